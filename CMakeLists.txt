@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.25)
+project(rdsd VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Reliable Datagram Sockets in user space")
+
+option(BUILD_TESTING "Build the tests, examples and benchmarks" ON)
+option(RDSD_WERROR "Treat compiler warnings as errors" OFF)
+set(RDSD_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize= takes them")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+
+add_subdirectory(api)
+add_subdirectory(transport)
+add_subdirectory(actors)
+add_subdirectory(cli)
+
+if(BUILD_TESTING)
+  enable_testing()
+  find_package(GTest REQUIRED)
+  add_subdirectory(tests)
+  add_subdirectory(integration)
+endif()

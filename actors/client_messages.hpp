@@ -1,0 +1,115 @@
+#pragma once
+
+#include "actors/handles.hpp"
+#include "actors/link_messages.hpp"
+#include "actors/status.hpp"
+#include "api/base/unique_fd.hpp"
+
+#include <memory>
+#include <optional>
+#include <variant>
+
+/// Messages on behalf of local clients and operators. Include messages.hpp.
+namespace rdsd {
+
+class client_line;
+namespace channel {
+class mapping;
+}
+
+/// The answer to any request of a client.
+struct request_done {
+  failure error{EBADF, "the socket is closed"};
+  socket_id socket{};
+  /// The actor that takes this socket's doorbell.
+  rt::actor_of<doorbell> bell;
+  unique_fd attachment;
+};
+
+/// Session -> node: serve this new channel.
+struct open_request {
+  std::shared_ptr<channel::mapping> memory;
+  std::shared_ptr<client_line> line;
+  /// The kernel's name for the client's descriptor.
+  std::uint64_t cookie = 0;
+  int pid = 0;
+  rt::envelope<request_done> reply;
+};
+
+/// Session -> node.
+struct bind_request {
+  std::uint64_t cookie = 0;
+  endpoint where;
+  rt::envelope<request_done> reply;
+};
+
+/// Node -> socket.
+struct port_granted {
+  endpoint where;
+  rt::envelope<request_done> reply;
+};
+
+enum class shared_descriptor : std::uint8_t { none, channel, events };
+
+/// Node -> socket.
+struct share_request {
+  shared_descriptor which = shared_descriptor::none;
+  rt::envelope<request_done> reply;
+};
+
+/// Session -> node: pass this on to the socket with this cookie.
+struct find_request {
+  std::uint64_t cookie = 0;
+  share_request request;
+};
+
+/// To a socket: the client has written to a channel that nobody was polling.
+struct doorbell {};
+struct channel_ready {};
+struct hung_up {};
+struct linger_expired {};
+
+/// Socket -> node: it is closed, and has asked for every route that it still needs.
+struct port_released {
+  socket_id socket{};
+};
+
+struct socket_ended {
+  socket_id socket{};
+};
+
+/// Session -> node, as a client connects and leaves.
+struct session_change {
+  bool opened = false;
+};
+
+struct idle_check {};
+
+/// One actor's part of the status. It stays empty if the actor has ended.
+struct status_part {
+  std::variant<std::monostate, socket_status, connection_status, peer_status> content;
+};
+
+struct status_query {
+  rt::envelope<status_part> reply;
+};
+
+/// Node -> whoever asked: how many answers to wait for. Some may have arrived before this.
+struct answers_due {
+  std::size_t count = 0;
+};
+
+/// To the node: have each actor send its part to `collector`.
+struct status_request {
+  rt::actor_of<status_part> collector;
+  rt::envelope<answers_due> due;
+};
+
+/// To the node: have the link group of `peer`, or each one, break its link and tell `collector`.
+struct reset_request {
+  std::optional<ip_address> peer;
+  rt::actor_of<reset_done> collector;
+  rt::envelope<answers_due> due;
+};
+
+} // namespace rdsd

@@ -1,0 +1,151 @@
+#include "actors/runtime/system.hpp"
+
+#include "actors/runtime/log.hpp"
+#include "actors/runtime/spawn.hpp"
+
+#include <caf/actor_system_config.hpp>
+#include <caf/detail/simple_actor_clock.hpp>
+#include <caf/event_based_actor.hpp>
+#include <caf/scheduler/abstract_coordinator.hpp>
+
+#include <thread>
+
+namespace rdsd::rt {
+namespace {
+
+/// CAF writes its complaints to a printer actor without checking that there is one.
+class complaint_printer final : public caf::event_based_actor {
+public:
+  using event_based_actor::event_based_actor;
+
+  caf::behavior make_behavior() override {
+    set_default_handler(caf::drop);
+    return {[](caf::add_atom, caf::actor_id, std::string& text) { log::error("CAF: {}", text); }};
+  }
+};
+
+/// Takes the place of CAF's scheduler, and so of its worker, clock and printer threads.
+class coordinator final : public caf::scheduler::abstract_coordinator {
+public:
+  coordinator(caf::actor_system& owner, std::size_t loop_count) : abstract_coordinator(owner) {
+    while (loops.size() < loop_count)
+      loops.emplace_back(owner);
+  }
+
+  void start() override {
+    system().await_actors_before_shutdown(false);
+    caf::actor_config config{&loops.front()};
+    utility_actors_[printer_id] = system().spawn_class<complaint_printer, caf::hidden>(config);
+  }
+
+  void stop() override {
+    caf::anon_send_exit(utility_actors_[printer_id], caf::exit_reason::kill);
+    end_actors();
+  }
+
+  /// Only CAF's own actors come this way.
+  void enqueue(caf::resumable* job) override { loops.front().exec_later(job); }
+
+  /// Nothing fires this clock. Our actors use `timer`, which can be cancelled.
+  caf::actor_clock& clock() noexcept override { return clock_; }
+
+  void end_actors() {
+    // An ending actor may send mail to a loop that was already quiet, so two rounds must be.
+    for (int quiet_rounds = 0; quiet_rounds < 2;) {
+      bool busy = false;
+      for (auto& each : loops)
+        busy = each.wind_down() || busy;
+      quiet_rounds = busy ? 0 : quiet_rounds + 1;
+    }
+  }
+
+  std::deque<actor_loop> loops;
+
+private:
+  caf::detail::simple_actor_clock clock_;
+};
+
+} // namespace
+
+struct system::parts {
+  explicit parts(std::size_t loop_count) : actors(configured(config, loop_count)) {}
+
+  /// The configuration is never parsed: that would read a file from the working directory.
+  static caf::actor_system_config& configured(caf::actor_system_config& config, std::size_t count) {
+    config.module_factories.emplace_back(
+        [count](caf::actor_system& owner) { return new coordinator{owner, count}; });
+    return config;
+  }
+
+  coordinator& scheduler() { return static_cast<coordinator&>(actors.scheduler()); }
+  actor_loop& first() { return scheduler().loops.front(); }
+
+  caf::actor_system_config config;
+  caf::actor_system actors;
+};
+
+system::system(std::size_t loop_count) : parts_(std::make_unique<parts>(loop_count)) {
+  parts_->first().enter();
+}
+
+system::~system() {
+  end_actors();
+  actor_loop::leave();
+}
+
+loop& system::at(std::size_t index) {
+  return parts_->scheduler().loops.at(index);
+}
+
+void system::run() {
+  auto& loops = parts_->scheduler().loops;
+  std::vector<std::jthread> threads;
+  for (std::size_t i = 1; i < loops.size(); ++i)
+    threads.emplace_back([&each = loops[i]](const std::stop_token& token) {
+      const std::stop_callback on_stop{token, [&each] { each.stop(); }};
+      each.run();
+    });
+  loops.front().run();
+}
+
+void system::end_actors() {
+  parts_->scheduler().end_actors();
+  parts_->first().enter();
+}
+
+std::size_t system::ready_count() const {
+  return parts_->first().ready_count();
+}
+
+void system::step(std::size_t index) {
+  parts_->first().run_one(index, 1);
+}
+
+std::size_t system::count(std::string_view kind) const {
+  return parts_->first().count(kind);
+}
+
+void system::kill(std::string_view kind, std::size_t index) {
+  parts_->first().kill(kind, index);
+}
+
+caf::actor_control_block* detail::control_block_of(caf::scheduled_actor& actor) {
+  return actor.ctrl();
+}
+
+void detail::quit(caf::scheduled_actor& actor) {
+  actor.quit();
+}
+
+caf::error detail::report_failure(std::string_view kind, const std::exception_ptr& thrown) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const std::exception& error) {
+    log::error("a {} actor failed: {}", kind, error.what());
+  } catch (...) {
+    log::error("a {} actor failed", kind);
+  }
+  return caf::sec::runtime_error;
+}
+
+} // namespace rdsd::rt

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "actors/runtime/loop.hpp"
+
+#include <memory>
+#include <string_view>
+
+namespace rdsd::rt {
+
+/// A CAF actor system that runs on our own loops and starts no thread of its own.
+/// Loop 0 belongs to the thread that makes the system; a thread has one system at a time.
+class system {
+public:
+  explicit system(std::size_t loop_count = 1);
+  system(const system&) = delete;
+  system& operator=(const system&) = delete;
+  ~system();
+
+  loop& at(std::size_t index = 0);
+
+  /// Runs loop 0 here and each other loop on a thread, until loop 0 is stopped.
+  void run();
+
+  /// Ends every actor that is left. Call it before destroying anything that actors refer to.
+  void end_actors();
+
+  /// For a simulation, which steps loop 0 by hand: how many actors have mail, and letting one of
+  /// them handle one message.
+  std::size_t ready_count() const;
+  void step(std::size_t index);
+
+  /// How many actors of a kind live on loop 0, and making one of them fail.
+  std::size_t count(std::string_view kind) const;
+  void kill(std::string_view kind, std::size_t index);
+
+private:
+  struct parts;
+  std::unique_ptr<parts> parts_;
+};
+
+} // namespace rdsd::rt

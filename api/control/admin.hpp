@@ -1,0 +1,23 @@
+#pragma once
+
+#include "api/base/address.hpp"
+#include "api/base/result.hpp"
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+/// What the tools ask of the daemon, beyond the public socket interface. Each call finds the daemon
+/// as the library does, and fails with ENETDOWN if none answers.
+namespace rdsd::control {
+
+/// Succeeds if a daemon answers.
+result<> check_daemon();
+
+/// The node's state as a JSON document.
+result<std::string> fetch_status();
+
+/// Breaks the links to `peer`, or to every peer. Returns how many there were.
+result<std::uint32_t> reset_links(const std::optional<ip_address>& peer);
+
+} // namespace rdsd::control

@@ -1,0 +1,171 @@
+/* Reliable Datagram Sockets in user space: the C interface. SPDX-License-Identifier: BSD-3-Clause
+ *
+ * Calls with a BSD namesake have its signature, and fail as it does, with -1 and errno. All are
+ * thread-safe. A socket is a real descriptor: poll it, set O_NONBLOCK on it, duplicate it, inherit
+ * it or pass it on, but read, write and close it only through these calls.
+ *
+ * Any call fails with ENETDOWN if it needs the daemon and there is none.
+ */
+#ifndef RDSD_RDS_H
+#define RDSD_RDS_H
+
+#include <netinet/in.h>
+#include <stdint.h>
+#include <sys/socket.h>
+#include <sys/types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define RDSD_API __attribute__((visibility("default")))
+
+/* Linux's values, for C libraries that lack them. */
+#ifndef AF_RDS
+#define AF_RDS 21
+#endif
+#ifndef SOL_RDS
+#define SOL_RDS 276
+#endif
+
+/* The largest datagram. It must also fit the sender's SO_SNDBUF, which starts at 4 MiB. */
+#define RDSD_MAX_DATAGRAM 16777216
+/* The most that SO_SNDBUF and SO_RCVBUF can be; larger values are cut to this. */
+#define RDSD_MAX_BUFFER 67108864
+
+/* Options at level SOL_RDS. At SOL_SOCKET there are SO_SNDBUF, SO_RCVBUF, SO_SNDTIMEO, SO_RCVTIMEO
+ * and SO_LINGER (how long accepted datagrams outlive the socket: 30 seconds unless set). */
+#ifndef RDS_CANCEL_SENT_TO
+#define RDS_CANCEL_SENT_TO 1 /* set, a socket address: the same as rds_cancel */
+#endif
+#define RDSD_SOCKET_ID 0x5201      /* get, uint64_t: this socket's id, which is never reused */
+#define RDSD_RECV_SENDER_ID 0x5202 /* int: whether rds_recvmsg adds RDSD_CMSG_SENDER_ID */
+
+/* Control messages at level SOL_RDS. Each holds one uint64_t. */
+#define RDSD_CMSG_COOKIE 0x5201    /* send: comes back in the datagram's event */
+#define RDSD_CMSG_SENDER_ID 0x5202 /* receive: the sending socket's RDSD_SOCKET_ID */
+
+/* rds_socket(AF_RDS, SOCK_SEQPACKET, 0). `type` may include SOCK_NONBLOCK and SOCK_CLOEXEC. */
+RDSD_API int rds_socket(int domain, int type, int protocol);
+
+/* Addresses are sockaddr_in or sockaddr_in6. Port 0 picks a free port. The wildcard address stands
+ * for all of the node's addresses in its family. A socket must be bound before it sends. */
+RDSD_API int rds_bind(int fd, const struct sockaddr* address, socklen_t length);
+
+/* Records a default destination. It sends nothing and does not filter what is received. */
+RDSD_API int rds_connect(int fd, const struct sockaddr* address, socklen_t length);
+RDSD_API int rds_getsockname(int fd, struct sockaddr* address, socklen_t* length);
+RDSD_API int rds_getpeername(int fd, struct sockaddr* address, socklen_t* length);
+
+/* Queue one datagram, whole or not at all. Flags: MSG_DONTWAIT, MSG_NOSIGNAL.
+ * A call that may not wait fails with ENOBUFS if the destination's port is congested, and with
+ * EAGAIN if the destination has used up its share of the send buffer. When SO_SNDTIMEO runs out
+ * the error is ETIMEDOUT. A datagram to port 0 is a ping, answered by an empty one from port 0. */
+RDSD_API ssize_t rds_send(int fd, const void* data, size_t size, int flags);
+RDSD_API ssize_t rds_sendto(int fd, const void* data, size_t size, int flags,
+                            const struct sockaddr* to, socklen_t to_length);
+RDSD_API ssize_t rds_sendmsg(int fd, const struct msghdr* message, int flags);
+RDSD_API ssize_t rds_sendto_cookie(int fd, const void* data, size_t size, int flags,
+                                   const struct sockaddr* to, socklen_t to_length, uint64_t cookie);
+
+/* Take one datagram. Flags: MSG_DONTWAIT, MSG_PEEK, MSG_TRUNC. A return of 0 is an empty datagram,
+ * never the end. When SO_RCVTIMEO runs out the error is ETIMEDOUT. */
+RDSD_API ssize_t rds_recv(int fd, void* buffer, size_t size, int flags);
+RDSD_API ssize_t rds_recvfrom(int fd, void* buffer, size_t size, int flags, struct sockaddr* from,
+                              socklen_t* from_length);
+RDSD_API ssize_t rds_recvmsg(int fd, struct msghdr* message, int flags);
+
+RDSD_API int rds_setsockopt(int fd, int level, int option, const void* value, socklen_t length);
+RDSD_API int rds_getsockopt(int fd, int level, int option, void* value, socklen_t* length);
+
+/* Returns at once. With the last descriptor the port is free and unread datagrams are dropped,
+ * while the node keeps sending what it accepted for as long as SO_LINGER allows. */
+RDSD_API int rds_close(int fd);
+
+/* Waits until everything sent before the call has its outcome; for ever if `timeout_ms` is
+ * negative. Returns 0 if all was acknowledged. Otherwise errno is ETIMEDOUT, or tells of the latest
+ * datagram that failed since a flush last reported one:
+ *   ECONNREFUSED  no socket was bound to the port
+ *   ECANCELED     it was cancelled
+ *   ENETUNREACH   the node has no address that reaches the destination
+ *   ENOSPC        the node is at its limit of peers or connections
+ *   ECONNRESET    it is in doubt */
+RDSD_API int rds_flush(int fd, int timeout_ms);
+RDSD_API int rds_flush_to(int fd, const struct sockaddr* to, socklen_t to_length, int timeout_ms);
+
+/* Gives up on all that is outstanding for exactly this address and port. What had not left yet is
+ * refused; what had is in doubt. */
+RDSD_API int rds_cancel(int fd, const struct sockaddr* to, socklen_t to_length);
+
+struct rds_backlog {
+  uint64_t datagrams; /* accepted, and still without an outcome */
+  uint64_t bytes;     /* their payload */
+  /* Outcomes so far. Those of one destination start again if it falls out of the socket's table
+   * of 16384. */
+  uint64_t acknowledged;
+  uint64_t refused;
+  uint64_t in_doubt;
+  uint32_t congested; /* 1 if the destination's port is congested; 0 for the whole socket */
+  uint32_t reserved[5];
+};
+
+/* The backlog for one destination, or for the whole socket if `to` is NULL. */
+RDSD_API int rds_get_backlog(int fd, const struct sockaddr* to, socklen_t to_length,
+                             struct rds_backlog* backlog);
+
+/* Ignore types and reasons that you do not know: later releases add some. */
+enum rds_event_type {
+  RDSD_EVENT_ACKNOWLEDGED = 1, /* `count` more datagrams, up to the one with `cookie`, arrived */
+  RDSD_EVENT_REFUSED = 2,      /* the datagram with `cookie` was not delivered and never will be */
+  RDSD_EVENT_IN_DOUBT = 3,     /* the datagram with `cookie` is delivered once or not at all */
+  RDSD_EVENT_WRITABLE = 4      /* after EAGAIN or ENOBUFS, the destination takes datagrams again */
+};
+
+enum rds_reason {
+  RDSD_REASON_NONE = 0,
+  RDSD_REASON_NO_SOCKET = 1,
+  RDSD_REASON_CANCELLED = 2,
+  RDSD_REASON_NO_ROUTE = 3,
+  RDSD_REASON_NODE_LIMIT = 4,
+  RDSD_REASON_PEER_RESTARTED = 5,
+  RDSD_REASON_NODE_FAULT = 6
+};
+
+struct rds_event {
+  uint32_t type;   /* enum rds_event_type */
+  uint32_t reason; /* enum rds_reason */
+  uint64_t cookie; /* 0 for a datagram that was sent without one */
+  uint64_t count;
+  union {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+  } destination;
+  socklen_t destination_length;
+  uint64_t reserved[3];
+};
+
+/* Turns on the socket's event queue, and returns a descriptor that polls readable while an event
+ * waits. The descriptor belongs to the socket: do not read or close it. Call this before sending.
+ * From then on every datagram is in exactly one event, in the order of sending per destination. */
+RDSD_API int rds_event_fd(int fd);
+
+/* Takes the next event. With none, fails with EAGAIN if `timeout_ms` is 0, waits for ever if it is
+ * negative, and otherwise fails with ETIMEDOUT in the end. EINVAL if the queue is off. */
+RDSD_API int rds_next_event(int fd, struct rds_event* event, int timeout_ms);
+
+/* A few words for an enum rds_reason. */
+RDSD_API const char* rds_reason_text(uint32_t reason);
+
+/* The node's address that best reaches `to`, with port 0: an address to bind. */
+RDSD_API int rds_source_for(const struct sockaddr* to, socklen_t to_length, struct sockaddr* source,
+                            socklen_t* source_length);
+
+/* One line on why this thread's last failed call failed. Valid until its next call. */
+RDSD_API const char* rds_last_error(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,9 @@
+add_library(rdsd_protocol STATIC
+  protocol/block.cpp
+  protocol/frame_reader.cpp
+  protocol/frame_writer.cpp
+  protocol/hello.cpp
+  protocol/packet.cpp)
+target_link_libraries(rdsd_protocol PUBLIC rdsd_base fmt::fmt)
+
+add_subdirectory(rdma)

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "api/base/datagram.hpp"
+
+#include <span>
+
+namespace rdsd {
+
+struct queued_datagram {
+  byte_view payload;
+  cursor after;
+};
+
+/// A sender's queue of datagrams. They stay in place until their outcome is reported, and may be
+/// read any number of times.
+class datagram_source {
+public:
+  virtual ~datagram_source() = default;
+
+  /// Describes the datagrams from `from` on. Fills all of `out` unless the queue is corrupt.
+  virtual std::size_t read(cursor from, std::span<queued_datagram> out) const = 0;
+};
+
+/// The outcome of a flow's oldest `count` datagrams that had none yet.
+struct settlement {
+  outcome result = outcome::acknowledged;
+  std::uint32_t count = 0;
+  /// Of acknowledged datagrams only: their payload, and the place behind them.
+  std::uint64_t payload_bytes = 0;
+  cursor end;
+
+  friend bool operator==(const settlement&, const settlement&) = default;
+};
+
+} // namespace rdsd

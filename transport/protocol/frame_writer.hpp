@@ -1,0 +1,71 @@
+#pragma once
+
+#include "transport/protocol/codec.hpp"
+#include "transport/protocol/frames.hpp"
+#include "transport/protocol/packet.hpp"
+
+namespace rdsd {
+
+/// Builds a packet from frames of one connection. Small payloads are copied into it; large ones
+/// are borrowed, so that they go from the sender's channel straight to the link.
+class frame_writer {
+public:
+  /// Enough for any frame without payload, other than a sync.
+  static constexpr std::size_t small_frame_bytes = 48;
+  static constexpr std::size_t borrow_from_bytes = 4096;
+
+  /// The caller keeps the packet's size within `capacity`.
+  frame_writer(connection_tag tag, std::size_t capacity);
+
+  std::size_t size() const { return packet_.size + unsealed().size(); }
+  bool borrows() const { return !packet_.lenders.empty(); }
+
+  void write(const sync_frame& sync);
+  void write(const ack_frame& ack);
+  void write(const refusal_frame& refusal);
+  void write(const congestion_frame& change);
+  void write_skip(sequence first, std::uint32_t count);
+  void write_rewind(sequence number, const flow_name& flow);
+  /// The part of `payload` that starts at `offset`. Returns the offset of the next part.
+  std::uint32_t write_fragment(sequence number, const flow_name& flow, byte_view payload,
+                               std::uint32_t offset, const std::shared_ptr<const void>& lender);
+
+  /// A data frame is begun, given at least one datagram, and ended.
+  void begin_data(sequence first, const flow_name& flow);
+  void add_datagram(byte_view payload, const std::shared_ptr<const void>& lender) {
+    out_.put(static_cast<std::uint32_t>(payload.size()));
+    add_payload(payload, lender);
+    ++count_;
+  }
+  void end_data();
+
+  packet finish_data() &&;
+  packet finish_control() &&;
+
+private:
+  void begin(frame_type type);
+  void end();
+  void put(const flow_name& flow);
+  void add_payload(byte_view payload, const std::shared_ptr<const void>& lender) {
+    if (payload.size() < borrow_from_bytes)
+      out_.put(payload);
+    else
+      borrow(payload, lender);
+  }
+  void borrow(byte_view payload, const std::shared_ptr<const void>& lender);
+  byte_view unsealed() const { return {unsealed_begin_, out_.position()}; }
+  void seal();
+
+  connection_tag tag_;
+  packet packet_;
+  byte_writer out_;
+  /// Written bytes from here on are not yet among the packet's parts.
+  std::byte* unsealed_begin_;
+  /// The open frame: where its length and count go, and the packet's size when its body began.
+  std::byte* length_field_ = nullptr;
+  std::byte* count_field_ = nullptr;
+  std::size_t body_begin_ = 0;
+  std::uint32_t count_ = 0;
+};
+
+} // namespace rdsd

@@ -1,0 +1,45 @@
+# shellcheck shell=bash
+# The Debian 12 packages that each command and test stage of ./run needs.
+
+packages_for() {
+  local testing="libgtest-dev libgmock-dev libzmq3-dev"
+  case $1 in
+  build)
+    echo g++ cmake ninja-build ccache pkg-config libcaf-dev libibverbs-dev librdmacm-dev \
+      ibverbs-providers libboost-program-options-dev libfmt-dev libspdlog-dev nlohmann-json3-dev
+    ;;
+  bench | release | asan | tsan) echo "$testing" ;;
+  lint) echo "$testing" clang-format-19 clang-tidy-19 shellcheck mypy ;;
+  vm) echo "$testing" qemu-system-x86 busybox-static cpio kmod iproute2 ;;
+  esac
+}
+
+is_installed() {
+  [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null) =~ (^|$'\n')installed ]]
+}
+
+# need_packages PURPOSE...: installs what is missing for them.
+need_packages() {
+  local purpose package wanted missing=() as_root=()
+  read -rd '' -a wanted < <(for purpose; do packages_for "$purpose"; done | tr ' ' '\n' | sort -u) || true
+  if ! command -v apt-get >/dev/null; then
+    say "this is not Debian, so install the counterparts of these yourself: ${wanted[*]}"
+    return
+  fi
+  for package in "${wanted[@]}"; do
+    is_installed "$package" || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      say "packages are missing, and so is sudo. As root, run: apt-get install ${missing[*]}"
+      exit 1
+    fi
+    as_root=(sudo)
+  fi
+  say "installing missing packages${as_root[*]:+ with sudo}: ${missing[*]}"
+  local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+  "${apt[@]}" update >&2 || say "apt-get update failed, so the package lists may be old"
+  "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >&2
+}

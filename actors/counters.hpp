@@ -15,7 +15,9 @@ namespace rdsd {
   each(refusals_busy) each(pings_answered) each(packets_sent) each(bare_acks_sent)                 \
   each(acks_piggybacked) each(ports_congested) each(links_established) each(links_lost)            \
   each(dials_failed) each(links_rejected) each(malformed_frames) each(peer_restarts)               \
-  each(sockets_opened) each(corrupt_channels) each(bad_requests) each(actor_failures)
+  each(sockets_opened) each(corrupt_channels) each(bad_requests) each(actor_failures)              \
+  each(rdma_sends) each(rdma_sends_inline) each(rdma_sends_signalled) each(rdma_doorbells)         \
+  each(rdma_credit_updates) each(rdma_completions) each(rdma_refills) each(rdma_refills_capped)
 
 enum class counter : std::uint8_t {
 #define RDSD_ENUMERATOR(name) name,

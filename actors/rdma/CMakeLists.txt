@@ -1,0 +1,6 @@
+add_library(rdsd_rdma_actors STATIC
+  cq_poller.cpp
+  rdma_driver.cpp
+  rdma_link.cpp
+  refill_worker.cpp)
+target_link_libraries(rdsd_rdma_actors PUBLIC rdsd_actors rdsd_rdma)

@@ -1,0 +1,79 @@
+#include "transport/rdma/locked_memory.hpp"
+
+#include <fmt/core.h>
+#include <linux/capability.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+namespace rdsd::rdma {
+namespace {
+
+constexpr std::size_t least_cap_bytes = 2 * slab_bytes;
+static_assert(least_cap_bytes >= 2 * link_guaranteed_bytes);
+
+/// An eighth of the limit is left to the device's queues.
+constexpr std::size_t usable_under(std::size_t limit) {
+  return limit - limit / 8;
+}
+static_assert(usable_under(least_locked_bytes) >= least_cap_bytes);
+
+failure limit_too_low(std::size_t limit, std::size_t buffer_need) {
+  const auto need = std::max(least_locked_bytes, buffer_need + (buffer_need + 6) / 7);
+  return {ENOMEM, fmt::format("the locked-memory limit is {} KiB and RDMA needs {} KiB: raise it "
+                              "with 'ulimit -l' or systemd's LimitMEMLOCK=",
+                              limit >> 10, (need + 1023) >> 10)};
+}
+
+failure cap_too_low(std::size_t cap, std::size_t need) {
+  return {ENOMEM, fmt::format("RDMA memory is capped at {} KiB and links need {} KiB: raise "
+                              "--rdma-memory",
+                              cap >> 10, need >> 10)};
+}
+
+bool may_lock_without_limit() {
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+  return syscall(SYS_capget, &header, sets.data()) == 0 &&
+         (sets[CAP_TO_INDEX(CAP_IPC_LOCK)].effective & CAP_TO_MASK(CAP_IPC_LOCK)) != 0;
+}
+
+std::optional<std::size_t> soft_limit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+    return std::nullopt;
+  return limit.rlim_cur;
+}
+
+} // namespace
+
+std::optional<std::size_t> claim_locked_memory() {
+  if (rlimit limit{}; getrlimit(RLIMIT_MEMLOCK, &limit) == 0) {
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_MEMLOCK, &limit);
+  }
+  return may_lock_without_limit() ? std::nullopt : soft_limit();
+}
+
+result<memory_budget> plan_memory(std::size_t cap_bytes, std::optional<std::size_t> locked_limit) {
+  if (locked_limit && *locked_limit < least_locked_bytes)
+    return limit_too_low(*locked_limit, 0);
+  if (cap_bytes < least_cap_bytes)
+    return cap_too_low(cap_bytes, least_cap_bytes);
+  if (locked_limit && usable_under(*locked_limit) < cap_bytes)
+    return memory_budget{usable_under(*locked_limit), 0,
+                         std::bind_front(limit_too_low, *locked_limit)};
+  return memory_budget{cap_bytes, 0, std::bind_front(cap_too_low, cap_bytes)};
+}
+
+failure out_of_locked_memory(std::string_view action, std::size_t needed_bytes) {
+  // A capability inside a user namespace looks like an exemption and is none.
+  if (const auto limit = soft_limit(); limit && needed_bytes > usable_under(*limit))
+    return limit_too_low(*limit, needed_bytes);
+  return system_failure(action, ENOMEM);
+}
+
+} // namespace rdsd::rdma

@@ -1,0 +1,37 @@
+#include "transport/rdma/send_slots.hpp"
+
+#include <cassert>
+
+namespace rdsd::rdma {
+
+std::uint64_t send_slots::take(lane which, buffer payload, handler done) {
+  assert(has_free(which));
+  ++busy_[index(which)];
+  at(next_) = {which, std::move(payload), std::move(done)};
+  return next_++;
+}
+
+void send_slots::complete(std::uint64_t id) {
+  if (id >= next_)
+    return;
+  while (oldest_ <= id)
+    free_oldest(true);
+}
+
+void send_slots::fail_all(bool released) {
+  while (oldest_ < next_) {
+    if (!released)
+      at(oldest_).payload.abandon();
+    free_oldest(false);
+  }
+}
+
+void send_slots::free_oldest(bool succeeded) {
+  auto& oldest = at(oldest_++);
+  --busy_[index(oldest.which)];
+  oldest.payload = {};
+  if (const auto done = std::exchange(oldest.done, nullptr))
+    done(succeeded);
+}
+
+} // namespace rdsd::rdma

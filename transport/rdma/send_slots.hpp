@@ -1,0 +1,46 @@
+#pragma once
+
+#include "transport/rdma/buffer_pool.hpp"
+#include "transport/rdma/fragment.hpp"
+
+#include <array>
+
+namespace rdsd::rdma {
+
+/// The entries of one send queue. Each lane has its own number of them, and a slot keeps its
+/// buffer until the device is done with it.
+class send_slots {
+public:
+  /// Runs exactly once, after its slot is free again.
+  using handler = std::function<void(bool succeeded)>;
+
+  bool has_free(lane which) const {
+    return busy_[index(which)] < (which == lane::data ? data_slots : control_slots);
+  }
+
+  /// Needs a free slot. Returns the id of its work request; ids rise, and none is used twice.
+  std::uint64_t take(lane which, buffer payload, handler done);
+  /// Frees this slot and all that were taken before it. An id that is not in flight is ignored.
+  void complete(std::uint64_t id);
+  /// Fails every slot, once the queue has stopped. Unless the device has `released` their buffers,
+  /// those are abandoned.
+  void fail_all(bool released);
+
+private:
+  struct slot {
+    lane which = lane::data;
+    buffer payload;
+    handler done;
+  };
+
+  static std::size_t index(lane which) { return static_cast<std::size_t>(which); }
+  slot& at(std::uint64_t id) { return slots_[id % slots_.size()]; }
+  void free_oldest(bool succeeded);
+
+  std::array<slot, send_queue_depth> slots_;
+  std::array<std::size_t, 2> busy_{};
+  std::uint64_t oldest_ = 0;
+  std::uint64_t next_ = 0;
+};
+
+} // namespace rdsd::rdma

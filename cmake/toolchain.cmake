@@ -12,6 +12,10 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 # Designated initializers may leave members at their defaults.
 add_compile_options(-Wall -Wextra -Wconversion -Wno-missing-field-initializers)
+# GCC 12 sees an overlapping copy in every optimised "literal" + std::string.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict)
+endif()
 if(RDSD_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "integration/harness/network.hpp"
+
+#include <nlohmann/json_fwd.hpp>
+
+namespace rdsd::harness {
+
+struct node_options {
+  /// Empty to give no --address at all, which belongs in a private network.
+  std::vector<ip_address> addresses{fresh_loopback_address()};
+  std::string transport = "tcp";
+  /// Further arguments for rdsd.
+  std::vector<std::string> flags;
+  const private_network* network = nullptr;
+  bool started = true;
+};
+
+/// A real rdsd with a control socket of its own. The test fails if the daemon ends unasked, exits
+/// with an error or prints a sanitizer's report. A failed test shows its log and last status.
+class node {
+public:
+  explicit node(node_options options = {});
+  ~node();
+  node(const node&) = delete;
+  node& operator=(const node&) = delete;
+
+  /// Returns once the daemon answers.
+  void start();
+  /// SIGTERM, which must lead to status 0.
+  void stop();
+  /// SIGKILL.
+  void kill();
+  /// `kill`, then `start`.
+  void restart();
+  /// The latest daemon.
+  child_process& process() const;
+  std::string log() const { return process().errors(); }
+
+  /// The first of its addresses.
+  const ip_address& address() const { return options_.addresses.at(0); }
+  endpoint at(std::uint16_t port) const { return {address(), port}; }
+  std::filesystem::path socket_path() const { return folder_.path() / "rdsd.sock"; }
+  /// What makes a child process a client of this node.
+  environment_changes client_environment() const;
+
+  nlohmann::json status() const;
+  std::uint64_t counter(const std::string& name) const;
+  /// The transport of each of its links.
+  std::vector<std::string> link_transports() const;
+  /// Returns how many links there were.
+  std::uint32_t reset_links() const;
+
+private:
+  void end(int signal_number, int expected_status);
+
+  node_options options_;
+  scratch_folder folder_;
+  /// Earlier daemons are kept for their logs.
+  std::vector<std::unique_ptr<child_process>> daemons_;
+  bool should_run_ = false;
+};
+
+} // namespace rdsd::harness

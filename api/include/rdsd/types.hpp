@@ -1,0 +1,101 @@
+// What the calls of <rdsd/socket.hpp> take and return. SPDX-License-Identifier: BSD-3-Clause
+#pragma once
+
+#include <rdsd/endpoint.hpp>
+#include <rdsd/rds.h>
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace rds {
+
+/// How long to wait: any duration, rounded up to milliseconds. A negative one is none at all, and
+/// one of 24 days or more has no end.
+class timeout {
+public:
+  template <class Rep, class Period>
+  constexpr timeout(std::chrono::duration<Rep, Period> limit) {
+    const std::chrono::duration<double, std::milli> exact = limit;
+    if (exact >= std::chrono::hours{24 * 24})
+      milliseconds_ = -1;
+    else if (exact.count() > 0)
+      milliseconds_ = std::chrono::ceil<std::chrono::duration<int, std::milli>>(exact).count();
+  }
+
+  /// As `poll` takes it: -1 for no end.
+  constexpr int milliseconds() const noexcept { return milliseconds_; }
+
+private:
+  int milliseconds_ = 0;
+};
+
+inline constexpr timeout forever = std::chrono::hours::max();
+
+enum class send_status {
+  sent,
+  /// The destination has used up its share of the send buffer.
+  buffer_full,
+  /// The receiver has too much unread.
+  congested,
+};
+
+/// What a receiving call put into the buffer.
+struct received {
+  /// Bytes stored. 0 is an empty datagram, never the end.
+  std::size_t size = 0;
+  /// The length of the datagram as it was sent.
+  std::size_t full_size = 0;
+  endpoint from;
+  /// The sending socket's `id()`, after `report_sender_ids()`; otherwise 0.
+  std::uint64_t sender_id = 0;
+
+  bool truncated() const noexcept { return size < full_size; }
+};
+
+/// A datagram that owns its payload.
+struct datagram {
+  std::string payload;
+  endpoint from;
+  std::uint64_t sender_id = 0;
+};
+
+/// Ignore values that you do not know, here and in `reason`: later releases add some.
+enum class event_type : std::uint32_t {
+  /// `count` more datagrams, up to the one with `cookie`, arrived.
+  acknowledged = RDSD_EVENT_ACKNOWLEDGED,
+  /// The datagram with `cookie` was not delivered and never will be.
+  refused = RDSD_EVENT_REFUSED,
+  /// The datagram with `cookie` is delivered once or not at all.
+  in_doubt = RDSD_EVENT_IN_DOUBT,
+  /// After a `try_send` that did not send, the destination takes datagrams again.
+  writable = RDSD_EVENT_WRITABLE,
+};
+
+enum class reason : std::uint32_t {
+  none = RDSD_REASON_NONE,
+  no_socket = RDSD_REASON_NO_SOCKET,
+  cancelled = RDSD_REASON_CANCELLED,
+  no_route = RDSD_REASON_NO_ROUTE,
+  node_limit = RDSD_REASON_NODE_LIMIT,
+  peer_restarted = RDSD_REASON_PEER_RESTARTED,
+  node_fault = RDSD_REASON_NODE_FAULT,
+};
+
+/// A few words for people.
+inline std::string_view describe(reason why) noexcept {
+  return rds_reason_text(static_cast<std::uint32_t>(why));
+}
+
+struct event {
+  event_type type{};
+  rds::reason reason{};
+  std::uint64_t cookie = 0;
+  std::uint64_t count = 0;
+  endpoint destination;
+};
+
+using backlog = rds_backlog;
+
+} // namespace rds

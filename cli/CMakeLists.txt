@@ -1,1 +1,44 @@
 add_subdirectory(rdsd)
+if(NOT TARGET rdsd_daemon)
+  return()
+endif()
+
+add_library(rdsd_cli STATIC
+  common/command_line.cpp
+  common/formats.cpp
+  common/io.cpp
+  common/private_daemon.cpp
+  common/program.cpp
+  common/progress.cpp
+  common/route.cpp
+  common/stop_signal.cpp
+  common/terminal.cpp)
+target_link_libraries(rdsd_cli
+  PUBLIC rdsd::rdsd rdsd_control rdsd_base fmt::fmt
+  PRIVATE Boost::program_options nlohmann_json::nlohmann_json)
+set_source_files_properties(common/command_line.cpp PROPERTIES
+  COMPILE_DEFINITIONS RDSD_VERSION="${PROJECT_VERSION}")
+
+add_executable(rds-send
+  rds-send/input.cpp
+  rds-send/main.cpp
+  rds-send/record_splitter.cpp
+  rds-send/sender.cpp
+  rds-send/tally.cpp)
+target_link_libraries(rds-send PRIVATE rdsd_cli)
+
+add_executable(rds-recv
+  rds-recv/file_sink.cpp
+  rds-recv/main.cpp
+  rds-recv/output_file.cpp
+  rds-recv/receiver.cpp
+  rds-recv/record_sink.cpp)
+target_link_libraries(rds-recv PRIVATE rdsd_cli)
+
+add_executable(rdsctl
+  rdsctl/main.cpp
+  rdsctl/ping.cpp
+  rdsctl/reset.cpp
+  rdsctl/status.cpp
+  rdsctl/table.cpp)
+target_link_libraries(rdsctl PRIVATE rdsd_cli nlohmann_json::nlohmann_json)

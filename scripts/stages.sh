@@ -2,7 +2,7 @@
 # How ./run builds, and the stages of `./run test`.
 : "${root:?}" "${jobs:?}"
 
-programs=(rdsd_daemon rds_send rds_recv rdsctl)
+programs=(rdsd_daemon rds-send rds-recv rdsctl)
 
 # With these, every checkout of the same sources shares one compiler cache.
 export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <rdsd/socket.hpp>
+
+#include <string>
+#include <vector>
+
+namespace rdsd::cli {
+
+/// Binds to the first of `candidates` that the node has.
+void bind_to_any(rds::socket& socket, const std::vector<rds::endpoint>& candidates);
+
+/// Binds to one of `sources`, or without any to the node's best address, and connects to the first
+/// of `destinations` that can be reached from there. Returns that destination.
+rds::endpoint bind_and_connect(rds::socket& socket, const std::vector<rds::endpoint>& sources,
+                               const std::vector<rds::endpoint>& destinations);
+
+/// A few words on why `destination` does not acknowledge what `socket` sent.
+std::string why_silent(const rds::socket& socket, const rds::endpoint& destination);
+
+} // namespace rdsd::cli

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "cli/common/program.hpp"
+
+/// Each takes the arguments after its name.
+namespace rdsd::cli {
+
+tool status_command;
+tool ping_command;
+tool reset_command;
+
+} // namespace rdsd::cli

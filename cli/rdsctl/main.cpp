@@ -1,0 +1,44 @@
+#include "cli/common/command_line.hpp"
+#include "cli/rdsctl/commands.hpp"
+
+#include <fmt/core.h>
+
+namespace rdsd::cli {
+namespace {
+
+constexpr std::string_view help = R"(Usage: rdsctl COMMAND [ARG]...
+
+Inspects and controls the running rdsd: the one at RDSD_SOCKET, or else the
+user's, or else the system's.
+
+  status [--json]   show sockets, connections, peers, links and counters
+  ping HOST         measure the round trip to a node
+  reset [PEER]      break links, which are made again with nothing lost
+
+  -h, --help        show this help, or after COMMAND that command's
+      --version     show the version
+
+Exit status: 0 on success, 1 on failure, 2 for wrong usage.
+
+Example:
+  rdsctl ping 127.0.0.2
+)";
+
+int run(const std::vector<std::string>& arguments) {
+  const std::map<std::string, tool*> commands{
+      {"status", status_command}, {"ping", ping_command}, {"reset", reset_command}};
+  const auto rest = arguments.begin() + (arguments.empty() ? 0 : 1);
+  const command_line given{{arguments.begin(), rest}, {help}};
+  const auto& name = given.first_operand("the command (status, ping or reset)");
+  const auto command = commands.find(name);
+  if (command == commands.end())
+    throw usage_error{fmt::format("there is no command '{}'", name)};
+  return command->second({rest, arguments.end()});
+}
+
+} // namespace
+} // namespace rdsd::cli
+
+int main(int argc, char** argv) {
+  return rdsd::cli::run_tool(argc, argv, rdsd::cli::run);
+}

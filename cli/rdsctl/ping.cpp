@@ -1,0 +1,77 @@
+#include "cli/common/command_line.hpp"
+#include "cli/common/deadline.hpp"
+#include "cli/common/io.hpp"
+#include "cli/common/route.hpp"
+#include "cli/common/terminal.hpp"
+#include "cli/rdsctl/commands.hpp"
+
+#include <fmt/core.h>
+
+#include <thread>
+
+namespace rdsd::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::string_view help = R"(Usage: rdsctl ping [OPTION]... HOST
+
+Sends datagrams to port 0 of the node at HOST, which answers them, and shows
+each round trip. The first may include making the link. A ping cannot get lost,
+so one without an answer ends the command, with status 1.
+
+      --count N           how many to send (default: 3)
+      --interval SECONDS  the pause between them (default: 0.2)
+      --timeout SECONDS   the longest wait for an answer
+                          (default: 5; 0 waits for ever)
+      --from ADDR         send from here (default: the node's best address)
+
+Example:
+  rdsctl ping --count 10 127.0.0.2
+)";
+
+double round_trip_ms(rds::socket& socket, const rds::endpoint& node, deadline patience) {
+  patience.restart();
+  socket.send({});
+  while (const auto answer = socket.receive({}, patience.remaining()))
+    if (answer->from == node)
+      return std::chrono::duration<double, std::milli>{patience.elapsed()}.count();
+  // If the ping was refused, this throws the reason.
+  static_cast<void>(socket.flush(0s));
+  throw_failure({ETIMEDOUT, fmt::format("no answer from {} within {} s: {}", node.address(),
+                                        patience.length_seconds(), why_silent(socket, node))});
+}
+
+} // namespace
+
+int ping_command(const std::vector<std::string>& arguments) {
+  const command_line given{arguments, {help, {}, {"count", "interval", "timeout", "from"}}};
+  given.limit_operands(1);
+  const std::uint64_t count = given.count("count").value_or(3);
+  const auto interval = given.seconds("interval").value_or(200ms);
+  const deadline patience{given.seconds("timeout").value_or(5s)};
+  const auto hosts = resolve(given.first_operand("HOST"), port_rule::forbidden);
+  const auto from = given.text("from");
+  const auto sources = from ? resolve(*from, port_rule::optional) : std::vector<rds::endpoint>{};
+
+  rds::socket socket;
+  socket.set_linger(0s);
+  const rds::endpoint node = bind_and_connect(socket, sources, hosts);
+  double least = std::numeric_limits<double>::infinity();
+  double most = 0;
+  double sum = 0;
+  for (std::uint64_t done = 0; done < count; ++done) {
+    if (done > 0)
+      std::this_thread::sleep_for(interval);
+    const double taken = round_trip_ms(socket, node, patience);
+    print(fmt::format("reply {} from {}: {:.3f} ms\n", done + 1, node.address(), taken));
+    least = std::min(least, taken);
+    most = std::max(most, taken);
+    sum += taken;
+  }
+  print(fmt::format("{} answered: min {:.3f} ms, mean {:.3f} ms, max {:.3f} ms\n",
+                    count_text(count, "ping"), least, sum / static_cast<double>(count), most));
+  return 0;
+}
+
+} // namespace rdsd::cli

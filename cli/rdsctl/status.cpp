@@ -1,0 +1,142 @@
+#include "api/control/admin.hpp"
+#include "cli/common/command_line.hpp"
+#include "cli/common/io.hpp"
+#include "cli/rdsctl/commands.hpp"
+#include "cli/rdsctl/table.hpp"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+namespace rdsd::cli {
+namespace {
+
+using json = nlohmann::ordered_json;
+
+constexpr std::string_view help = R"(Usage: rdsctl status [--json]
+
+Shows the node with its sockets, connections, peers, links and counters. Fails
+if no daemon answers.
+
+      --json   print one JSON document, with more fields, instead of tables
+
+Example:
+  rdsctl status --json | jq .counters.datagrams_resent
+)";
+
+struct column {
+  const char* heading;
+  const char* key;
+};
+
+std::string scalar_text(const json& value) {
+  if (value.is_string())
+    return value;
+  if (value.is_boolean())
+    return value ? "yes" : "no";
+  return value.is_null() ? "" : value.dump();
+}
+
+/// Empty if a daemon of another release lacks the field.
+std::string cell(const json& object, const char* key) {
+  const auto value = object.value(key, json{});
+  if (!value.is_array())
+    return scalar_text(value);
+  std::string list;
+  for (const auto& element : value)
+    list.append(list.empty() ? "" : ",").append(scalar_text(element));
+  return list;
+}
+
+std::string node_section(const json& status) {
+  const json& node = status.at("node");
+  const json& rdma = node.at("rdma");
+  const std::string addresses = cell(node, "addresses");
+  const bool on_demand = node.value("on_demand", false);
+  const char* unlisted = on_demand ? "those that get bound" : "all";
+  return "Node\n" +
+         format_table({
+             {"id", cell(node, "id")},
+             {"version", cell(status, "version")},
+             {"pid", cell(node, "pid") + (on_demand ? " (exits when idle)" : "")},
+             {"socket", cell(node, "socket")},
+             {"addresses", addresses.empty() ? unlisted : addresses},
+             {"TCP port", cell(node, "listen_port")},
+             {"transport", cell(node, "transport")},
+             {"RDMA", rdma.value("available", false) ? "available" : "no: " + cell(rdma, "reason")},
+         });
+}
+
+std::string list_section(std::string_view title, const json& entries,
+                         const std::vector<column>& columns) {
+  if (entries.empty())
+    return fmt::format("\n{}: none\n", title);
+  std::vector<table_row> rows(1 + entries.size());
+  for (const auto& [heading, key] : columns) {
+    rows[0].emplace_back(heading);
+    for (std::size_t i = 0; i < entries.size(); ++i)
+      rows[i + 1].push_back(cell(entries[i], key));
+  }
+  return fmt::format("\n{}\n{}", title, format_table(std::move(rows)));
+}
+
+/// In two columns, so that the whole status tends to fit a screen.
+std::string counter_section(const json& counters) {
+  std::vector<table_row> rows((counters.size() + 1) / 2);
+  std::size_t place = 0;
+  for (const auto& [name, value] : counters.items()) {
+    auto& row = rows[place++ % rows.size()];
+    row.push_back(name);
+    row.push_back(scalar_text(value));
+  }
+  return "\nCounters\n" + format_table(std::move(rows));
+}
+
+std::string tables(const json& status) {
+  return node_section(status) +
+         list_section("Sockets", status.at("sockets"),
+                      {{"ADDRESS", "address"},
+                       {"PORT", "port"},
+                       {"PID", "pid"},
+                       {"STATE", "state"},
+                       {"UNACKNOWLEDGED", "unacknowledged_datagrams"},
+                       {"UNREAD", "unread_datagrams"},
+                       {"UNREAD-BYTES", "unread_bytes"},
+                       {"CONGESTED", "congested"}}) +
+         list_section("Connections", status.at("connections"),
+                      {{"LOCAL", "local"},
+                       {"REMOTE", "remote"},
+                       {"CLASS", "class"},
+                       {"STATE", "state"},
+                       {"SENT", "sent"},
+                       {"ACKNOWLEDGED", "acknowledged"},
+                       {"RECEIVED", "received"},
+                       {"WAITING", "waiting_datagrams"},
+                       {"CONGESTED-PORTS", "congested_ports"}}) +
+         list_section("Peers", status.at("peers"),
+                      {{"ADDRESSES", "addresses"},
+                       {"NODE", "node_id"},
+                       {"STATE", "state"},
+                       {"LAST-ERROR", "last_error"}}) +
+         list_section("Links", status.at("links"),
+                      {{"ID", "id"},
+                       {"PEER", "peer"},
+                       {"TRANSPORT", "transport"},
+                       {"LOCAL", "local"},
+                       {"REMOTE", "remote"},
+                       {"DIALED", "dialed"},
+                       {"WHY-NOT-RDMA", "fallback_reason"}}) +
+         counter_section(status.at("counters"));
+}
+
+} // namespace
+
+int status_command(const std::vector<std::string>& arguments) {
+  const command_line given{arguments, {help, {"json"}}};
+  given.limit_operands(0);
+  const auto status = json::parse(value_of(control::fetch_status()));
+  constexpr bool ascii_only = true;
+  print(given.has("json") ? status.dump(2, ' ', ascii_only) + '\n' : tables(status));
+  return 0;
+}
+
+} // namespace rdsd::cli

@@ -1,4 +1,5 @@
 add_subdirectory(harness)
 if(TARGET rdsd_daemon)
   add_subdirectory(bench)
+  add_subdirectory(tools)
 endif()

@@ -1,0 +1,84 @@
+// The installed programs, and the examples built against the installed library.
+#include "integration/tools/support.hpp"
+
+namespace rdsd::harness {
+namespace {
+
+namespace fs = std::filesystem;
+
+class installed : public testing::Test {
+protected:
+  void SetUp() override {
+    succeed({CMAKE_PROGRAM, "--install", BUILD_FOLDER, "--prefix", folder.path() / "first"});
+    fs::rename(folder.path() / "first", prefix);
+  }
+
+  /// Returns the output.
+  std::string succeed(const words& command) const {
+    child_process child{command, options};
+    // A compiler on a busy machine takes longer than anything of ours.
+    if (child.wait(10 * patience()) != 0)
+      throw std::runtime_error{command.front() + " failed"};
+    return child.output();
+  }
+
+  const scratch_folder folder;
+  const fs::path prefix = folder.path() / "moved";
+  /// A sanitized library needs a sanitized program.
+  const std::string flags = sizeof SANITIZERS > 1 ? "-fsanitize=" SANITIZERS : "";
+  child_options options{.environment = {{"LD_LIBRARY_PATH", std::nullopt},
+                                        {"PKG_CONFIG_PATH", prefix / LIBRARY_FOLDER / "pkgconfig"},
+                                        {"CC", C_COMPILER},
+                                        {"CXX", CXX_COMPILER},
+                                        {"CFLAGS", flags},
+                                        {"CXXFLAGS", flags}}};
+};
+
+TEST_F(installed, the_programs_run_from_any_prefix) {
+  for (const char* name : {"rdsd", "rds-send", "rds-recv", "rdsctl"})
+    EXPECT_THAT(succeed({prefix / "bin" / name, "--version"}), testing::StartsWith(name));
+  EXPECT_THAT(succeed({"ldd", prefix / "bin/rds-send"}), HasSubstr("=> " + prefix.string()));
+  EXPECT_THAT(succeed({"ldd", prefix / LIBRARY_FOLDER / "librdsd.so"}),
+              Not(testing::ContainsRegex("libcaf|libboost|libibverbs|librdmacm")));
+}
+
+TEST_F(installed, the_c_example_builds_with_pkg_config) {
+  const std::string hello = folder.path() / "hello";
+  const char* script = R"($CC $CFLAGS -std=c99 -Wall -Wextra -Wpedantic -Werror "$0" -o "$1" \
+                            $(pkg-config --cflags --libs rdsd))";
+  succeed({"sh", "-c", script, fs::path{EXAMPLES_FOLDER} / "hello.c", hello});
+
+  // The example's addresses are fixed, so its node must not meet any other.
+  if (!private_network::is_available())
+    GTEST_SKIP() << "this user may not make a network namespace";
+  const private_network network;
+  const node home{
+      {.addresses = {address_of("127.0.0.1"), address_of("127.0.0.2")}, .network = &network}};
+  options.environment.merge(home.client_environment());
+  EXPECT_EQ(run({hello}, options).status, 1);
+  const client receiver{home, endpoint{address_of("127.0.0.2"), 4000}};
+  EXPECT_EQ(succeed({hello}), "acknowledged\n");
+  EXPECT_EQ(receiver.receive().payload, "hello");
+}
+
+TEST_F(installed, the_cpp_example_builds_with_find_package) {
+  const fs::path build = folder.path() / "build";
+  succeed({CMAKE_PROGRAM, "-S", EXAMPLES_FOLDER, "-B", build, "-G", CMAKE_GENERATOR,
+           "-DCMAKE_PREFIX_PATH=" + prefix.string()});
+  succeed({CMAKE_PROGRAM, "--build", build});
+
+  const node a;
+  const node b;
+  const client receiver{b, 4000};
+  options.environment.merge(a.client_environment());
+  const auto bound = to_string(b.at(4000));
+  const auto unbound = to_string(b.at(4001));
+  const auto ended = run({build / "rds-fan-out", "entry", bound, unbound}, options);
+  EXPECT_EQ(ended.status, 1);
+  EXPECT_THAT(ended.output,
+              AllOf(HasSubstr(bound + " acknowledged\n"), HasSubstr(unbound + " refused: ")));
+  EXPECT_EQ(receiver.receive().payload, "entry");
+}
+
+} // namespace
+} // namespace rdsd::harness

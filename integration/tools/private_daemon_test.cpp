@@ -1,0 +1,121 @@
+// rds-send and rds-recv start a daemon for the user when there is none.
+#include "api/control/discovery.hpp"
+#include "integration/tools/support.hpp"
+
+#include <poll.h>
+#include <sys/syscall.h>
+
+namespace rdsd::harness {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view announcement = "started a private daemon (pid ";
+
+class private_daemon : public testing::Test {
+protected:
+  void SetUp() override {
+    if (fs::exists(fs::path{control::system_socket_path}.parent_path()))
+      GTEST_SKIP() << "a system service is set up";
+  }
+
+  void TearDown() override {
+    for (const auto& daemon : daemons) {
+      ::syscall(SYS_pidfd_send_signal, daemon.get(), SIGKILL, nullptr, 0);
+      EXPECT_TRUE(polls(daemon.get(), POLLIN));
+    }
+  }
+
+  /// Takes charge of the daemon that `errors` announce. Returns its pid, or 0 if they announce
+  /// none.
+  pid_t adopt_daemon(const std::string& errors) {
+    const auto at = errors.find(announcement);
+    if (at == std::string::npos)
+      return 0;
+    const pid_t pid = std::stoi(errors.substr(at + announcement.size()));
+    daemons.emplace_back(static_cast<int>(checked(::syscall(SYS_pidfd_open, pid, 0), "no daemon")));
+    return pid;
+  }
+
+  /// Returns the pid of the daemon that it started, or 0.
+  pid_t start_receiver() {
+    receiver.emplace(built({"rds-recv", "--count", "1", target}), user);
+    await_listening(*receiver);
+    return adopt_daemon(receiver->errors());
+  }
+
+  const scratch_folder runtime;
+  child_options user{
+      .environment = {{"RDSD_SOCKET", std::nullopt}, {"XDG_RUNTIME_DIR", runtime.path()}}};
+  const ip_address address = fresh_loopback_address();
+  const std::string target = to_string(endpoint{address, 4000});
+  std::optional<child_process> receiver;
+  /// Process descriptors.
+  std::vector<unique_fd> daemons;
+};
+
+TEST_F(private_daemon, the_first_tool_starts_it_the_next_uses_it_and_it_exits_when_idle) {
+  EXPECT_EQ(run(built({"rdsctl", "status"}), user).status, 1);
+  ASSERT_NE(start_receiver(), 0);
+  const auto sent = run(built({"rds-send", "--from", to_string(address), target, "hi"}), user);
+  EXPECT_EQ(sent.status, 0);
+  EXPECT_EQ(sent.errors, "");
+  EXPECT_EQ(receiver->wait(), 0);
+  EXPECT_EQ(receiver->output(), "hi\n");
+  EXPECT_TRUE(polls(daemons.front().get(), POLLIN));
+}
+
+TEST_F(private_daemon, it_serves_peers_only_on_the_address_that_was_bound) {
+  start_receiver();
+  // It could not listen if the private daemon had taken every address.
+  const node peer;
+  EXPECT_EQ(run_on(peer, {"rds-send", target, "from afar"}).status, 0);
+  EXPECT_EQ(receiver->wait(), 0);
+  EXPECT_EQ(receiver->output(), "from afar\n");
+  EXPECT_FALSE(tcp_connect(peer.address(), {fresh_loopback_address(), 16385}));
+}
+
+TEST_F(private_daemon, it_keeps_nothing_of_the_tool_that_started_it) {
+  pipe_ends output;
+  user.output_fd = output.writer.get();
+  user.prepare = [] { checked(::dup2(STDOUT_FILENO, 77), "cannot leak a descriptor"); };
+  const pid_t daemon = start_receiver();
+  EXPECT_EQ(::getsid(daemon), daemon);
+  EXPECT_EQ(fs::read_symlink("/proc/" + std::to_string(daemon) + "/cwd"), "/");
+  output.writer.reset();
+  receiver.reset();
+  EXPECT_TRUE(polls(output.reader.get(), POLLHUP));
+  EXPECT_FALSE(polls(daemons.front().get(), POLLIN, std::chrono::milliseconds{0}));
+}
+
+TEST_F(private_daemon, tools_that_start_together_share_one) {
+  std::vector<std::unique_ptr<child_process>> receivers;
+  for (std::uint16_t port = 4000; port < 4008; ++port)
+    receivers.push_back(std::make_unique<child_process>(
+        built({"rds-recv", to_string(endpoint{address, port})}), user));
+  for (const auto& each : receivers) {
+    await_listening(*each);
+    adopt_daemon(each->errors());
+  }
+  EXPECT_EQ(daemons.size(), 1U);
+}
+
+TEST_F(private_daemon, a_killed_one_is_replaced_with_no_clean_up) {
+  const pid_t first = start_receiver();
+  ASSERT_NE(first, 0);
+  ::kill(first, SIGKILL);
+  EXPECT_EQ(receiver->wait(), 1);
+  EXPECT_NE(start_receiver(), 0);
+}
+
+TEST_F(private_daemon, one_that_cannot_start_is_explained) {
+  fs::create_directories(runtime.path() / "rdsd/rdsd.sock/in-the-way");
+  fs::permissions(runtime.path() / "rdsd", fs::perms::owner_all);
+  const auto ended = run(built({"rds-recv", target}), user);
+  EXPECT_EQ(ended.status, 1);
+  EXPECT_THAT(ended.errors, AllOf(IsOneLine(), HasSubstr("cannot start a private daemon"),
+                                  HasSubstr("rdsd.sock")));
+}
+
+} // namespace
+} // namespace rdsd::harness

@@ -1,0 +1,173 @@
+// The C++ interface, against real daemons.
+#include "integration/tools/support.hpp"
+
+#include <rdsd/socket.hpp>
+
+#include <unordered_set>
+
+namespace rdsd::harness {
+namespace {
+
+using namespace std::chrono_literals;
+using namespace std::string_literals;
+
+static_assert(rds::timeout{1us}.milliseconds() == 1);
+static_assert(rds::timeout{1.5s}.milliseconds() == 1500);
+static_assert(rds::timeout{-1ms}.milliseconds() == 0);
+static_assert(rds::timeout{std::chrono::nanoseconds::max()}.milliseconds() == -1);
+static_assert(!std::convertible_to<char (&)[8], rds::const_buffer>);
+static_assert(!std::convertible_to<std::vector<int>&, rds::const_buffer>);
+static_assert(!std::convertible_to<std::string_view, rds::mutable_buffer>);
+static_assert(!std::convertible_to<std::string&&, rds::mutable_buffer>);
+
+auto fails_with(std::errc code) {
+  return testing::Throws<std::system_error>(
+      testing::Property(&std::system_error::code, testing::Eq(code)));
+}
+
+TEST(cpp_endpoint, text_goes_in_and_comes_out) {
+  for (const char* text : {"127.0.0.1:4000", "0.0.0.0:0", "[2001:db8::1]:65535", "[fe80::1%1]:7"})
+    EXPECT_EQ(rds::endpoint::parse(text).to_string(), text);
+  EXPECT_EQ(rds::endpoint{}, rds::endpoint::parse("0.0.0.0:0"));
+  EXPECT_EQ(rds::endpoint::resolve("localhost:9").front().to_string(), "127.0.0.1:9");
+  EXPECT_EQ(rds::endpoint::resolve("::1", 9).front().with_port(8).to_string(), "[::1]:8");
+}
+
+TEST(cpp_endpoint, only_numeric_text_with_a_port_is_parsed) {
+  for (const auto& text : {""s, "127.0.0.1"s, "[::1]"s, "::1:80"s, "localhost:80"s, "[::1:80"s,
+                           "010.0.0.1:80"s, "127.0.0.1:"s, "127.0.0.1:-1"s, "127.0.0.1\0x:80"s})
+    EXPECT_THAT([&] { rds::endpoint::parse(text); }, fails_with(std::errc::invalid_argument))
+        << text;
+}
+
+TEST(cpp_endpoint, it_can_be_a_key) {
+  const auto one = rds::endpoint::parse("127.0.0.1:1");
+  EXPECT_LT(one, one.with_port(2));
+  EXPECT_EQ((std::unordered_set{one, one.with_port(2), one.with_port(1)}).size(), 2U);
+}
+
+class cpp_socket : public two_nodes {
+protected:
+  static rds::socket open_on(const node& home, std::uint16_t port) {
+    const daemon_choice choice{home.socket_path()};
+    rds::socket socket{to_string(home.at(port))};
+    socket.set_send_timeout(patience());
+    socket.set_receive_timeout(patience());
+    return socket;
+  }
+
+  rds::socket sender = open_on(a, 0);
+  rds::socket receiver = open_on(b, 4000);
+  const rds::endpoint to = receiver.local_endpoint();
+  const rds::endpoint unbound = to.with_port(4001);
+};
+
+TEST_F(cpp_socket, any_run_of_bytes_can_be_sent) {
+  const std::array<std::byte, 2> bytes{std::byte{'b'}, std::byte{0}};
+  sender.send_to("literal", to);
+  sender.send_to("a\0b"s, to);
+  sender.send_to(std::span{bytes}, to);
+  sender.send_to({"pointer", 5}, to);
+  sender.connect(to);
+  EXPECT_EQ(sender.remote_endpoint(), to);
+  sender.send({});
+  sender.send(rds::gather("ga", std::string_view{"the"}, std::vector<unsigned char>{'r'}));
+  ASSERT_TRUE(sender.flush(patience()));
+  for (const auto& expected : {"literal"s, "a\0b"s, "b\0"s, "point"s, ""s, "gather"s}) {
+    const rds::datagram got = receiver.receive();
+    EXPECT_EQ(got.payload, expected);
+    EXPECT_EQ(got.from, sender.local_endpoint());
+  }
+}
+
+TEST_F(cpp_socket, a_datagram_can_be_peeked_at_scattered_and_truncated) {
+  receiver.report_sender_ids();
+  sender.send_to("abcdef", to);
+  EXPECT_EQ(receiver.peek().full_size, 6U);
+  std::array<char, 2> head{};
+  std::string body(3, '.');
+  EXPECT_EQ(receiver.try_peek(head).value().size, 2U);
+  const rds::received got = receiver.receive(rds::scatter(head, body));
+  EXPECT_THAT(head, testing::ElementsAre('a', 'b'));
+  EXPECT_EQ(body, "cde");
+  EXPECT_EQ(got.size, 5U);
+  EXPECT_TRUE(got.truncated());
+  EXPECT_EQ(got.sender_id, sender.id());
+}
+
+TEST_F(cpp_socket, having_to_wait_is_a_result_but_a_set_timeout_throws) {
+  std::string room(8, '.');
+  EXPECT_FALSE(receiver.try_receive(room));
+  EXPECT_FALSE(receiver.try_peek());
+  EXPECT_FALSE(receiver.receive(room, 5ms));
+  receiver.set_receive_timeout(0s);
+  EXPECT_THAT([&] { receiver.receive(room); }, fails_with(std::errc::timed_out));
+  sender.send_to("late", to);
+  EXPECT_EQ(receiver.receive(room, patience()).value().size, 4U);
+}
+
+TEST_F(cpp_socket, events_tell_each_datagrams_fate) {
+  const int events = sender.enable_events();
+  EXPECT_FALSE(sender.try_next_event());
+  EXPECT_FALSE(sender.next_event(1ms));
+  sender.send_to(rds::gather("a", "b"), to, 7);
+  ASSERT_TRUE(polls(events, POLLIN));
+  EXPECT_THAT(sender.next_event(),
+              testing::FieldsAre(rds::event_type::acknowledged, rds::reason::none, 7, 1, to));
+  sender.send_to("x", unbound, 8);
+  EXPECT_THAT(sender.next_event(patience()).value(),
+              testing::FieldsAre(rds::event_type::refused, rds::reason::no_socket, 8, 1, unbound));
+  sender.flush(to);
+  EXPECT_THAT([&] { sender.flush(); }, fails_with(std::errc::connection_refused));
+}
+
+TEST_F(cpp_socket, a_dead_destination_fills_its_share_until_it_is_cancelled) {
+  const auto dead = rds::endpoint::parse(to_string(endpoint{fresh_loopback_address(), 4000}));
+  sender.set_send_buffer_bytes(8192);
+  EXPECT_EQ(sender.send_buffer_bytes(), 8192U);
+  const auto payload = noise(5000);
+  EXPECT_EQ(sender.try_send_to(payload, dead), rds::send_status::sent);
+  EXPECT_EQ(sender.try_send_to(payload, dead), rds::send_status::buffer_full);
+  EXPECT_EQ(sender.backlog(dead).bytes, 5000U);
+  EXPECT_FALSE(sender.flush(1ms));
+  EXPECT_TRUE(sender.flush(to, 0s));
+  sender.cancel(dead);
+  EXPECT_THAT([&] { sender.flush(dead); }, fails_with(std::errc::operation_canceled));
+  EXPECT_EQ(sender.backlog().refused, 1U);
+}
+
+TEST_F(cpp_socket, a_full_receiver_shows_as_congestion) {
+  receiver.set_receive_buffer_bytes(4096);
+  EXPECT_EQ(receiver.receive_buffer_bytes(), 4096U);
+  sender.connect(to);
+  sender.send(noise(8192));
+  wait_for("congestion", [&] { return sender.backlog(to).congested != 0; });
+  EXPECT_EQ(sender.try_send("x"), rds::send_status::congested);
+}
+
+TEST_F(cpp_socket, real_errors_throw_with_their_cause) {
+  EXPECT_THAT([&] { open_on(b, 4000); },
+              AllOf(fails_with(std::errc::address_in_use),
+                    testing::ThrowsMessage<rds::error>(HasSubstr(target))));
+  EXPECT_THAT([&] { static_cast<void>(sender.try_send_to(std::string(5 << 20, 'x'), to)); },
+              fails_with(std::errc::message_size));
+}
+
+TEST_F(cpp_socket, the_port_follows_the_owner_and_is_freed_with_it) {
+  rds::socket owner = rds::socket::adopt(receiver.release());
+  EXPECT_EQ(receiver.fd(), -1);
+  EXPECT_EQ(owner.local_endpoint(), to);
+  owner = open_on(b, 4001);
+  EXPECT_EQ(open_on(b, 4000).local_endpoint(), to);
+  EXPECT_EQ(open_on(b, 4000).local_endpoint(), to);
+}
+
+TEST_F(cpp_socket, the_source_and_the_linger_time_can_be_chosen) {
+  const daemon_choice choice{a.socket_path()};
+  EXPECT_EQ(rds::source_for(to), sender.local_endpoint().with_port(0));
+  sender.set_linger(90s);
+  EXPECT_EQ(sender.option<linger>(SOL_SOCKET, SO_LINGER).l_linger, 90);
+}
+
+} // namespace
+} // namespace rdsd::harness

@@ -1,10 +1,12 @@
 add_library(rdsd_harness STATIC
+  background.cpp
   child_process.cpp
   client.cpp
   environment.cpp
   network.cpp
   node.cpp
   tcp_proxy.cpp
+  traffic.cpp
   verdict.cpp
   wait.cpp)
 target_include_directories(rdsd_harness PUBLIC ${PROJECT_SOURCE_DIR}/api/include)

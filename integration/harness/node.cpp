@@ -90,12 +90,32 @@ std::uint64_t node::counter(const std::string& name) const {
   return status().at("counters").at(name);
 }
 
-std::vector<std::string> node::link_transports() const {
+std::vector<std::string> node::column(const std::string& list, const std::string& field) const {
   const auto now = status();
-  std::vector<std::string> transports;
-  for (const auto& link : now.at("links"))
-    transports.push_back(link.at("transport"));
-  return transports;
+  std::vector<std::string> values;
+  for (const auto& row : now.at(list)) {
+    const auto& value = row.at(field);
+    values.push_back(value.is_string() ? value.get<std::string>() : value.dump());
+  }
+  return values;
+}
+
+std::uint64_t node::total(const std::string& list, const std::string& field) const {
+  std::uint64_t sum = 0;
+  for (const auto& each : column(list, field))
+    sum += std::stoull(each);
+  return sum;
+}
+
+void node::await_counter(const std::string& name, std::uint64_t at_least) const {
+  wait_for(name + " to reach " + std::to_string(at_least),
+           [&] { return counter(name) >= at_least; });
+}
+
+void node::await_column(const std::string& list, const std::string& field,
+                        const std::vector<std::string>& expected) const {
+  wait_for("the " + field + " of " + list + " to be " + nlohmann::json(expected).dump(),
+           [&] { return column(list, field) == expected; });
 }
 
 std::uint32_t node::reset_links() const {

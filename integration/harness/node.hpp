@@ -46,8 +46,15 @@ public:
 
   nlohmann::json status() const;
   std::uint64_t counter(const std::string& name) const;
-  /// The transport of each of its links.
-  std::vector<std::string> link_transports() const;
+  /// One field of each row of a list in the status, as text.
+  std::vector<std::string> column(const std::string& list, const std::string& field) const;
+  /// The sum of such a column.
+  std::uint64_t total(const std::string& list, const std::string& field) const;
+  std::vector<std::string> link_transports() const { return column("links", "transport"); }
+  /// Each waits for the status to show this.
+  void await_counter(const std::string& name, std::uint64_t at_least) const;
+  void await_column(const std::string& list, const std::string& field,
+                    const std::vector<std::string>& expected) const;
   /// Returns how many links there were.
   std::uint32_t reset_links() const;
 

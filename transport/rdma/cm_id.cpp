@@ -16,8 +16,9 @@ constexpr int listen_backlog = 1024;
 constexpr std::uint8_t retry_count = 6;
 /// 4.096 us times 2 to this power, 268 ms, before each of those retries.
 constexpr std::uint8_t ack_timeout_exponent = 16;
-/// InfiniBand's "invalid service id".
-constexpr int rejected_for_no_listener = 8;
+/// The kernel's answers when nobody listens on the port, and when somebody does at other addresses.
+constexpr int invalid_service_id = 8;
+constexpr int consumer_reject = 28;
 
 failure no_device_for(const ip_address& address) {
   return {ENODEV, "no RDMA device has the address " + to_string(address)};
@@ -25,6 +26,10 @@ failure no_device_for(const ip_address& address) {
 
 int in_milliseconds(std::chrono::milliseconds timeout) {
   return static_cast<int>(std::clamp<std::int64_t>(timeout.count(), 1, INT_MAX));
+}
+
+void reject_on(rdma_cm_id* id, byte_view private_data) {
+  rdma_reject(id, private_data.data(), static_cast<std::uint8_t>(private_data.size()));
 }
 
 endpoint endpoint_of(const sockaddr* name) {
@@ -45,7 +50,7 @@ failure cm_event::as_failure() const {
   case RDMA_CM_EVENT_REJECTED:
     if (const auto reason = parse_rejection(private_data); !reason.empty())
       return {ECONNREFUSED, "the peer refused RDMA: " + reason};
-    if (status == rejected_for_no_listener || status == -ECONNREFUSED)
+    if (status == invalid_service_id || status == consumer_reject || status == -ECONNREFUSED)
       return {ECONNREFUSED, "the peer does not listen for RDMA links"};
     return {ECONNREFUSED, fmt::format("the peer refused RDMA with reason code {}", status)};
   case RDMA_CM_EVENT_DISCONNECTED:
@@ -70,8 +75,9 @@ result<std::shared_ptr<cm_id>> cm_id::listen(const endpoint& where) {
 
 result<std::shared_ptr<cm_id>> cm_id::dial(const ip_address& from, const endpoint& to,
                                            std::chrono::milliseconds timeout) {
-  if (to.address.is_loopback())
-    return no_device_for(to.address);
+  // A peer on this machine whose address has no device would otherwise just never answer.
+  if (const auto probe = bound_to({to.address, 0}); !probe && probe.error().code == ENODEV)
+    return probe.error();
   auto made = bound_to({from, 0});
   auto name = to.to_socket_address();
   if (made && rdma_resolve_addr((*made)->get(), nullptr, name.get(), in_milliseconds(timeout)) != 0)
@@ -100,7 +106,7 @@ result<> cm_id::accept(byte_view private_data) {
 }
 
 void cm_id::reject(byte_view private_data) {
-  rdma_reject(get(), private_data.data(), static_cast<std::uint8_t>(private_data.size()));
+  reject_on(get(), private_data);
 }
 
 result<std::optional<cm_event>> cm_id::next_event() {
@@ -155,15 +161,17 @@ result<std::shared_ptr<cm_id>> cm_id::bound_to(const endpoint& where) {
       rdma_bind_addr(id, name.get()) == 0)
     return made;
   const int code = errno;
-  if (code == ENODEV || code == EADDRNOTAVAIL)
+  if (code == ENODEV)
     return no_device_for(where.address);
   return system_failure("cannot bind " + to_string(where) + " for RDMA", code);
 }
 
 std::shared_ptr<cm_id> cm_id::adopt(id_handle requested) {
   auto made = with_channel();
-  if (!made || rdma_migrate_id(requested.get(), (*made)->channel_.get()) != 0)
+  if (!made || rdma_migrate_id(requested.get(), (*made)->channel_.get()) != 0) {
+    reject_on(requested.get(), encode_rejection("it is out of descriptors or memory"));
     return nullptr;
+  }
   (*made)->id_ = std::move(requested);
   return std::move(*made);
 }

@@ -12,8 +12,9 @@
 namespace rdsd::rdma {
 namespace {
 
-constexpr std::size_t least_cap_bytes = 2 * slab_bytes;
-static_assert(least_cap_bytes >= 2 * link_guaranteed_bytes);
+constexpr std::size_t least_cap_bytes = 3 * slab_bytes;
+static_assert((least_cap_bytes - link_guaranteed_bytes) / 2 >= link_guaranteed_bytes,
+              "a second link must fit after the first has borrowed all that it may");
 
 /// An eighth of the limit is left to the device's queues.
 constexpr std::size_t usable_under(std::size_t limit) {

@@ -1,0 +1,253 @@
+#include "tests/rdma/fake_device.hpp"
+#include "tests/rdma/link_rig.hpp"
+
+#include <gmock/gmock.h>
+
+#include <filesystem>
+
+namespace rdsd::rdma::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::HasSubstr;
+
+struct rdma_device : testing::Test, link_rig {
+  void expect_round_trip(seen_link& one, seen_link& other, std::size_t size = 100'000) {
+    const auto there = pattern(size, 1);
+    const auto back = pattern(size, 2);
+    one.send(there);
+    other.send(back);
+    run_until([&] { return !one.datagrams.empty() && !other.datagrams.empty(); });
+    EXPECT_TRUE(std::exchange(other.datagrams, {}) == std::vector{there});
+    EXPECT_TRUE(std::exchange(one.datagrams, {}) == std::vector{back});
+  }
+
+  void wait_for_links(std::size_t count) {
+    run_until([&] {
+      return actors.count("link") == count && actors.count("CQ poller") == count &&
+             actors.count("refill worker") == count && actors.ready_count() == 0;
+    });
+  }
+
+  /// Returns b's end.
+  seen_link& greet(raw_peer& peer) {
+    const auto before = b.links.size();
+    EXPECT_EQ(peer.next_event().type, RDMA_CM_EVENT_ESTABLISHED);
+    peer.send_hello();
+    run_until([&] { return b.links.size() > before; });
+    return b.links.back();
+  }
+
+  test_node& a = add_node(rdma_address(0));
+  test_node& b = add_node(rdma_address(1));
+};
+
+void close(const seen_link& link) {
+  rt::tell(link.info.handle, link_close{{ECANCELED, "closed by the test"}});
+}
+
+std::ptrdiff_t open_descriptors() {
+  return std::distance(std::filesystem::directory_iterator{"/proc/self/fd"}, {});
+}
+
+TEST_F(rdma_device, saturates_both_directions_and_no_receiver_is_ever_unready) {
+  const auto receives = device_counter("rdma_recvs");
+  const auto unready = device_counter("send_rnr_err");
+  auto [at_a, at_b] = connect(a, b);
+  EXPECT_EQ(at_a.info.remote, (endpoint{b.address, native_rdma_port}));
+  EXPECT_EQ(at_b.info.remote, at_a.info.local);
+
+  std::vector<std::string> sent;
+  for (std::uint32_t i = 0; i < 2000; ++i) {
+    sent.push_back(pattern(i % 500 == 7 ? 1'000'000 : i % 20 == 0 ? i * 37 : i % 400, i));
+    at_a.send(sent.back());
+    at_b.send(sent.back());
+  }
+  run_until([&] { return at_a.datagrams.size() + at_b.datagrams.size() == 2 * sent.size(); });
+  EXPECT_TRUE(at_a.datagrams == sent);
+  EXPECT_TRUE(at_b.datagrams == sent);
+  EXPECT_GE(device_counter("rdma_recvs") - receives, 2 * sent.size());
+  EXPECT_EQ(device_counter("send_rnr_err"), unready);
+
+  const auto& counts = a.context.counters;
+  EXPECT_GT(counts[counter::rdma_sends_inline], 0U);
+  EXPECT_LT(counts[counter::rdma_doorbells] * 2, counts[counter::rdma_sends]);
+  EXPECT_LT(counts[counter::rdma_sends_signalled] * 2, counts[counter::rdma_sends]);
+  EXPECT_LT(counts[counter::rdma_refills] * 4, counts[counter::rdma_sends]);
+}
+
+TEST_F(rdma_device, counts_an_unready_receiver_when_a_peer_ignores_its_credits) {
+  const auto unready = device_counter("send_rnr_err");
+  auto& small = add_node(rdma_address(2), std::size_t{768} << 10);
+  raw_peer peer{*this, rdma_address(3), small.address};
+  const auto granted = parse_terms(peer.next_event().private_data)->credits;
+  for (std::size_t i = 0; i <= granted; ++i)
+    peer.send_hello();
+  while (device_counter("send_rnr_err") == unready) // The loop stands still, so nothing refills.
+    ASSERT_LT(rt::clock::now(), home.now() + 60s);
+}
+
+TEST_F(rdma_device, works_over_ipv6_and_through_wildcards_of_both_families) {
+  a.driver->stop_listening(a.address);
+  b.driver->stop_listening(b.address);
+  auto& a6 = add_node(rdma_address6(0));
+  a6.driver->stop_listening(a6.address);
+  ASSERT_TRUE(b.driver->listen(b.address.wildcard()));
+  ASSERT_TRUE(b.driver->listen(a6.address.wildcard()));
+  auto [at_a, at_b] = connect(a, b);
+  expect_round_trip(at_a, at_b);
+  b.address = rdma_address6(1);
+  auto [at_a6, at_b6] = connect(a6, b);
+  expect_round_trip(at_a6, at_b6);
+}
+
+TEST_F(rdma_device, a_hello_that_overtakes_the_established_event_is_processed) {
+  home.set_poll_window(1h);
+  raw_peer peer{*this, rdma_address(2), b.address};
+  poll_until([&] { return home.is_polling(); });
+  ASSERT_EQ(peer.next_event().type, RDMA_CM_EVENT_ESTABLISHED);
+  peer.send_hello();
+  poll_until([&] { return !b.links.empty(); });
+  EXPECT_EQ(b.links[0].info.theirs.from, rdma_address(2));
+}
+
+TEST_F(rdma_device, malformed_input_ends_that_link_only_and_is_counted) {
+  auto [at_a, at_b] = connect(a, b);
+  const std::vector<std::byte> zeros(fragment_header_bytes);
+  const std::vector<std::pair<std::string, std::function<void(raw_peer&)>>> cases{
+      {"shorter than a header", [&](raw_peer& peer) { peer.send_fragment({zeros.data(), 5}); }},
+      {"bad header checksum", [&](raw_peer& peer) { peer.send_fragment(zeros); }},
+      {"middle of a frame", [&](raw_peer& peer) { peer.send_packet({zeros.data(), 3}); }},
+  };
+  for (const auto& [complaint, misbehave] : cases) {
+    raw_peer peer{*this, rdma_address(2), b.address};
+    auto& link = greet(peer);
+    misbehave(peer);
+    run_until([&] { return !link.closures.empty(); });
+    EXPECT_THAT(link.closures[0].text, HasSubstr(complaint));
+    EXPECT_EQ(peer.next_event().type, RDMA_CM_EVENT_DISCONNECTED);
+  }
+  EXPECT_EQ(b.context.counters[counter::malformed_frames], cases.size());
+  expect_round_trip(at_a, at_b);
+}
+
+TEST_F(rdma_device, a_request_from_another_program_is_rejected_with_the_reason) {
+  raw_peer peer{*this, rdma_address(2), b.address, std::vector<std::byte>(8)};
+  EXPECT_THAT(peer.next_event().as_failure().text, HasSubstr("not an rdsd node"));
+  EXPECT_EQ(b.context.counters[counter::links_rejected], 1U);
+}
+
+TEST_F(rdma_device, a_peer_that_grants_no_more_credits_times_out) {
+  raw_peer peer{*this, rdma_address(2), b.address};
+  auto& link = greet(peer);
+  link.send(pattern(fragment_bytes));
+  run_until([&] { return !link.closures.empty(); });
+  EXPECT_EQ(link.closures[0].text, "the peer has taken nothing for 10 s");
+}
+
+TEST_F(rdma_device, many_errors_at_once_close_a_link_once_and_spare_its_replacement) {
+  auto [old_a, old_b] = connect(a, b);
+  old_a.send(pattern(2'000'000));
+  old_b.send(pattern(2'000'000));
+  run_until([&] { return b.context.counters[counter::rdma_completions] > 10; });
+  for (std::size_t i = 0; i < 2; ++i) {
+    actors.kill("refill worker", i);
+    actors.kill("CQ poller", i);
+  }
+  close(old_a);
+  close(old_b);
+  auto [new_a, new_b] = connect(a, b);
+  expect_round_trip(new_a, new_b);
+  wait_for_links(2);
+  EXPECT_EQ(old_a.closures.size(), 1U);
+  EXPECT_EQ(old_b.closures.size(), 1U);
+  EXPECT_EQ(new_a.closures.size() + new_b.closures.size(), 0U);
+}
+
+TEST_F(rdma_device, a_failed_actor_of_any_kind_costs_one_link) {
+  auto [kept_a, kept_b] = connect(a, b);
+  for (const auto* kind : {"link", "CQ poller", "refill worker"}) {
+    SCOPED_TRACE(kind);
+    auto [lost_a, lost_b] = connect(a, b);
+    lost_a.send(pattern(1'000'000));
+    lost_b.send(pattern(1'000'000));
+    actors.kill(kind, 3);
+    wait_for_links(2);
+    EXPECT_EQ(lost_a.closures.size(), 1U);
+    EXPECT_EQ(lost_b.closures.size(), 1U);
+    expect_round_trip(kept_a, kept_b);
+  }
+  EXPECT_EQ(a.context.counters[counter::actor_failures] +
+                b.context.counters[counter::actor_failures],
+            2U);
+}
+
+// A buffer that was not given back would soon use up the cap.
+TEST_F(rdma_device, links_that_break_under_load_leave_nothing_behind) {
+  const auto descriptors = open_descriptors();
+  for (std::uint64_t round = 0; round < 40; ++round) {
+    auto [at_a, at_b] = connect(a, b);
+    const auto whole = pattern(300'000);
+    const auto completions = b.context.counters[counter::rdma_completions];
+    at_a.send(whole);
+    at_b.send(whole);
+    run_until(
+        [&] { return b.context.counters[counter::rdma_completions] >= completions + round / 2; });
+    close(round % 2 == 0 ? at_a : at_b);
+    wait_for_links(0);
+    EXPECT_TRUE(at_b.datagrams.empty() || at_b.datagrams == std::vector{whole});
+  }
+  EXPECT_EQ(open_descriptors(), descriptors);
+}
+
+TEST_F(rdma_device, at_the_memory_cap_a_link_is_refused_with_the_reason_until_another_ends) {
+  auto& small = add_node(rdma_address(2), std::size_t{768} << 10);
+  failure refusal;
+  while (refusal.code == 0 && small.links.size() < 10)
+    refusal = dial(a, small.address);
+  EXPECT_EQ(refusal.text,
+            "the peer refused RDMA: RDMA memory is capped at 768 KiB and links need 1024 KiB: "
+            "raise --rdma-memory");
+  EXPECT_THAT(dial(small, b.address).text, HasSubstr("capped at 768 KiB"));
+  expect_round_trip(a.links.back(), small.links.back(), 1'000'000);
+  EXPECT_GT(small.context.counters[counter::rdma_refills_capped], 0U);
+
+  close(small.links.front());
+  wait_for_links(2 * (small.links.size() - 1));
+  auto [at_b, at_small] = connect(b, small);
+  expect_round_trip(at_b, at_small);
+}
+
+TEST_F(rdma_device, an_address_without_a_device_is_named) {
+  for (const auto& address : {plain_address(0), *ip_address::parse("127.0.0.1")}) {
+    const auto complaint = "no RDMA device has the address " + to_string(address);
+    EXPECT_EQ(a.driver->listen(address).error().text, complaint);
+    a.address = address;
+    EXPECT_EQ(dial(a, b.address).text, complaint);
+  }
+}
+
+TEST_F(rdma_device, a_peer_that_cannot_be_reached_is_reported_without_a_timeout) {
+  EXPECT_EQ(dial(a, rdma_address(2)).text, "the peer does not listen for RDMA links");
+  EXPECT_EQ(dial(a, plain_address(0)).text,
+            "no RDMA device has the address " + to_string(plain_address(0)));
+}
+
+TEST_F(rdma_device, a_peer_that_never_answers_is_given_up_at_the_connect_timeout) {
+  const auto deaf = cm_id::listen({rdma_address(2), native_rdma_port});
+  ASSERT_TRUE(deaf);
+  a.context.settings.connect_timeout = 500ms;
+  EXPECT_EQ(dial(a, rdma_address(2)).text, "the peer did not answer over RDMA within 500 ms");
+  wait_for_links(0);
+}
+
+TEST_F(rdma_device, an_address_has_one_listener_at_a_time) {
+  auto [at_a, at_b] = connect(a, b);
+  EXPECT_EQ(a.driver->listen(b.address).error().code, EADDRINUSE);
+  b.driver->stop_listening(b.address);
+  EXPECT_TRUE(a.driver->listen(b.address));
+  expect_round_trip(at_a, at_b);
+}
+
+} // namespace
+} // namespace rdsd::rdma::test

@@ -1,0 +1,181 @@
+#include "tests/rdma/link_rig.hpp"
+
+#include "actors/rdma/rdma_driver.hpp"
+#include "tests/rdma/recorder.hpp"
+#include "transport/protocol/frame_writer.hpp"
+
+#include <poll.h>
+
+namespace rdsd::rdma::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto patience = 60s;
+constexpr connection_tag tag{1};
+constexpr flow_name flow{socket_id{1}, 4000, 4001};
+
+template <class T>
+T must(result<T> outcome) {
+  if (!outcome)
+    throw std::runtime_error{outcome.error().text};
+  if constexpr (!std::is_void_v<T>)
+    return std::move(*outcome);
+}
+
+} // namespace
+
+void seen_link::take(frames_received& message) {
+  for (const auto& each : message.frames) {
+    if (const auto* numbers = std::get_if<segment>(&each)) {
+      const auto payload = numbers->records.subspan(length_prefix_bytes);
+      datagrams.emplace_back(reinterpret_cast<const char*>(payload.data()), payload.size());
+    }
+  }
+}
+
+void seen_link::send(const std::string& payload) {
+  const auto lender = std::make_shared<const std::string>(payload);
+  const auto bytes = std::as_bytes(std::span{*lender});
+  const auto number = next_number++;
+  std::uint32_t offset = 0;
+  do {
+    frame_writer writer{tag, 2 * frame_writer::borrow_from_bytes};
+    if (bytes.size() > fragment_bytes) {
+      offset = writer.write_fragment(number, flow, bytes, offset, lender);
+    } else {
+      writer.begin_data(number, flow);
+      writer.add_datagram(bytes, lender);
+      writer.end_data();
+    }
+    rt::tell(info.handle, transmit{info.id, std::move(writer).finish_data()});
+  } while (offset != 0 && offset < bytes.size());
+}
+
+test_node::test_node(rt::loop& loop, ip_address own, std::size_t memory_bytes)
+    : home(loop), address(own) {
+  context.settings.rdma_memory_bytes = memory_bytes;
+  context.settings.connect_timeout = patience;
+  context.node_id = context.incarnation = std::uint64_t{1} + address.bytes.back();
+  driver = must(make_rdma_driver(home, context));
+  context.node = spawn_recorder<node_actor>(home, *this);
+}
+
+void test_node::take(link_greeted& message) {
+  auto& link = links.emplace_back(seen_link{message.link});
+  const auto& handle = link.info.handle;
+  const connection_key key{address, link.info.theirs.from};
+  rt::tell(handle, link_attach{key, spawn_recorder<connection_actor>(home, link)});
+  rt::tell(handle, link_adopt{{spawn_recorder<rt::actor_of<link_closed>>(home, link), {}}});
+  frame_writer writer{tag, 256};
+  writer.write(sync_frame{.key = key, .epoch = 1});
+  rt::tell(handle, transmit{link.info.id, std::move(writer).finish_control()});
+}
+
+link_rig::link_rig() {
+  tick_.start(0ms);
+  thread_ = std::thread{[this] { home.run(); }};
+  test_turn_.acquire();
+}
+
+link_rig::~link_rig() {
+  home.stop();
+  loop_turn_.release();
+  thread_.join();
+  actors.end_actors();
+}
+
+void link_rig::check_on_loop() {
+  if (!may_pause_ || may_pause_()) {
+    test_turn_.release();
+    loop_turn_.acquire();
+  }
+  tick_.start(1ms);
+}
+
+test_node& link_rig::add_node(ip_address address, std::size_t memory_bytes) {
+  auto& added = nodes_.emplace_back(home, address, memory_bytes);
+  must(added.driver->listen(address));
+  return added;
+}
+
+failure link_rig::dial(test_node& dialer, const ip_address& to) {
+  dialer.dial_result.reset();
+  dialer.driver->dial({dialer.context.next_link_id(),
+                       dialer.context.greeting(dialer.address, to),
+                       {spawn_recorder<rt::actor_of<dial_ended>>(home, dialer), {}}});
+  run_until([&] { return dialer.dial_result.has_value(); });
+  return *dialer.dial_result;
+}
+
+std::pair<seen_link&, seen_link&> link_rig::connect(test_node& dialer, test_node& listener) {
+  if (const auto outcome = dial(dialer, listener.address); outcome.code != 0)
+    throw std::runtime_error{outcome.text};
+  return {dialer.links.back(), listener.links.back()};
+}
+
+void link_rig::run_until(const std::function<bool()>& condition) {
+  const auto deadline = rt::clock::now() + patience;
+  bool met = false;
+  may_pause_ = [&] { return (met = condition()) || rt::clock::now() > deadline; };
+  loop_turn_.release();
+  test_turn_.acquire();
+  if (!met)
+    throw std::runtime_error{"timed out"};
+}
+
+void link_rig::poll_until(const std::function<bool()>& condition) {
+  for (const auto deadline = rt::clock::now() + patience; !condition();) {
+    if (rt::clock::now() > deadline)
+      throw std::runtime_error{"timed out"};
+    home.advance_to(home.now());
+    while (actors.ready_count() > 0)
+      actors.step(0);
+  }
+}
+
+raw_peer::raw_peer(link_rig& rig, const ip_address& from, const ip_address& to,
+                   byte_view private_data)
+    : rig_(rig), greeting_{.node_id = 99, .incarnation = 99, .from = from, .to = to},
+      devices_(must(device_set::discover(std::size_t{1} << 20))),
+      id_(must(cm_id::dial(from, {to, native_rdma_port}, patience))) {
+  next_event();
+  must(id_->resolve_route(patience));
+  next_event();
+  const auto on = must(devices_.open(id_->get()->verbs));
+  queue_ = must(queue_pair::create(id_, on));
+  ring_.emplace(queue_, must(buffer_account::open(on.pool, {8, 8})));
+  must(ring_->refill(0));
+  must(id_->connect(private_data));
+  wait_for_event();
+}
+
+void raw_peer::wait_for_event() {
+  pollfd readable{id_->descriptor(), POLLIN, 0};
+  const auto has_event = [&] { return ::poll(&readable, 1, 0) == 1; };
+  if (!has_event())
+    rig_.run_until(has_event);
+}
+
+cm_event raw_peer::next_event() {
+  wait_for_event();
+  return must(id_->next_event()).value();
+}
+
+void raw_peer::send_fragment(byte_view bytes) {
+  const send_request request{.bytes = bytes, .is_inline = true, .signalled = true};
+  must(queue_->post({&request, 1}));
+}
+
+void raw_peer::send_packet(byte_view bytes) {
+  std::vector<std::byte> fragment(fragment_header_bytes);
+  encode({lane::control, 0, packets_sent_++, static_cast<std::uint32_t>(bytes.size())}, fragment);
+  fragment.insert(fragment.end(), bytes.begin(), bytes.end());
+  send_fragment(fragment);
+}
+
+void raw_peer::send_hello() {
+  send_packet(encode(greeting_));
+}
+
+} // namespace rdsd::rdma::test

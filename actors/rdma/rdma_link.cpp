@@ -150,6 +150,9 @@ private:
       return make_queues();
     case RDMA_CM_EVENT_ESTABLISHED:
       return pipe_ ? result<>{} : finish_dialing(event);
+    case RDMA_CM_EVENT_REJECTED:
+      // This is also how a close looks if the peer's kernel had not yet seen the link confirmed.
+      return pipe_ ? rdma::cm_event{RDMA_CM_EVENT_DISCONNECTED}.as_failure() : event.as_failure();
     default:
       return event.as_failure();
     }

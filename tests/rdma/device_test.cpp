@@ -125,7 +125,8 @@ TEST_F(rdma_device, malformed_input_ends_that_link_only_and_is_counted) {
     misbehave(peer);
     run_until([&] { return !link.closures.empty(); });
     EXPECT_THAT(link.closures[0].text, HasSubstr(complaint));
-    EXPECT_EQ(peer.next_event().type, RDMA_CM_EVENT_DISCONNECTED);
+    EXPECT_THAT(peer.next_event().type,
+                testing::AnyOf(RDMA_CM_EVENT_DISCONNECTED, RDMA_CM_EVENT_REJECTED));
   }
   EXPECT_EQ(b.context.counters[counter::malformed_frames], cases.size());
   expect_round_trip(at_a, at_b);

@@ -20,8 +20,13 @@ template <class State, class Handle, class... Args>
 class pinned;
 
 /// The CAF actor around a State. The State is made and destroyed on the actor's own loop.
+/// Its handle is `actor_of<Messages...>`, spelt out because Clang cannot deduce through that alias.
 template <class State, class... Messages, class... Args>
-class pinned<State, actor_of<Messages...>, Args...> final : public actor_of<Messages...>::base {
+class pinned<State,
+             caf::typed_actor<caf::typed_mpi<caf::detail::type_list<mail<Messages>>,
+                                             caf::output_tuple<void>>...>,
+             Args...>
+    final : public actor_of<Messages...>::base {
 public:
   using handle = actor_of<Messages...>;
   using base = typename handle::base;

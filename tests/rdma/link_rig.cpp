@@ -16,7 +16,7 @@ constexpr connection_tag tag{1};
 constexpr flow_name flow{socket_id{1}, 4000, 4001};
 
 template <class T>
-T must(result<T> outcome) {
+T must(result<T>&& outcome) {
   if (!outcome)
     throw std::runtime_error{outcome.error().text};
   if constexpr (!std::is_void_v<T>)

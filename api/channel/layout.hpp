@@ -1,0 +1,282 @@
+#pragma once
+
+#include "api/channel/flow_set.hpp"
+#include "api/channel/page_map.hpp"
+#include "api/channel/records.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstring>
+
+/// The memory that one client socket shares with its node. It starts as zeroes.
+///
+/// Each field has one writer, unless it says otherwise. The node believes none of them: what it
+/// wrote it also keeps privately, and what the client wrote it copies once and checks. Fields that
+/// are not atomic are the client's own, under that direction's lock.
+namespace rdsd::channel {
+
+inline constexpr std::uint64_t magic = 0x4e41484344534452; // "RDSDCHAN"
+inline constexpr std::uint32_t format_version = 1;
+
+inline constexpr std::uint32_t min_buffer_bytes = 4096;
+inline constexpr std::uint32_t default_buffer_bytes = 4U << 20;
+inline constexpr std::uint32_t max_buffer_bytes = 64U << 20;
+inline constexpr std::uint32_t default_linger_seconds = 30;
+
+template <class T>
+using shared = std::atomic<T>;
+static_assert(shared<cursor>::is_always_lock_free && shared<std::uint64_t>::is_always_lock_free);
+
+inline constexpr auto relaxed = std::memory_order_relaxed;
+
+/// Something else says when it is complete.
+class shared_endpoint {
+public:
+  using words = std::array<std::uint64_t, 3>;
+
+  static words pack(const endpoint& where) {
+    words packed{0, 0, std::uint64_t{where.address.scope} << 16 | where.port};
+    std::memcpy(packed.data(), where.address.bytes.data(), where.address.bytes.size());
+    return packed;
+  }
+
+  words packed() const {
+    return {words_[0].load(relaxed), words_[1].load(relaxed), words_[2].load(relaxed)};
+  }
+  void store(const endpoint& where) {
+    const auto all = pack(where);
+    for (std::size_t i = 0; i < all.size(); ++i)
+      words_[i].store(all[i], relaxed);
+  }
+  endpoint load() const {
+    const auto all = packed();
+    endpoint where{{.scope = static_cast<std::uint32_t>(all[2] >> 16)},
+                   static_cast<std::uint16_t>(all[2])};
+    std::memcpy(where.address.bytes.data(), all.data(), where.address.bytes.size());
+    return where;
+  }
+
+private:
+  std::array<shared<std::uint64_t>, 3> words_;
+};
+
+/// A cursor with the charge of all datagrams before it. Both change with the one store of the
+/// cursor, since the charge is kept twice and the index says which copy counts.
+struct metered_cursor {
+  shared<cursor> place;
+  std::array<shared<std::uint64_t>, 2> charges;
+
+  /// For a concurrent reader it may be that of a slightly later place.
+  std::uint64_t charge() const { return charges[place.load().index % 2].load(relaxed); }
+  /// `next` is one datagram further on.
+  void step(cursor next, std::uint64_t datagram_charge) {
+    const auto before = charges[(next.index - 1) % 2].load(relaxed);
+    charges[next.index % 2].store(before + datagram_charge, relaxed);
+    place.store(next);
+  }
+};
+
+/// Keeps a descriptor readable exactly while something waits. See token_gate.hpp.
+struct alignas(64) token_state {
+  /// The node raises it, and sends a token each time that it does. The client lowers it.
+  shared<std::uint32_t> raised;
+  /// Node: odd between raising the flag and sending the token.
+  shared<std::uint32_t> signalling;
+  /// Tokens that the client has yet to take, and whether a crash left that number unknown.
+  std::uint32_t owed;
+  std::uint32_t owed_is_unknown;
+};
+
+/// Robust and process-shared. The node never takes it.
+struct alignas(64) client_lock {
+  pthread_mutex_t mutex;
+};
+
+/// How far a client has looked at a flow's outcomes.
+struct harvest {
+  cursor place;
+  /// Acknowledged datagrams before `place` that no event has told of, and the last one's cookie.
+  std::uint64_t untold;
+  std::uint64_t cookie;
+};
+
+/// The datagrams for one destination. An idle slot may be given to another destination; its
+/// cursors and charges then carry on from where they were.
+struct flow_slot {
+  // Written by the client, which then adds the slot to `changed`.
+  alignas(64) metered_cursor tail;
+  shared_endpoint destination;
+  /// If its index is that of `resolved`, the next datagram lies here: the idle flow's last chunk
+  /// was given back. Offset 0 means none.
+  shared<cursor> restart;
+  /// Give up on all before this. `cancels` rises after each write of it.
+  shared<cursor> cancel;
+  alignas(64) shared<std::uint32_t> cancels;
+  /// Rises when a send is turned away. The node copies it to `room_granted` once there is room.
+  shared<std::uint32_t> room_wanted;
+
+  std::uint32_t room_told;
+  std::uint32_t has_destination;
+  /// The next slot in the same hash bucket, plus one.
+  std::uint32_t next_in_bucket;
+  /// The chain of chunks. 0 if there is none.
+  std::uint32_t oldest_chunk;
+  extent newest_chunk;
+  std::uint64_t failure_reported;
+  /// The one that `current_harvest` names counts, so that one store changes all of it.
+  std::array<harvest, 2> harvests;
+  shared<std::uint32_t> current_harvest;
+
+  // Written by the node, `resolved` last. The client zeroes the counts when it reuses the slot.
+  /// All before it have their outcome, and nothing reads them any more.
+  alignas(64) shared<cursor> resolved;
+  shared<std::uint64_t> resolved_charge;
+  shared<std::uint64_t> acknowledged;
+  shared<std::uint64_t> refused;
+  shared<std::uint64_t> in_doubt;
+  /// An outcome in the low byte. The rest rises with each failure of the socket.
+  shared<std::uint64_t> last_failure;
+  shared<std::uint32_t> congested;
+  shared<std::uint32_t> room_granted;
+
+  std::uint64_t backlog() const {
+    const auto done = resolved_charge.load();
+    return tail.charge() - done;
+  }
+};
+static_assert(sizeof(flow_slot) == 256);
+
+/// A destination's share of the send buffer shrinks as the buffer fills, so that no number of dead
+/// ones can stop another from sending.
+constexpr bool has_room(std::uint64_t flow_backlog, std::uint64_t socket_backlog,
+                        std::uint32_t send_buffer_bytes) {
+  return flow_backlog == 0 || flow_backlog + socket_backlog < send_buffer_bytes;
+}
+
+/// What a client can ask of the node apart from flows, as bits.
+enum request : std::uint32_t {
+  /// A buffer size has changed.
+  limits_changed = 1U << 0,
+  /// Somebody waits for acks.
+  hurry = 1U << 1,
+  drop_ballast = 1U << 2,
+};
+
+struct send_side {
+  client_lock lock;
+
+  // Written by the client.
+  /// Sums over all flows, which it works out again after a crash.
+  alignas(64) shared<std::uint64_t> sent_charge;
+  shared<std::uint32_t> sent_count;
+  /// Slots below this have been used.
+  shared<std::uint32_t> slots_used;
+  std::uint32_t latest_slot;
+  std::uint32_t next_to_reuse;
+  std::uint32_t next_event_slot;
+  std::uint32_t latest_send_failed;
+  /// The latest unreported failure of any destination that has lost its slot.
+  std::uint64_t orphaned_failure;
+
+  // Written by the node.
+  alignas(64) shared<std::uint64_t> resolved_charge;
+  shared<std::uint32_t> resolved_count;
+  shared<std::uint64_t> acknowledged;
+  shared<std::uint64_t> refused;
+  shared<std::uint64_t> in_doubt;
+  /// A futex, which rises when `has_sleepers` is cleared.
+  shared<std::uint32_t> progress;
+
+  // Set by the client, cleared by the node.
+  alignas(64) shared<std::uint32_t> has_sleepers;
+  /// The descriptor does not poll writable.
+  shared<std::uint32_t> has_ballast;
+  /// The area or the slots ran out, so nothing has room until some datagram has its outcome.
+  shared<std::uint32_t> exhausted;
+
+  /// Client to node.
+  flow_set changed;
+  /// Node to client: slots with chunks to give back, and slots with events.
+  flow_set to_harvest;
+  flow_set with_events;
+  token_state event_token;
+
+  page_map pages;
+  /// The first slot of each hash bucket, plus one.
+  std::array<std::uint16_t, max_flows> buckets;
+  std::array<flow_slot, max_flows> slots;
+
+  std::uint64_t backlog() const {
+    const auto done = resolved_charge.load();
+    return sent_charge.load(relaxed) - done;
+  }
+};
+
+/// Where the stream of received records begins.
+inline constexpr cursor receive_start{0, page_bytes};
+
+struct receive_side {
+  client_lock lock;
+  /// Client: all before it have been read.
+  alignas(64) metered_cursor head;
+  /// The client's copy of `tail`'s index, so that it need not look for each datagram.
+  std::uint32_t known_tail;
+  /// Node: how many datagrams it has written.
+  alignas(64) shared<std::uint32_t> tail;
+  /// Node: if not 0, it wants to hear when `head` has reached this charge.
+  alignas(64) shared<std::uint64_t> wake_at_charge;
+  token_state token;
+};
+
+struct header {
+  // Written by the node before the client sees the channel.
+  std::uint64_t magic;
+  std::uint32_t version;
+  socket_id id;
+  /// The kernel's name for the client's descriptor, by which the doorbell is rung.
+  std::uint64_t cookie;
+  std::uint64_t node_incarnation;
+
+  // Written by the node.
+  shared_endpoint bound;
+  shared<std::uint32_t> is_bound;
+
+  // Options. The node sets the defaults, and then only the client writes them.
+  shared<std::uint32_t> send_buffer;
+  shared<std::uint32_t> receive_buffer;
+  shared<std::uint32_t> linger_seconds;
+  shared<std::uint32_t> events_enabled;
+  shared<std::uint32_t> wants_sender_id;
+  /// 0 for none.
+  shared<std::int64_t> send_timeout_us;
+  shared<std::int64_t> receive_timeout_us;
+  /// The default destination is the one that `connects` names; there is none while that is 0.
+  std::array<shared_endpoint, 2> peers;
+  shared<std::uint64_t> connects;
+
+  // Set by one side and cleared by the other.
+  /// Not 0 while the node is not polling. It differs each time.
+  alignas(64) shared<std::uint32_t> doorbell;
+  shared<std::uint32_t> requests;
+  /// A descriptor was closed, perhaps the last: check before acknowledging anything more.
+  shared<std::uint32_t> closing;
+
+  receive_side receive;
+  send_side send;
+
+  std::uint32_t send_buffer_bytes() const { return within_limits(send_buffer.load(relaxed)); }
+  std::uint32_t receive_buffer_bytes() const { return within_limits(receive_buffer.load(relaxed)); }
+  static std::uint32_t within_limits(std::uint32_t buffer_bytes) {
+    return std::clamp(buffer_bytes, min_buffer_bytes, max_buffer_bytes);
+  }
+};
+static_assert(sizeof(header) == 4'242'496, "a change of layout needs a new format version");
+
+inline constexpr std::size_t send_area_offset = std::size_t{8} << 20;
+inline constexpr std::size_t receive_area_offset = send_area_offset + area_bytes;
+inline constexpr std::size_t channel_bytes = receive_area_offset + area_bytes;
+
+} // namespace rdsd::channel

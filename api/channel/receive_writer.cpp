@@ -1,0 +1,98 @@
+#include "api/channel/receive_writer.hpp"
+
+namespace rdsd::channel {
+namespace {
+
+constexpr std::uint32_t usual_chunk_bytes = 64U << 10;
+constexpr std::uint32_t origin_record_bytes = word_bytes + sizeof(origin);
+static_assert(usual_chunk_bytes / word_bytes <= UINT16_MAX, "an origin must be within reach");
+
+/// A congested port takes at most this much beyond its buffer: what senders had on the way.
+constexpr std::uint32_t max_headroom_bytes = 8U << 20;
+
+} // namespace
+
+receive_writer::receive_writer(const mapping& memory)
+    : state_(memory.state()), side_(state_.receive), area_(memory.receive_area()) {
+  const extent first{receive_start.offset, page_bytes};
+  pages_.occupy(first);
+  chunks_.push_back({first, 0});
+  chunk_end_ = first.end();
+}
+
+result<> receive_writer::refresh() {
+  const std::uint32_t index = side_.head.place.load().index;
+  const std::uint64_t charge = side_.head.charges[index % 2].load(relaxed);
+  if (index - read_index_ > published_index_ - read_index_ || charge > written_charge_)
+    return failure{EPROTO, "it has read what was never written"};
+  // A chunk is done with once a datagram in a later one has been read.
+  while (chunks_.size() > 1 && chunks_[1].first_index - read_index_ < index - read_index_) {
+    pages_.release(chunks_.front().pages);
+    chunks_.pop_front();
+  }
+  read_index_ = index;
+  read_charge_ = charge;
+  buffer_bytes_ = state_.receive_buffer_bytes();
+  full_at_charge_ = read_charge_ + buffer_bytes_ + std::min(buffer_bytes_, max_headroom_bytes);
+
+  if (congested_ && read_charge_ >= clears_at_charge()) {
+    congested_ = false;
+    area_ran_out_at_ = UINT64_MAX;
+    side_.wake_at_charge = 0;
+  } else if (congested_) {
+    congest(); // The buffer's size may have changed.
+  }
+  return {};
+}
+
+bool receive_writer::publish() {
+  const bool any = published_index_ != tail_.index;
+  published_index_ = tail_.index;
+  if (any)
+    side_.tail = tail_.index;
+  if (congested_ || unread_charge() > buffer_bytes_)
+    congest();
+  return any;
+}
+
+std::uint64_t receive_writer::unread_bytes() const {
+  return unread_charge() - std::min(unread_charge(), charge_of(0, unread_count()));
+}
+
+std::uint64_t receive_writer::clears_at_charge() const {
+  const auto half = std::min<std::uint64_t>(buffer_bytes_, area_ran_out_at_) / 2;
+  return written_charge_ - std::min(written_charge_ - 1, half);
+}
+
+bool receive_writer::make_room(std::uint32_t size) {
+  if (written_charge_ >= full_at_charge_) {
+    congest();
+    return false;
+  }
+  if (origin_record_bytes + size > room()) {
+    const auto needed = whole_pages(origin_record_bytes + size + word_bytes);
+    // Room beside a large datagram would mostly be left unused.
+    const auto pages = pages_.allocate(needed > usual_chunk_bytes / 4 ? needed : usual_chunk_bytes);
+    if (!pages) {
+      area_ran_out_at_ = unread_charge();
+      congest();
+      return false;
+    }
+    area_.set_header(tail_.offset, {pages->offset, record_kind::jump});
+    chunks_.push_back({*pages, tail_.index});
+    tail_.offset = pages->offset;
+    chunk_end_ = pages->end();
+  }
+  area_.set_header(tail_.offset, {sizeof(origin), record_kind::origin});
+  origin_offset_ = tail_.offset + word_bytes;
+  std::memcpy(area_.at(origin_offset_), &origin_, sizeof origin_);
+  tail_.offset += origin_record_bytes;
+  return true;
+}
+
+void receive_writer::congest() {
+  congested_ = true;
+  side_.wake_at_charge = clears_at_charge();
+}
+
+} // namespace rdsd::channel

@@ -1,0 +1,87 @@
+#pragma once
+
+#include "api/base/address.hpp"
+#include "api/base/datagram.hpp"
+
+#include <atomic>
+#include <bit>
+#include <cstdint>
+
+/// What lies in a channel's two areas: streams of 8-byte-aligned records, in chunks that are joined
+/// by jumps. Every chunk keeps room for its jump, and a jump never leads to another.
+namespace rdsd::channel {
+
+enum class record_kind : std::uint8_t {
+  datagram = 1,
+  /// Send area only. Eight bytes of cookie lie between header and payload.
+  datagram_with_cookie = 2,
+  /// The stream goes on at the offset in `length`.
+  jump = 3,
+  /// Receive area only. An `origin` follows.
+  origin = 4,
+};
+
+struct record_header {
+  std::uint32_t length = 0;
+  record_kind kind{};
+  /// Send area: the node writes it if the datagram failed.
+  outcome ending = outcome::acknowledged;
+  /// Receive area: how many words before this header the datagram's `origin` begins.
+  std::uint16_t origin_distance = 0;
+};
+
+inline constexpr std::uint32_t word_bytes = 8;
+static_assert(sizeof(record_header) == word_bytes);
+
+/// Who sent the datagrams that refer to it.
+struct origin {
+  socket_id sender{};
+  ip_address address;
+  std::uint32_t port = 0;
+
+  friend bool operator==(const origin&, const origin&) = default;
+};
+static_assert(sizeof(origin) == 32);
+
+constexpr std::uint32_t whole_words(std::uint32_t bytes) {
+  return (bytes + word_bytes - 1) / word_bytes * word_bytes;
+}
+
+/// From a datagram's header to its payload.
+constexpr std::uint32_t payload_distance(record_kind kind) {
+  return kind == record_kind::datagram_with_cookie ? 2 * word_bytes : word_bytes;
+}
+
+constexpr std::uint32_t record_bytes(record_header datagram) {
+  return payload_distance(datagram.kind) + whole_words(datagram.length);
+}
+
+/// What datagrams count against a buffer limit. Empty ones must count for something.
+constexpr std::uint64_t charge_of(std::uint64_t payload_bytes, std::uint64_t count = 1) {
+  return payload_bytes + count * word_bytes;
+}
+
+/// A send or receive area. Callers check offsets that they do not trust.
+class area {
+public:
+  explicit area(std::byte* base) : base_(base) {}
+
+  std::byte* at(std::uint32_t offset) const { return base_ + offset; }
+
+  /// One load, so that what the caller checks is what it goes on to use.
+  record_header header(std::uint32_t offset) const {
+    return std::bit_cast<record_header>(word(offset).load(std::memory_order_relaxed));
+  }
+  void set_header(std::uint32_t offset, record_header value) const {
+    word(offset).store(std::bit_cast<std::uint64_t>(value), std::memory_order_relaxed);
+  }
+
+private:
+  std::atomic_ref<std::uint64_t> word(std::uint32_t offset) const {
+    return std::atomic_ref{*reinterpret_cast<std::uint64_t*>(at(offset))};
+  }
+
+  std::byte* base_;
+};
+
+} // namespace rdsd::channel

@@ -1,0 +1,117 @@
+#pragma once
+
+#include "api/channel/mapping.hpp"
+
+#include <optional>
+#include <set>
+#include <vector>
+
+namespace rdsd::channel {
+
+/// A datagram in the send area, checked to lie within it.
+struct checked_record {
+  std::uint32_t offset = 0;
+  record_header header;
+
+  std::uint32_t payload_offset() const { return offset + payload_distance(header.kind); }
+  std::uint32_t end() const { return offset + record_bytes(header); }
+};
+
+/// The datagram at `offset`, behind a jump if there is one. Empty if the area is corrupt there.
+inline std::optional<checked_record> checked_record_at(area sent, std::uint32_t offset) {
+  const auto is_place = [](std::uint32_t each) {
+    return each < area_bytes && each % word_bytes == 0;
+  };
+  if (!is_place(offset))
+    return std::nullopt;
+  checked_record found{offset, sent.header(offset)};
+  if (found.header.kind == record_kind::jump && is_place(found.header.length)) [[unlikely]]
+    found = {found.header.length, sent.header(found.header.length)};
+  if ((found.header.kind != record_kind::datagram &&
+       found.header.kind != record_kind::datagram_with_cookie) ||
+      found.header.length > max_datagram_bytes || found.end() > area_bytes)
+    return std::nullopt;
+  return found;
+}
+
+/// What the node knows to be true of a flow slot.
+struct flow_view {
+  /// Valid while datagrams are outstanding, and until the slot is reported as `reassigned`.
+  endpoint destination;
+  /// The oldest datagram without an outcome, and the index behind the newest.
+  cursor start;
+  std::uint32_t end = 0;
+  /// The client has given up on all before this.
+  std::optional<cursor> cancel;
+
+  std::uint32_t outstanding() const { return end - start.index; }
+};
+
+struct flow_change {
+  std::uint32_t slot = 0;
+  /// Whatever destination it had, it no longer has.
+  bool reassigned = false;
+};
+
+/// The node's end of the sending direction.
+class send_reader {
+public:
+  /// More than an honest client can have outstanding.
+  static constexpr std::uint64_t max_outstanding = max_buffer_bytes / word_bytes + max_flows;
+
+  /// What the client must be told through the kernel.
+  struct signals {
+    bool writable = false;
+    bool event = false;
+  };
+
+  explicit send_reader(const mapping& memory)
+      : state_(memory.state()), side_(state_.send), area_(memory.send_area()) {}
+
+  bool has_changes() const { return side_.changed.any(); }
+  /// Takes note of what the client has done, and appends the slots concerned. `thorough` looks at
+  /// every slot, for what a client committed but did not live to announce.
+  result<> collect(bool thorough, std::vector<flow_change>& changes);
+
+  flow_view& flow(std::uint32_t slot) { return flows_[slot].view; }
+  std::uint64_t outstanding() const { return outstanding_; }
+  /// Whether the client will soon have to wait for outcomes.
+  bool is_filling_up() const { return side_.backlog() > state_.send_buffer_bytes() / 4; }
+
+  /// Gives a flow's oldest `count` datagrams their outcome. Nothing may read them afterwards.
+  result<> acknowledge(std::uint32_t slot, std::uint32_t count, std::uint64_t payload_bytes,
+                       cursor end);
+  result<> fail(std::uint32_t slot, std::uint32_t count, outcome ending);
+  void set_congested(std::uint32_t slot, bool congested);
+
+  /// Tells the client of the room that it asked for, and wakes its sleepers. Call it after any of
+  /// the above, and after the send buffer's size has changed.
+  signals announce(bool limits_changed = false);
+
+private:
+  struct tracked_flow {
+    flow_view view;
+    std::uint64_t resolved_charge = 0;
+    std::uint32_t cancels = 0;
+    std::uint32_t room_wanted = 0;
+    bool congested = false;
+  };
+
+  result<> look_at(std::uint32_t slot, std::vector<flow_change>& changes);
+  void resolve(std::uint32_t slot, std::uint32_t count, std::uint64_t payload_bytes, cursor end);
+  void note_event(std::uint32_t slot);
+
+  header& state_;
+  send_side& side_;
+  area area_;
+  std::vector<tracked_flow> flows_;
+  /// Slots whose client was turned away and wants to hear of room.
+  std::set<std::uint32_t> starved_;
+  std::uint64_t outstanding_ = 0;
+  std::uint64_t failures_ = 0;
+  bool progressed_ = false;
+  bool wake_due_ = false;
+  bool event_due_ = false;
+};
+
+} // namespace rdsd::channel

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "api/channel/node_line.hpp"
+
+/// How a descriptor is kept readable exactly while a queue in shared memory holds something.
+/// The tokens in the descriptor, with one that is on its way, always number `raised + owed`.
+namespace rdsd::channel {
+
+/// For the node, after it has published something with a sequentially consistent write.
+template <class SendToken>
+void raise_token(token_state& token, SendToken send_token) {
+  if (token.raised.load() != 0)
+    return;
+  token.signalling.fetch_add(1);
+  if (token.raised.exchange(1) == 0)
+    send_token();
+  token.signalling.fetch_add(1);
+}
+
+/// After a crash, works out what is owed. Fails while the node is in the middle of signalling.
+inline bool recount_tokens(token_state& token, node_line& line, token_kind kind) {
+  const auto before = token.signalling.load();
+  const auto present = line.count_tokens(kind);
+  const auto raised = token.raised.load();
+  if (before % 2 != 0 || token.signalling.load() != before)
+    return false;
+  token.owed = present - std::min(present, raised);
+  token.owed_is_unknown = 0;
+  return true;
+}
+
+/// For a client that holds the queue's lock and has found it empty, or has found a crash. Returns
+/// whether the queue is still empty at the second look; only then may a call report EAGAIN.
+template <class IsEmpty>
+bool lower_token(token_state& token, node_line& line, token_kind kind, IsEmpty is_empty) {
+  if (token.owed_is_unknown != 0 && !recount_tokens(token, line, kind)) [[unlikely]]
+    return is_empty();
+  if (token.raised.load() != 0 && token.raised.exchange(0) != 0)
+    ++token.owed;
+  const bool empty = is_empty();
+  // The node may have seen the flag still up, and so have sent nothing: keep a token for it.
+  if (!empty && token.owed > 0 && token.raised.exchange(1) == 0)
+    --token.owed;
+  if (token.owed > 0)
+    token.owed -= line.take_tokens(kind, token.owed);
+  return empty;
+}
+
+} // namespace rdsd::channel

@@ -1,0 +1,79 @@
+#include "api/client/client_socket.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+
+namespace rdsd::client {
+
+client_socket::~client_socket() {
+  const unique_fd events{event_fd_};
+}
+
+std::optional<endpoint> client_socket::peer() const {
+  for (;;) {
+    const auto connects = state().connects.load();
+    if (connects == 0)
+      return std::nullopt;
+    const auto found = state().peers[connects % 2].load();
+    if (state().connects.load() == connects)
+      return found;
+  }
+}
+
+result<control::answer> client_socket::ask(control::verb what, const endpoint& where) const {
+  return control::ask_daemon(bell_->daemon_path(),
+                             {.what = what, .address = where.address, .port = where.port}, fd_);
+}
+
+result<int> client_socket::event_fd() {
+  if (int known = event_fd_; known < 0) {
+    auto got = ask(control::verb::share_events);
+    if (!got)
+      return got.error();
+    if (event_fd_.compare_exchange_strong(known, got->attached[0].get()))
+      got->attached[0].release();
+  }
+  return event_fd_.load();
+}
+
+bool client_socket::is_nonblocking() const {
+  return (fcntl(fd_, F_GETFL) & O_NONBLOCK) != 0;
+}
+
+bool client_socket::has_hung_up() {
+  if (pollfd entry{fd_, 0, 0}; poll(&entry, 1, 0) > 0)
+    dead_ = true;
+  return dead_;
+}
+
+bool client_socket::ring() {
+  if (bell_->ring(state().cookie))
+    return true;
+  if (has_hung_up())
+    return false;
+  // The daemon lives, but our connection to it is gone.
+  auto another = control::daemon_connection::open(bell_->daemon_path());
+  return another && doorbell{std::move(*another)}.ring(state().cookie);
+}
+
+void client_socket::add_ballast() {
+  // The node made the send buffer minimal, and a quarter of that ends POLLOUT.
+  static constexpr std::array<std::byte, 2048> ballast{};
+  send(fd_, ballast.data(), ballast.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+std::uint32_t client_socket::take_tokens(channel::token_kind kind, std::uint32_t count) {
+  std::array<std::byte, 64> tokens;
+  const auto taken =
+      recv(fd_of(kind), tokens.data(), std::min<std::size_t>(count, tokens.size()), MSG_DONTWAIT);
+  return taken > 0 ? static_cast<std::uint32_t>(taken) : 0;
+}
+
+std::uint32_t client_socket::count_tokens(channel::token_kind kind) {
+  int count = 0;
+  ioctl(fd_of(kind), FIONREAD, &count);
+  return static_cast<std::uint32_t>(count);
+}
+
+} // namespace rdsd::client

@@ -1,0 +1,177 @@
+#include "api/client/descriptor_table.hpp"
+
+#include <map>
+#include <mutex>
+
+namespace rdsd::client {
+
+struct alignas(64) table_entry {
+  static constexpr std::uint32_t open = 1U << 31;
+  static constexpr std::uint32_t closing = 1U << 30;
+
+  /// The number of leases, with one of the two bits while there is a socket.
+  std::atomic<std::uint32_t> state{0};
+  client_socket* socket = nullptr;
+};
+
+namespace {
+
+constexpr std::size_t entries_per_page = 256;
+constexpr std::size_t max_descriptors = std::size_t{1} << 24;
+using page = std::array<table_entry, entries_per_page>;
+
+/// Pages are never freed, so that a lookup cannot race with that.
+std::array<std::atomic<page*>, max_descriptors / entries_per_page> pages;
+
+table_entry* find_entry(int fd) {
+  const auto index = static_cast<std::size_t>(fd);
+  page* found = index < max_descriptors ? pages[index / entries_per_page].load() : nullptr;
+  return found == nullptr ? nullptr : &(*found)[index % entries_per_page];
+}
+
+void finish_closing(table_entry& entry) {
+  const std::unique_ptr<client_socket> socket{entry.socket};
+  entry.state = 0;
+  close(socket->fd());
+  socket->state().closing = 1;
+}
+
+/// What changes the table. It is never destroyed, since other threads may run during exit.
+class registry {
+public:
+  static registry& instance() {
+    static auto* const only = new registry;
+    return *only;
+  }
+
+  /// `is_new` says that the kernel has just given out this number, so that any socket that the
+  /// table has for it was closed behind our back.
+  result<> enter(int fd, std::shared_ptr<channel::mapping> memory,
+                 control::daemon_connection connection, bool is_new) {
+    const auto index = static_cast<std::size_t>(fd);
+    if (index >= max_descriptors)
+      return system_failure("cannot use a descriptor with so high a number", EMFILE);
+    const std::lock_guard lock{mutex_};
+    if (auto& holder = pages[index / entries_per_page]; holder == nullptr)
+      holder = new page;
+    auto& entry = *find_entry(fd);
+    if (entry.state != 0 && !is_new)
+      return (entry.state & table_entry::open) != 0 ? result<>{}
+                                                    : failure{EBADF, "the socket is being closed"};
+    if (auto stale = table_entry::open; entry.state.compare_exchange_strong(stale, 0))
+      delete entry.socket;
+    auto bell = bell_for(memory->state().node_incarnation, std::move(connection));
+    entry.socket = new client_socket{fd, std::move(memory), std::move(bell)};
+    entry.state = table_entry::open;
+    return {};
+  }
+
+private:
+  registry() {
+    pthread_atfork([] { instance().mutex_.lock(); }, [] { instance().mutex_.unlock(); },
+                   [] { instance().after_fork(); });
+  }
+
+  std::shared_ptr<doorbell> bell_for(std::uint64_t node, control::daemon_connection spare) {
+    std::erase_if(bells_, [](const auto& each) { return each.second.expired(); });
+    auto bell = bells_[node].lock();
+    if (!bell)
+      bells_[node] = bell = std::make_shared<doorbell>(std::move(spare));
+    return bell;
+  }
+
+  /// The threads that held leases do not exist in the child.
+  void after_fork() {
+    for (const auto& holder : pages) {
+      page* each = holder.load(std::memory_order_relaxed);
+      for (std::size_t i = 0; each != nullptr && i < each->size(); ++i) {
+        auto& entry = (*each)[i];
+        if ((entry.state & table_entry::closing) != 0)
+          finish_closing(entry);
+        else if (entry.state > table_entry::open)
+          entry.state = table_entry::open;
+      }
+    }
+    mutex_.unlock();
+  }
+
+  std::mutex mutex_;
+  /// By node incarnation.
+  std::map<std::uint64_t, std::weak_ptr<doorbell>> bells_;
+};
+
+} // namespace
+
+socket_lease::socket_lease(int fd) : entry_(find_entry(fd)) {
+  if (entry_ == nullptr)
+    return;
+  for (auto state = entry_->state.load(channel::relaxed); (state & table_entry::open) != 0;) {
+    if (entry_->state.compare_exchange_weak(state, state + 1)) {
+      socket_ = entry_->socket;
+      return;
+    }
+  }
+}
+
+socket_lease::~socket_lease() {
+  if (socket_ != nullptr && --entry_->state == table_entry::closing) [[unlikely]] {
+    const int error = errno;
+    finish_closing(*entry_);
+    errno = error;
+  }
+}
+
+result<int> open_socket() {
+  auto daemon = control::daemon_connection::open();
+  if (!daemon)
+    return daemon.error();
+  auto got = daemon->ask({.what = control::verb::open});
+  if (!got)
+    return got.error();
+  auto& [descriptor, memfd] = got->attached;
+  auto memory = channel::mapping::open(memfd.get());
+  if (!memory)
+    return memory.error();
+  channel::prepare_locks((*memory)->state());
+  const auto entered =
+      registry::instance().enter(descriptor.get(), std::move(*memory), std::move(*daemon), true);
+  if (!entered)
+    return entered.error();
+  return descriptor.release();
+}
+
+result<> attach_socket(int fd) {
+  const auto path = control::daemon_path_of(fd);
+  if (!path)
+    return path.error();
+  auto daemon = control::daemon_connection::open(*path);
+  if (!daemon)
+    return daemon.error();
+  const auto got = daemon->ask({.what = control::verb::share_channel}, fd);
+  if (!got)
+    return got.error();
+  auto memory = channel::mapping::open(got->attached[0].get());
+  if (!memory)
+    return memory.error();
+  return registry::instance().enter(fd, std::move(*memory), std::move(*daemon), false);
+}
+
+result<> close_socket(int fd) {
+  auto* entry = find_entry(fd);
+  for (auto state = entry == nullptr ? 0 : entry->state.load(); state != 0;) {
+    if ((state & table_entry::open) == 0)
+      return failure{EBADF, "the socket is being closed"};
+    const auto closing = state - table_entry::open + table_entry::closing;
+    if (entry->state.compare_exchange_weak(state, closing)) {
+      if (closing == table_entry::closing)
+        finish_closing(*entry);
+      return {};
+    }
+  }
+  if (const auto ours = control::daemon_path_of(fd); !ours)
+    return ours.error();
+  close(fd);
+  return {};
+}
+
+} // namespace rdsd::client

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "api/client/descriptor_table.hpp"
+
+#include <rdsd/rds.h>
+
+#include <type_traits>
+
+/// What all functions of the C interface share.
+namespace rdsd::client {
+
+/// Sets errno and what `rds_last_error` says, and returns -1.
+int fail(int code, std::string_view text);
+inline int fail(const failure& why) {
+  return fail(why.code, why.text);
+}
+/// For the errors of waiting.hpp, and EAGAIN. `awaited` completes "waiting for".
+int fail_waiting(int code, std::string_view awaited);
+
+/// No exception may leave a C function.
+template <class Call>
+std::invoke_result_t<Call> guarded(Call call) {
+  try {
+    return call();
+  } catch (const std::system_error& error) {
+    return fail(error.code().value(), error.what());
+  } catch (const std::bad_alloc&) {
+    return fail(ENOMEM, "out of memory");
+  }
+}
+
+template <class Call>
+auto with_socket(int fd, Call call) {
+  return guarded([&]() -> std::invoke_result_t<Call, client_socket&> {
+    for (;;) {
+      if (const socket_lease lease{fd}) [[likely]]
+        return call(*lease);
+      if (const auto attached = attach_socket(fd); !attached)
+        return fail(attached.error());
+    }
+  });
+}
+
+/// An address that datagrams can be sent to. Sets the error if it is none.
+std::optional<endpoint> destination_from(const sockaddr* name, socklen_t length);
+
+/// Copies as much as fits and sets `length` to the whole size, as getsockname does.
+void write_name(const endpoint& where, void* name, socklen_t* length);
+
+} // namespace rdsd::client

@@ -1,0 +1,87 @@
+#include "api/control/daemon_connection.hpp"
+
+#include "api/control/discovery.hpp"
+
+namespace rdsd::control {
+namespace {
+
+result<unique_fd> connect_to(const std::string& path, std::chrono::seconds patience) {
+  const auto name = unix_address(path);
+  if (!name)
+    return failure{ENETDOWN, name.error().text};
+  unique_fd socket{::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0)};
+  if (!socket)
+    return system_failure("cannot connect to rdsd");
+  if (patience.count() != 0)
+    for (const timeval limit{patience.count(), 0}; const int option : {SO_SNDTIMEO, SO_RCVTIMEO})
+      setsockopt(socket.get(), SOL_SOCKET, option, &limit, sizeof limit);
+  while (connect(socket.get(), reinterpret_cast<const sockaddr*>(&*name), sizeof *name) != 0)
+    if (errno != EINTR)
+      return failure{ENETDOWN, system_failure("no rdsd answers at " + path).text};
+  return socket;
+}
+
+std::size_t descriptors_due(verb what) {
+  if (what == verb::open)
+    return 2;
+  return what == verb::share_channel || what == verb::share_events || what == verb::status ? 1 : 0;
+}
+
+} // namespace
+
+result<sockaddr_un> unix_address(const std::string& path) {
+  sockaddr_un name{.sun_family = AF_UNIX};
+  if (path.size() >= sizeof name.sun_path)
+    return failure{ENAMETOOLONG, "the socket path " + path + " is longer than " +
+                                     std::to_string(sizeof name.sun_path - 1) + " bytes"};
+  path.copy(name.sun_path, path.size());
+  return name;
+}
+
+result<daemon_connection> daemon_connection::open(const std::string& path,
+                                                  std::chrono::seconds patience) {
+  std::string complaints;
+  for (auto& each : path.empty() ? socket_candidates() : std::vector{path}) {
+    auto socket = connect_to(each, patience);
+    if (socket)
+      return daemon_connection{std::move(*socket), std::move(each)};
+    if (socket.error().code != ENETDOWN)
+      return socket.error();
+    complaints.append(complaints.empty() ? "" : "; ").append(socket.error().text);
+  }
+  return failure{ENETDOWN, complaints};
+}
+
+result<answer> daemon_connection::ask(const request& question, int shown) const {
+  const auto gone = [this](std::string_view how) {
+    return failure{ENETDOWN, "the rdsd at " + path_ + " " + std::string{how}};
+  };
+  // A daemon that turns us away may close before it has read this; its reason is still there.
+  const int unsent = send_message(fd(), std::as_bytes(std::span{&question, 1}), {shown, -1}, 0);
+  if (unsent != 0 && unsent != EPIPE && unsent != ECONNRESET)
+    return system_failure("cannot ask rdsd", unsent);
+  answer got;
+  const auto buffer = std::as_writable_bytes(std::span{&got.content, 1});
+  auto size = receive_message(fd(), buffer, got.attached, 0);
+  if (!size && size.error().code == ECONNRESET)
+    size = receive_message(fd(), buffer, got.attached, 0);
+  if (!size && size.error().code == EAGAIN)
+    return gone("does not answer");
+  if (!size || *size == 0)
+    return gone("has gone away");
+  if (*size < sizeof got.content)
+    return gone("does not speak this library's protocol");
+  got.content.text.back() = '\0';
+  if (got.content.error != 0)
+    return failure{got.content.error, got.content.text.data()};
+  if (const auto due = descriptors_due(question.what); due != 0 && !got.attached.at(due - 1))
+    return system_failure("cannot take a descriptor from rdsd", EMFILE);
+  return got;
+}
+
+result<answer> ask_daemon(const std::string& path, const request& question, int shown) {
+  const auto daemon = daemon_connection::open(path);
+  return daemon ? daemon->ask(question, shown) : daemon.error();
+}
+
+} // namespace rdsd::control

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "api/control/protocol.hpp"
+
+#include <sys/un.h>
+
+#include <chrono>
+#include <string>
+
+namespace rdsd::control {
+
+/// Fails if `path` is too long for a Unix socket.
+result<sockaddr_un> unix_address(const std::string& path);
+
+struct answer {
+  reply content;
+  descriptors attached;
+};
+
+/// A client's connection to its daemon.
+class daemon_connection {
+public:
+  /// To the daemon at `path`, or with an empty one to the first that discovery finds. Fails with
+  /// ENETDOWN if there is none. A `patience` of 0 waits for a daemon that is stopped for ever.
+  static result<daemon_connection> open(const std::string& path = {},
+                                        std::chrono::seconds patience = {});
+
+  /// Fails with the daemon's own error, if it replies with one.
+  result<answer> ask(const request& question, int shown = -1) const;
+
+  int fd() const { return socket_.get(); }
+  const std::string& path() const { return path_; }
+
+private:
+  daemon_connection(unique_fd socket, std::string path)
+      : socket_(std::move(socket)), path_(std::move(path)) {}
+
+  unique_fd socket_;
+  std::string path_;
+};
+
+/// One request on a connection of its own, which no thread or forked child can disturb.
+result<answer> ask_daemon(const std::string& path, const request& question, int shown = -1);
+
+} // namespace rdsd::control

@@ -1,0 +1,71 @@
+#pragma once
+
+#include "api/base/address.hpp"
+#include "api/base/datagram.hpp"
+#include "api/base/unique_fd.hpp"
+
+#include <array>
+#include <span>
+#include <type_traits>
+
+/// What clients and their daemon say on its Unix socket, which is of type SOCK_SEQPACKET. Each
+/// request but `ring` gets one reply, and a connection has one request open at a time.
+namespace rdsd::control {
+
+/// Every version begins its messages with this number, and keeps the layout of `reply`.
+inline constexpr std::uint32_t protocol_version = 1;
+
+enum class verb : std::uint32_t {
+  /// The doorbell of the socket with `cookie`.
+  ring = 1,
+  /// Replies with a new socket's descriptor and its channel.
+  open = 2,
+  // These three come with the socket's descriptor, which proves that the client has it.
+  bind = 3,
+  share_channel = 4,
+  share_events = 5,
+  /// Replies with the address that best reaches `where`.
+  source_for = 6,
+  /// Replies with a file of JSON.
+  status = 7,
+  /// Breaks the links to `where`, or all if that is the wildcard. Replies with how many.
+  reset_links = 8,
+};
+
+struct request {
+  std::uint32_t version = protocol_version;
+  verb what{};
+  std::uint64_t cookie = 0;
+  ip_address address;
+  std::uint32_t port = 0;
+};
+
+struct reply {
+  std::uint32_t version = protocol_version;
+  /// An errno value, or 0.
+  std::int32_t error = 0;
+  std::uint32_t count = 0;
+  ip_address address;
+  /// Says what the error was. It ends with a NUL.
+  std::array<char, 480> text{};
+};
+
+static_assert(sizeof(request) == 40 && std::has_unique_object_representations_v<request>);
+static_assert(sizeof(reply) == 512 && std::has_unique_object_representations_v<reply>);
+
+using descriptors = std::array<unique_fd, 2>;
+
+/// Sends one message with those of `attached` that are not negative. Returns 0 or an errno value.
+int send_message(int socket, byte_view message, std::array<int, 2> attached, int flags);
+
+/// Takes one message, and returns its whole size, which is 0 once the other end has closed.
+result<std::size_t> receive_message(int socket, std::span<std::byte> message, descriptors& attached,
+                                    int flags);
+
+/// The node's end of a client's descriptor has an abstract name that says where its daemon listens,
+/// so that any process that comes to hold the descriptor can find it.
+result<> name_node_end(int node_end, socket_id id, std::string_view daemon_path);
+/// The path from that name, which is empty if it did not fit. ENOTSOCK if `fd` is not ours.
+result<std::string> daemon_path_of(int fd);
+
+} // namespace rdsd::control

@@ -11,10 +11,6 @@
 /// Messages that move datagrams between sockets and connections. Include messages.hpp.
 namespace rdsd {
 
-/// A socket's own name for a flow. It is new each time the flow is routed, so that late mail
-/// about an earlier route is recognised.
-enum class flow_id : std::uint64_t {};
-
 /// Socket -> node, on a flow's first datagram.
 struct route_wanted {
   socket_actor socket;
@@ -87,18 +83,6 @@ struct flow_report {
 struct flow_congestion {
   flow_id flow{};
   bool congested = false;
-};
-
-/// Why a socket took no more of what it was given.
-enum class intake : std::uint8_t {
-  /// It took everything.
-  complete,
-  full,
-  /// The socket is gone. Another may hold the port by now.
-  closed,
-  no_socket,
-  /// The sender's queue could not be read.
-  corrupt,
 };
 
 /// Socket -> connection: the answer to a `delivery`, whose segments it brings back.

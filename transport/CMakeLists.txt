@@ -1,9 +1,14 @@
 add_library(rdsd_protocol STATIC
   protocol/block.cpp
+  protocol/flow_order.cpp
   protocol/frame_reader.cpp
   protocol/frame_writer.cpp
   protocol/hello.cpp
-  protocol/packet.cpp)
+  protocol/packet.cpp
+  protocol/port_table.cpp
+  protocol/receive_window.cpp
+  protocol/send_window.cpp
+  protocol/send_window_output.cpp)
 target_link_libraries(rdsd_protocol PUBLIC rdsd_base fmt::fmt)
 
 add_subdirectory(rdma)

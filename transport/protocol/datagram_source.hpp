@@ -6,6 +6,10 @@
 
 namespace rdsd {
 
+/// A socket's own name for a flow. It is new each time the flow is routed, so that late mail
+/// about an earlier route is recognised.
+enum class flow_id : std::uint64_t {};
+
 struct queued_datagram {
   byte_view payload;
   cursor after;
@@ -30,6 +34,18 @@ struct settlement {
   cursor end;
 
   friend bool operator==(const settlement&, const settlement&) = default;
+};
+
+/// Why a socket took no more of what it was given.
+enum class intake : std::uint8_t {
+  /// It took everything.
+  complete,
+  full,
+  /// The socket is gone. Another may hold the port by now.
+  closed,
+  no_socket,
+  /// The sender's queue could not be read.
+  corrupt,
 };
 
 } // namespace rdsd

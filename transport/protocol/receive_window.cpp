@@ -1,0 +1,154 @@
+#include "transport/protocol/receive_window.hpp"
+
+#include <fmt/core.h>
+
+namespace rdsd {
+namespace {
+
+template <class Refusals>
+void append_merged(Refusals& list, const refusal_frame& next) {
+  if (!list.empty() && list.back().reason == next.reason &&
+      list.back().first + list.back().count == next.first &&
+      list.back().count <= UINT32_MAX - next.count)
+    list.back().count += next.count;
+  else
+    list.push_back(next);
+}
+
+} // namespace
+
+void receive_window::restart(sequence base) {
+  expected_ = base;
+  settled_ = base - 1;
+  std::erase_if(lanes_, [](const auto& entry) { return !entry.second.has_batch_out; });
+  for (auto& [port, each] : lanes_)
+    each = {.has_batch_out = true, .batch_is_stale = true};
+  ready_ports_.clear();
+  early_.clear();
+  blocked_.clear();
+  kept_.clear();
+  new_refusals_.clear();
+}
+
+result<> receive_window::confirm(sequence base) {
+  if (base > settled_ + 1)
+    return failure{EPROTO, fmt::format("the peer has freed number {} without an ack", base - 1)};
+  while (!kept_.empty() && kept_.front().first + kept_.front().count <= base)
+    kept_.pop_front();
+  return {};
+}
+
+result<> receive_window::accept(segment arrived) {
+  if (arrived.first > expected_)
+    return failure{EPROTO, fmt::format("number {} came before {}", arrived.first, expected_)};
+  if (kept_.size() >= max_refusals ||
+      (blocked_.size() >= max_blocked_flows && arrived.kind != segment_kind::rewind))
+    return failure{EPROTO, "the peer takes no notice of refusals"};
+  if (arrived.first < expected_) {
+    const auto seen =
+        static_cast<std::uint32_t>(std::min<sequence>(expected_ - arrived.first, arrived.count));
+    tally_.duplicates += arrived.kind == segment_kind::datagrams ? seen : 0;
+    if (seen == arrived.count)
+      return {};
+    arrived.drop_front(seen);
+  }
+  expected_ += arrived.count;
+  if (arrived.kind == segment_kind::skip) {
+    finish(arrived.first, {arrived.count});
+    return {};
+  }
+  const auto [entry, is_new] = lanes_.try_emplace(arrived.flow.destination_port);
+  if (is_new)
+    ready_ports_.push_back(entry->first);
+  entry->second.waiting.push_back(std::move(arrived));
+  return {};
+}
+
+std::optional<receive_window::batch> receive_window::next_batch() {
+  while (!ready_ports_.empty()) {
+    const auto entry = lanes_.find(ready_ports_.back());
+    ready_ports_.pop_back();
+    if (auto segments = take_deliverable(entry->second); !segments.empty()) {
+      entry->second.has_batch_out = true;
+      return batch{entry->first, std::move(segments)};
+    }
+    lanes_.erase(entry);
+  }
+  return std::nullopt;
+}
+
+std::vector<segment> receive_window::take_deliverable(lane& from) {
+  std::vector<segment> deliverable;
+  for (; !from.waiting.empty(); from.waiting.pop_front()) {
+    auto& next = from.waiting.front();
+    if (next.kind == segment_kind::rewind) {
+      if (!deliverable.empty()) // Their verdict may be what this rewind is meant to undo.
+        break;
+      blocked_.erase(next.flow);
+      finish(next.first, {1});
+    } else if (next.kind == segment_kind::dropped || blocked_.contains(next.flow)) {
+      refuse_busy(next);
+    } else {
+      deliverable.push_back(std::move(next));
+    }
+  }
+  return deliverable;
+}
+
+void receive_window::on_verdict(batch returned, std::uint64_t accepted, intake ending) {
+  const auto entry = lanes_.find(returned.port);
+  auto& home = entry->second;
+  home.has_batch_out = false;
+  if (std::exchange(home.batch_is_stale, false))
+    returned.segments.clear();
+  std::ptrdiff_t put_back = 0;
+  for (auto& each : returned.segments) {
+    const auto taken = static_cast<std::uint32_t>(std::min<std::uint64_t>(accepted, each.count));
+    accepted -= taken;
+    tally_.settled_bytes += each.records.size();
+    if (taken != 0)
+      finish(each.first, {taken});
+    if (taken == each.count)
+      continue;
+    each.drop_front(taken);
+    if (ending == intake::closed) {
+      home.waiting.insert(home.waiting.begin() + put_back++, std::move(each));
+    } else if (ending == intake::no_socket) {
+      tally_.no_socket += each.count;
+      finish(each.first, {each.count, refusal_reason::no_socket});
+    } else {
+      refuse_busy(each);
+    }
+  }
+  if (home.waiting.empty())
+    lanes_.erase(entry);
+  else
+    ready_ports_.push_back(returned.port);
+}
+
+void receive_window::refuse_busy(const segment& numbers) {
+  blocked_.insert(numbers.flow);
+  tally_.busy += numbers.count;
+  finish(numbers.first, {numbers.count, refusal_reason::busy});
+}
+
+void receive_window::finish(sequence first, finished_range range) {
+  if (first != settled_ + 1) {
+    early_.emplace(first, range);
+    return;
+  }
+  settle(range);
+  for (; !early_.empty() && early_.begin()->first == settled_ + 1; early_.erase(early_.begin()))
+    settle(early_.begin()->second);
+}
+
+void receive_window::settle(finished_range range) {
+  if (range.refusal) {
+    const refusal_frame refusal{settled_ + 1, range.count, *range.refusal};
+    append_merged(kept_, refusal);
+    append_merged(new_refusals_, refusal);
+  }
+  settled_ += range.count;
+}
+
+} // namespace rdsd

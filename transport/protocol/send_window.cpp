@@ -1,0 +1,272 @@
+// What a send_window does with flows, acks and refusals.
+#include "transport/protocol/send_window.hpp"
+
+#include <fmt/core.h>
+
+namespace rdsd {
+namespace {
+
+constexpr std::uint64_t allowance_after_busy = 32U << 10;
+
+class empty_datagrams final : public datagram_source {
+public:
+  std::size_t read(cursor from, std::span<queued_datagram> out) const override {
+    for (auto& each : out)
+      each = {{}, {++from.index, 0}};
+    return out.size();
+  }
+};
+
+failure never_sent(std::string_view what, sequence number) {
+  return {EPROTO, fmt::format("{} for number {}, which was never sent", what, number)};
+}
+
+} // namespace
+
+void send_window::open(const flow_name& name, flow_id id,
+                       std::shared_ptr<const datagram_source> source) {
+  close(name);
+  auto& opened = flows_[name];
+  opened.name = name;
+  opened.id = id;
+  opened.source = std::move(source);
+}
+
+void send_window::offer(const flow_name& name, std::optional<cursor> start, std::uint32_t end) {
+  auto* each = find_open(name);
+  if (each == nullptr)
+    return;
+  if (start && each->numbered == 0 && each->waiting() == 0) {
+    each->next = *start;
+    each->end = start->index;
+  }
+  outstanding_ += end - std::exchange(each->end, end);
+  review(*each);
+}
+
+void send_window::cancel(const flow_name& name, std::optional<cursor> start, cursor end) {
+  offer(name, start, end.index);
+  auto* each = find_open(name);
+  if (each == nullptr)
+    return;
+  abandon(*each, outcome::in_doubt_cancelled);
+  if (each->waiting() != 0)
+    report(*each, {outcome::refused_cancelled, each->waiting()}, latest_packet_);
+  each->next = end;
+}
+
+void send_window::close(const flow_name& name) {
+  if (auto* each = find_open(name)) {
+    drop(*each);
+    review(*each);
+  }
+}
+
+std::uint32_t send_window::answer_pings(std::uint16_t port, std::uint32_t count) {
+  const flow_name name{socket_id{}, ping_port, port};
+  if (find_open(name) == nullptr)
+    open(name, flow_id{}, std::make_shared<empty_datagrams>());
+  auto& pongs = flows_[name];
+  count = std::min(count, max_waiting_pongs - std::min(max_waiting_pongs, pongs.waiting()));
+  pongs.end += count;
+  review(pongs);
+  return count;
+}
+
+result<> send_window::resume(sequence received) {
+  if (received > highest_sent_)
+    return never_sent("sync", received);
+  const auto first_missing = std::ranges::partition_point(
+      runs_, [received](const run& each) { return each.first + each.count - 1 <= received; });
+  unsent_ = static_cast<std::size_t>(first_missing - runs_.begin());
+  fragment_offset_ = 0;
+  return {};
+}
+
+void send_window::peer_restarted() {
+  for (auto& [name, each] : flows_)
+    abandon(each, outcome::in_doubt_peer_restarted);
+}
+
+result<> send_window::on_ack(sequence acknowledged) {
+  if (acknowledged > highest_sent_)
+    return never_sent("ack", acknowledged);
+  settle_through(acknowledged, outcome::acknowledged);
+  return {};
+}
+
+result<> send_window::on_refusal(const refusal_frame& refusal) {
+  const sequence last = refusal.first + refusal.count - 1;
+  if (last > highest_sent_)
+    return never_sent("refusal", last);
+  settle_through(refusal.first - 1, outcome::acknowledged);
+  // The receiver turns the rest of a flow away until it sees a rewind, so one is due even if we
+  // have withdrawn the datagram since. Rewinding leaves no live run in the range.
+  if (refusal.reason == refusal_reason::busy)
+    for (std::size_t i = 0; i < runs_.size() && runs_[i].first <= last; ++i)
+      if (runs_[i].first > runs_[i].owner->last_rewind)
+        rewind(*runs_[i].owner);
+  settle_through(last, outcome::refused_no_socket);
+  return {};
+}
+
+bool send_window::set_congested(std::uint16_t port, bool congested) {
+  if (congested)
+    return congested_.insert(port).second;
+  if (congested_.erase(port) == 0)
+    return false;
+  for (auto& [name, each] : flows_)
+    if (name.destination_port == port && can_send(each))
+      review(each);
+  return true;
+}
+
+std::uint64_t send_window::waiting() const {
+  std::uint64_t sum = 0;
+  for (const auto& [name, each] : flows_)
+    sum += each.waiting();
+  return sum;
+}
+
+send_window::flow* send_window::find_open(const flow_name& name) {
+  const auto found = flows_.find(name);
+  return found != flows_.end() && found->second.source ? &found->second : nullptr;
+}
+
+bool send_window::can_send(const flow& each) const {
+  return each.waiting() != 0 && each.bytes < each.allowance &&
+         !congested_.contains(each.name.destination_port);
+}
+
+void send_window::review(flow& each) {
+  if (each.queued)
+    return;
+  if (can_send(each)) {
+    each.queued = true;
+    ready_.push_back(&each);
+  } else if (each.runs == 0 && each.waiting() == 0 && (!each.source || each.is_internal())) {
+    flows_.erase(flow_name{each.name});
+  }
+}
+
+void send_window::append(const run& numbers) {
+  runs_.push_back(numbers);
+  next_number_ += numbers.count;
+  ++numbers.owner->runs;
+  if (numbers.is_live()) {
+    numbers.owner->numbered += numbers.count;
+    numbers.owner->bytes += numbers.bytes();
+    bytes_ += numbers.bytes();
+  }
+}
+
+void send_window::settle_through(sequence last, outcome ending) {
+  while (!runs_.empty() && runs_.front().first <= last) {
+    if (const auto covered = last - runs_.front().first + 1; covered < runs_.front().count)
+      if (!split_front(static_cast<std::uint32_t>(covered)))
+        continue;
+    const run done = runs_.front();
+    auto& owner = *done.owner;
+    runs_.pop_front();
+    if (unsent_ > 0)
+      --unsent_;
+    else
+      fragment_offset_ = 0;
+    if (done.is_live()) {
+      uncount(done);
+      owner.allowance = std::min(max_bytes, owner.allowance + done.bytes());
+      report(owner, {ending, done.count, done.payload_bytes, done.end}, done.packet_number);
+    }
+    --owner.runs;
+    review(owner);
+  }
+}
+
+bool send_window::split_front(std::uint32_t count) {
+  run& rest = runs_.front();
+  run part = rest;
+  part.count = count;
+  if (rest.is_live()) {
+    const auto datagrams = reread(rest, count);
+    if (!datagrams || payload_of(*datagrams) > rest.payload_bytes) {
+      drop_corrupt(*rest.owner);
+      return false;
+    }
+    part.payload_bytes = payload_of(*datagrams);
+    rest.payload_bytes -= part.payload_bytes;
+    rest.start = part.end = datagrams->back().after;
+  }
+  rest.first += count;
+  rest.count -= count;
+  ++part.owner->runs;
+  runs_.push_front(part);
+  if (unsent_ > 0)
+    ++unsent_;
+  return true;
+}
+
+void send_window::uncount(const run& numbers) {
+  numbers.owner->numbered -= numbers.count;
+  numbers.owner->bytes -= numbers.bytes();
+  bytes_ -= numbers.bytes();
+}
+
+cursor send_window::withdraw(flow& each) {
+  cursor first = each.next;
+  for (auto numbers = runs_.rbegin(); each.numbered != 0; ++numbers) {
+    if (numbers->owner == &each && numbers->is_live()) {
+      uncount(*numbers);
+      numbers->kind = segment_kind::skip;
+      first = numbers->start;
+    }
+  }
+  return first;
+}
+
+void send_window::abandon(flow& each, outcome ending) {
+  if (each.numbered == 0)
+    return;
+  report(each, {ending, each.numbered}, latest_packet_);
+  withdraw(each);
+  review(each);
+}
+
+void send_window::rewind(flow& each) {
+  each.next = withdraw(each);
+  each.allowance = allowance_after_busy;
+  each.last_rewind = next_number_;
+  append({segment_kind::rewind, next_number_, 1, &each});
+  review(each);
+}
+
+void send_window::report(flow& each, const settlement& settled, std::uint64_t packet_number) {
+  if (each.is_internal())
+    return;
+  outstanding_ -= settled.count;
+  if (!outcomes_.empty()) {
+    auto& last = outcomes_.back();
+    if (last.name == each.name && last.flow == each.id && last.settled &&
+        last.settled->result == settled.result && last.packet_number <= packet_number) {
+      last.settled = {settled.result, last.settled->count + settled.count,
+                      last.settled->payload_bytes + settled.payload_bytes, settled.end};
+      last.packet_number = packet_number;
+      return;
+    }
+  }
+  outcomes_.push_back({each.name, each.id, settled, packet_number});
+}
+
+void send_window::drop(flow& each) {
+  if (!each.is_internal())
+    outstanding_ -= std::uint64_t{each.numbered} + each.waiting();
+  withdraw(each);
+  each.end = each.next.index;
+  each.source.reset();
+}
+
+void send_window::drop_corrupt(flow& each) {
+  outcomes_.push_back({each.name, each.id, std::nullopt, 0});
+  drop(each);
+}
+
+} // namespace rdsd

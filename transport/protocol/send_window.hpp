@@ -1,0 +1,160 @@
+#pragma once
+
+#include "api/base/result.hpp"
+#include "transport/protocol/datagram_source.hpp"
+#include "transport/protocol/frame_writer.hpp"
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <set>
+
+namespace rdsd {
+
+/// News for a flow's socket.
+struct flow_outcome {
+  flow_name name;
+  flow_id flow{};
+  /// Empty if the flow's queue is corrupt.
+  std::optional<settlement> settled;
+  /// The last packet that may refer to these datagrams.
+  std::uint64_t packet_number = 0;
+};
+
+/// The sending half of a connection. It numbers datagrams as they first leave, remembers where they
+/// lie until the peer has settled them, and says what became of each, in order per flow.
+///
+/// It holds no payload. What it remembers is a *run* per frame: consecutive numbers of one flow.
+class send_window {
+public:
+  /// New datagrams wait while this much is unacknowledged.
+  static constexpr std::uint64_t max_bytes = 8U << 20;
+  static constexpr std::size_t max_runs = 16384;
+  /// `fill` stops at this size, which one more frame may exceed.
+  static constexpr std::size_t packet_bytes = 256U << 10;
+  static_assert(packet_bytes + max_frame_bytes + frame_writer::small_frame_bytes <=
+                max_packet_bytes);
+  /// Further pings from one port go unanswered while it has this many answers waiting.
+  static constexpr std::uint32_t max_waiting_pongs = 65536;
+
+  struct tally {
+    std::uint64_t sent = 0;
+    std::uint64_t resent = 0;
+  };
+
+  /// Replaces any flow of that name.
+  void open(const flow_name& name, flow_id id, std::shared_ptr<const datagram_source> source);
+  /// The flow now reaches up to index `end`. `start` is given if it had nothing outstanding.
+  void offer(const flow_name& name, std::optional<cursor> start, std::uint32_t end);
+  /// Gives up on all before `end`, which is no earlier than what was offered.
+  void cancel(const flow_name& name, std::optional<cursor> start, cursor end);
+  /// Drops the flow without a report, and lets go of its source.
+  void close(const flow_name& name);
+  /// Queues empty datagrams from the ping port. Returns how many.
+  std::uint32_t answer_pings(std::uint16_t port, std::uint32_t count);
+
+  /// A new link is up, and the peer has everything up to `received`.
+  result<> resume(sequence received);
+  /// The peer has lost its state: what was numbered is in doubt.
+  void peer_restarted();
+  /// A repeated or stale ack or refusal changes nothing.
+  result<> on_ack(sequence acknowledged);
+  result<> on_refusal(const refusal_frame& refusal);
+  /// Returns whether that is news.
+  bool set_congested(std::uint16_t port, bool congested);
+
+  bool has_output();
+  /// Writes what must be sent again, and then new datagrams, one run per flow in turn.
+  tally fill(frame_writer& out, std::uint64_t packet_number);
+  /// Outcomes that the caller has yet to take.
+  std::deque<flow_outcome>& outcomes() { return outcomes_; }
+
+  /// The oldest number that the peer has not settled, and the last that has left whole.
+  sequence base() const { return runs_.empty() ? next_number_ : runs_.front().first; }
+  sequence highest_sent() const { return highest_sent_; }
+  /// Sockets' datagrams that have no outcome yet, and those of them that have no number either.
+  std::uint64_t outstanding() const { return outstanding_; }
+  std::uint64_t waiting() const;
+  const std::set<std::uint16_t>& congested_ports() const { return congested_; }
+
+private:
+  struct flow {
+    flow_name name;
+    flow_id id{};
+    /// Empty once closed. The flow itself stays for as long as a run or `ready_` names it.
+    std::shared_ptr<const datagram_source> source;
+    /// The first datagram without a number, and the index behind the last.
+    cursor next;
+    std::uint32_t end = 0;
+    std::uint32_t runs = 0;
+    /// What its live runs hold.
+    std::uint32_t numbered = 0;
+    std::uint64_t bytes = 0;
+    /// Cut after a busy refusal, and doubled by each round of acks, so that many senders to one
+    /// slow port do not keep overrunning it.
+    std::uint64_t allowance = max_bytes;
+    /// Busy refusals before this number have been dealt with.
+    sequence last_rewind = 0;
+    bool queued = false;
+
+    std::uint32_t waiting() const { return end - next.index; }
+    bool is_internal() const { return name.sender == socket_id{}; }
+  };
+
+  struct run {
+    segment_kind kind = segment_kind::datagrams;
+    sequence first = 0;
+    std::uint32_t count = 0;
+    flow* owner = nullptr;
+    cursor start;
+    cursor end;
+    std::uint64_t payload_bytes = 0;
+    std::uint64_t packet_number = 0;
+
+    bool is_live() const { return kind == segment_kind::datagrams; }
+    std::uint64_t bytes() const { return payload_bytes + count * length_prefix_bytes; }
+  };
+
+  flow* find_open(const flow_name& name);
+  bool can_send(const flow& each) const;
+  /// Call it after any change to a flow, which may be gone afterwards.
+  void review(flow& each);
+  void append(const run& numbers);
+  void settle_through(sequence last, outcome ending);
+  bool split_front(std::uint32_t count);
+  void uncount(const run& numbers);
+  /// Turns the flow's live runs into skips, and returns where the first of them began.
+  cursor withdraw(flow& each);
+  void abandon(flow& each, outcome ending);
+  void rewind(flow& each);
+  void report(flow& each, const settlement& settled, std::uint64_t packet_number);
+  void drop(flow& each);
+  void drop_corrupt(flow& each);
+
+  // In send_window_output.cpp.
+  void number_next(flow& each, frame_writer& out);
+  void write_unsent(frame_writer& out);
+  void write_data(const run& numbers, std::span<const queued_datagram> datagrams,
+                  frame_writer& out);
+  void finish_run();
+  static std::optional<std::span<const queued_datagram>> reread(const run& numbers,
+                                                                std::uint32_t count);
+  static std::uint64_t payload_of(std::span<const queued_datagram> datagrams);
+
+  std::map<flow_name, flow> flows_;
+  std::deque<flow*> ready_;
+  std::deque<run> runs_;
+  /// The first run that this link has not carried whole, and how much of its one datagram it has.
+  std::size_t unsent_ = 0;
+  std::uint32_t fragment_offset_ = 0;
+  sequence next_number_ = 1;
+  sequence highest_sent_ = 0;
+  std::uint64_t bytes_ = 0;
+  std::uint64_t outstanding_ = 0;
+  std::uint64_t latest_packet_ = 0;
+  tally tally_;
+  std::set<std::uint16_t> congested_;
+  std::deque<flow_outcome> outcomes_;
+};
+
+} // namespace rdsd

@@ -1,0 +1,139 @@
+// How a send_window turns its flows and runs into frames.
+#include "transport/protocol/send_window.hpp"
+
+namespace rdsd {
+namespace {
+
+/// What a source says is copied here once and then used alone, since its client can change it.
+std::span<queued_datagram> scratch(std::size_t count) {
+  thread_local std::vector<queued_datagram> datagrams;
+  if (datagrams.size() < count)
+    datagrams.resize(count);
+  return std::span{datagrams}.first(count);
+}
+
+/// The next datagrams that fit `budget` on the wire, and at least one. Empty if the source is
+/// corrupt.
+std::span<const queued_datagram> gather(const datagram_source& source, cursor from,
+                                        std::uint32_t available, std::uint64_t budget) {
+  std::size_t count = 0;
+  std::uint64_t used = 0;
+  // Small steps first, so that large datagrams are not looked at long before their turn.
+  for (std::size_t step = 2; count < available; step = std::min<std::size_t>(step * 2, 128)) {
+    const auto more = scratch(std::min<std::size_t>(count + step, available)).subspan(count);
+    if (source.read(from, more) != more.size())
+      return {};
+    for (const auto& each : more) {
+      used += length_prefix_bytes + each.payload.size();
+      if (used > budget && count > 0)
+        return scratch(count);
+      ++count;
+    }
+    from = more.back().after;
+  }
+  return scratch(count);
+}
+
+} // namespace
+
+bool send_window::has_output() {
+  if (unsent_ < runs_.size())
+    return true;
+  while (!ready_.empty() && !can_send(*ready_.front())) {
+    auto& stale = *ready_.front();
+    ready_.pop_front();
+    stale.queued = false;
+    review(stale);
+  }
+  return !ready_.empty() && bytes_ < max_bytes && runs_.size() < max_runs;
+}
+
+send_window::tally send_window::fill(frame_writer& out, std::uint64_t packet_number) {
+  latest_packet_ = packet_number;
+  while (out.size() < packet_bytes && has_output()) {
+    if (unsent_ < runs_.size()) {
+      write_unsent(out);
+      continue;
+    }
+    auto& next = *ready_.front();
+    ready_.pop_front();
+    next.queued = false;
+    number_next(next, out);
+    review(next);
+  }
+  return std::exchange(tally_, {});
+}
+
+void send_window::number_next(flow& each, frame_writer& out) {
+  const auto budget = std::min<std::uint64_t>(fragment_bytes, each.allowance - each.bytes);
+  const auto datagrams = gather(*each.source, each.next, each.waiting(), budget);
+  if (datagrams.empty()) {
+    drop_corrupt(each);
+    return;
+  }
+  const auto count = static_cast<std::uint32_t>(datagrams.size());
+  append({segment_kind::datagrams, next_number_, count, &each, each.next, datagrams.back().after,
+          payload_of(datagrams)});
+  each.next = datagrams.back().after;
+  write_data(runs_.back(), datagrams, out);
+}
+
+void send_window::write_unsent(frame_writer& out) {
+  const run& numbers = runs_[unsent_];
+  if (numbers.is_live()) {
+    const auto datagrams = reread(numbers, numbers.count);
+    if (datagrams && payload_of(*datagrams) == numbers.payload_bytes)
+      write_data(numbers, *datagrams, out);
+    else
+      drop_corrupt(*numbers.owner);
+    return;
+  }
+  if (numbers.kind == segment_kind::skip)
+    out.write_skip(numbers.first, numbers.count);
+  else
+    out.write_rewind(numbers.first, numbers.owner->name);
+  finish_run();
+}
+
+void send_window::write_data(const run& numbers, std::span<const queued_datagram> datagrams,
+                             frame_writer& out) {
+  const auto& owner = *numbers.owner;
+  const std::shared_ptr<const void> lender = owner.source;
+  runs_[unsent_].packet_number = latest_packet_;
+  if (numbers.payload_bytes > fragment_bytes) {
+    fragment_offset_ = out.write_fragment(numbers.first, owner.name, datagrams.front().payload,
+                                          fragment_offset_, lender);
+    if (fragment_offset_ < numbers.payload_bytes)
+      return;
+  } else {
+    out.begin_data(numbers.first, owner.name);
+    for (const auto& each : datagrams)
+      out.add_datagram(each.payload, lender);
+    out.end_data();
+  }
+  (numbers.first <= highest_sent_ ? tally_.resent : tally_.sent) += numbers.count;
+  finish_run();
+}
+
+void send_window::finish_run() {
+  const run& numbers = runs_[unsent_++];
+  fragment_offset_ = 0;
+  highest_sent_ = std::max(highest_sent_, numbers.first + numbers.count - 1);
+}
+
+std::optional<std::span<const queued_datagram>> send_window::reread(const run& numbers,
+                                                                    std::uint32_t count) {
+  const auto datagrams = scratch(count);
+  if (numbers.owner->source->read(numbers.start, datagrams) != count)
+    return std::nullopt;
+  return datagrams;
+}
+
+std::uint64_t send_window::payload_of(std::span<const queued_datagram> datagrams) {
+  std::uint64_t sum = 0;
+  for (const auto& each : datagrams)
+    sum += each.payload.size();
+  return sum;
+}
+
+} // namespace rdsd

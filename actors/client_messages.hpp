@@ -20,9 +20,7 @@ class mapping;
 /// The answer to any request of a client.
 struct request_done {
   failure error{EBADF, "the socket is closed"};
-  socket_id socket{};
-  /// The actor that takes this socket's doorbell.
-  rt::actor_of<doorbell> bell;
+  ip_address address;
   unique_fd attachment;
 };
 
@@ -30,6 +28,7 @@ struct request_done {
 struct open_request {
   std::shared_ptr<channel::mapping> memory;
   std::shared_ptr<client_line> line;
+  socket_id socket{};
   /// The kernel's name for the client's descriptor.
   std::uint64_t cookie = 0;
   int pid = 0;
@@ -49,11 +48,11 @@ struct port_granted {
   rt::envelope<request_done> reply;
 };
 
-enum class shared_descriptor : std::uint8_t { none, channel, events };
+enum class shared_descriptor : std::uint8_t { channel, events };
 
 /// Node -> socket.
 struct share_request {
-  shared_descriptor which = shared_descriptor::none;
+  shared_descriptor which = shared_descriptor::channel;
   rt::envelope<request_done> reply;
 };
 
@@ -63,8 +62,17 @@ struct find_request {
   share_request request;
 };
 
-/// To a socket: the client has written to a channel that nobody was polling.
-struct doorbell {};
+/// Session -> node: which of its addresses best reaches this one?
+struct source_request {
+  ip_address destination;
+  rt::envelope<request_done> reply;
+};
+
+/// Session -> node -> socket: the client has written to a channel that nobody was polling.
+struct doorbell {
+  std::uint64_t cookie = 0;
+};
+
 struct channel_ready {};
 struct hung_up {};
 struct linger_expired {};

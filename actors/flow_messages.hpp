@@ -13,7 +13,6 @@ namespace rdsd {
 
 /// Socket -> node, on a flow's first datagram.
 struct route_wanted {
-  socket_actor socket;
   socket_id sender{};
   flow_id flow{};
   endpoint source;
@@ -24,6 +23,7 @@ struct route_wanted {
 struct route_released {
   socket_id sender{};
   flow_id flow{};
+  endpoint destination;
 };
 
 /// Node -> socket, once no earlier owner of the source port has anything left for the destination.
@@ -63,7 +63,7 @@ struct flow_offer {
 /// Socket -> connection: give up on all that lies before `end`, offered yet or not.
 struct flow_cancel {
   flow_name name;
-  /// The index of the oldest datagram without an outcome, if the connection has none of the flow.
+  /// As in an offer.
   std::optional<cursor> start;
   cursor end;
 };
@@ -71,6 +71,7 @@ struct flow_cancel {
 /// Socket -> connection: drop whatever is left of the flow, and report no more.
 struct flow_end {
   flow_name name;
+  flow_id flow{};
 };
 
 /// Connection -> socket. Without a settlement, the flow's queue turned out to be corrupt.

@@ -65,7 +65,15 @@ struct node_context {
   /// Accepted links that no group has adopted yet.
   std::atomic<std::size_t> strangers{0};
   std::atomic<std::uint64_t> links_made{0};
+  std::atomic<std::uint64_t> draws{0};
 
+  /// A number that looks random, is not 0, and differs from all that this node has drawn.
+  std::uint64_t draw() {
+    std::uint64_t mixed = incarnation + ++draws * 0x9e3779b97f4a7c15;
+    mixed = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93;
+    mixed ^= mixed >> 32;
+    return mixed == 0 ? draw() : mixed;
+  }
   link_id next_link_id() { return link_id{++links_made}; }
   /// This node's hello, without the dialer's fields.
   hello greeting(const ip_address& from, const ip_address& to) const {

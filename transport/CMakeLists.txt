@@ -5,10 +5,14 @@ add_library(rdsd_protocol STATIC
   protocol/frame_writer.cpp
   protocol/hello.cpp
   protocol/packet.cpp
+  protocol/packet_queue.cpp
   protocol/port_table.cpp
   protocol/receive_window.cpp
   protocol/send_window.cpp
   protocol/send_window_output.cpp)
 target_link_libraries(rdsd_protocol PUBLIC rdsd_base fmt::fmt)
+
+add_library(rdsd_tcp STATIC tcp/tcp_socket.cpp)
+target_link_libraries(rdsd_tcp PUBLIC rdsd_base)
 
 add_subdirectory(rdma)

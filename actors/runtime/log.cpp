@@ -46,9 +46,7 @@ void set_level(level least) {
   logger().set_level(translated(least));
 }
 
-void write(level severity, std::string_view text) {
-  if (!logger().should_log(translated(severity)) || !within_rate())
-    return;
+std::string as_one_line(std::string_view text) {
   std::string line;
   for (const char each : text) {
     if (const auto code = static_cast<unsigned char>(each); code < 0x20 || code == 0x7f)
@@ -56,7 +54,12 @@ void write(level severity, std::string_view text) {
     else
       line += each;
   }
-  logger().log(translated(severity), std::string_view{line});
+  return line;
+}
+
+void write(level severity, std::string_view text) {
+  if (logger().should_log(translated(severity)) && within_rate())
+    logger().log(translated(severity), std::string_view{as_one_line(text)});
 }
 
 } // namespace rdsd::log

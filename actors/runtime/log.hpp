@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 /// One line per state change, on standard error.
@@ -12,8 +13,10 @@ enum class level : std::uint8_t { debug, info, warning, error, off };
 
 void set_level(level least);
 
-/// Control characters in `text` are escaped, so a line stays one line whoever supplied a part of
-/// it. Past 200 lines in a second, further ones are only counted.
+/// Escapes control characters, so that a line stays one line whoever supplied a part of it.
+std::string as_one_line(std::string_view text);
+
+/// Writes `as_one_line(text)`. Past 200 lines in a second, further ones are only counted.
 void write(level severity, std::string_view text);
 
 template <class... Args>

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "actors/node_context.hpp"
+
+namespace rdsd {
+
+/// The actor for the sequenced stream between two addresses. It tells the node when it ends.
+connection_actor spawn_connection(rt::loop& home, node_context& node, const connection_key& key,
+                                  link_group_actor group);
+
+} // namespace rdsd

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "actors/client_line.hpp"
+#include "api/base/datagram.hpp"
+
+namespace rdsd {
+
+struct new_descriptors {
+  std::shared_ptr<client_line> line;
+  /// The socket, as its client will know it.
+  unique_fd client_end;
+};
+
+/// Makes the socket pair behind a client's socket. The line keeps `memfd`.
+result<new_descriptors> make_descriptors(unique_fd memfd, socket_id id,
+                                         std::string_view daemon_path);
+
+/// The kernel's name for a socket, which is the same through every descriptor and never reused.
+result<std::uint64_t> cookie_of(int socket);
+
+} // namespace rdsd

@@ -1,0 +1,220 @@
+#include "actors/daemon/session.hpp"
+
+#include "actors/daemon/client_descriptors.hpp"
+#include "actors/daemon/status_json.hpp"
+#include "actors/runtime/log.hpp"
+#include "actors/runtime/spawn.hpp"
+#include "api/channel/mapping.hpp"
+#include "api/control/protocol.hpp"
+
+#include <sys/epoll.h>
+#include <sys/mman.h>
+
+namespace rdsd {
+namespace {
+
+using control::verb;
+
+struct request_waits {};
+
+result<unique_fd> file_with(std::string_view text) {
+  unique_fd file{memfd_create("rdsd-status", MFD_CLOEXEC)};
+  if (!file || write(file.get(), text.data(), text.size()) != std::ssize(text))
+    return system_failure("the daemon cannot write its status");
+  return file;
+}
+
+class session {
+public:
+  using handle = rt::actor_of<request_waits, request_done, status_part, reset_done, answers_due>;
+  static constexpr std::string_view kind = "session";
+
+  session(rt::self<handle> self, node_context& node, unique_fd connection)
+      : self_(self), node_(node), connection_(std::move(connection)),
+        watch_(self.home(), connection_.get(), EPOLLIN, self.reminder<request_waits>()) {
+    rt::tell(node.node, session_change{true});
+    farewell_ = {node.node, {false}};
+    socklen_t length = sizeof client_;
+    getsockopt(connection_.get(), SOL_SOCKET, SO_PEERCRED, &client_, &length);
+  }
+
+  void on(request_waits& /*message*/) {
+    control::request asked;
+    control::descriptors shown;
+    const auto size = control::receive_message(
+        connection_.get(), std::as_writable_bytes(std::span{&asked, 1}), shown, MSG_DONTWAIT);
+    if (!size && size.error().code == EAGAIN)
+      return;
+    if (!size || *size == 0)
+      return self_.quit();
+    if (asked.version != control::protocol_version)
+      return dismiss(fmt::format("the client speaks control protocol {}, and the daemon {}",
+                                 asked.version, control::protocol_version));
+    if (*size != sizeof asked)
+      return dismiss("a request has the wrong size");
+    if (asked.what == verb::ring)
+      return rt::tell(node_.node, doorbell{asked.cookie});
+    if (pending_)
+      return dismiss("a request came before the last one's reply");
+    pending_ = pending{asked.what};
+    begin(asked, shown[0]);
+  }
+
+  void on(request_done& message) {
+    if (message.attachment)
+      pending_->attached[0] = std::move(message.attachment);
+    pending_->answer.address = message.address;
+    finish(message.error);
+  }
+
+  void on(status_part& message) {
+    auto& status = pending_->status;
+    if (auto* socket = std::get_if<socket_status>(&message.content))
+      status.sockets.push_back(*socket);
+    else if (auto* connection = std::get_if<connection_status>(&message.content))
+      status.connections.push_back(std::move(*connection));
+    else if (auto* peer = std::get_if<peer_status>(&message.content))
+      status.peers.push_back(std::move(*peer));
+    count_answers(1);
+  }
+
+  void on(reset_done& message) {
+    pending_->answer.count += message.links;
+    count_answers(1);
+  }
+
+  void on(answers_due& message) {
+    pending_->due = message.count;
+    count_answers(0);
+  }
+
+private:
+  struct pending {
+    verb what{};
+    control::reply answer;
+    control::descriptors attached;
+    node_status status;
+    std::size_t answers = 0;
+    std::optional<std::size_t> due;
+  };
+
+  void begin(const control::request& asked, const unique_fd& shown) {
+    const auto address = asked.address.with_scope(asked.address.scope);
+    switch (asked.what) {
+    case verb::open:
+      if (const auto opened = open(); !opened)
+        finish(opened.error());
+      return;
+    case verb::bind:
+    case verb::share_channel:
+    case verb::share_events:
+      return begin_for_socket(asked.what, {address, static_cast<std::uint16_t>(asked.port)}, shown);
+    case verb::source_for:
+      return rt::tell(node_.node, source_request{address, {self_.handle(), {}}});
+    case verb::status:
+      return rt::tell(node_.node, status_request{self_.handle(), {self_.handle(), {}}});
+    case verb::reset_links:
+      return rt::tell(node_.node,
+                      reset_request{address.is_wildcard() ? std::nullopt : std::optional{address},
+                                    self_.handle(),
+                                    {self_.handle(), {}}});
+    default:
+      node_.counters.add(counter::bad_requests);
+      finish({EOPNOTSUPP, "the daemon does not know this request"});
+    }
+  }
+
+  void begin_for_socket(verb what, const endpoint& where, const unique_fd& shown) {
+    if (!shown)
+      return finish({EMFILE, "the daemon did not get the descriptor; it may be at its limit"});
+    const auto cookie = cookie_of(shown.get());
+    if (!cookie)
+      return finish(cookie.error());
+    rt::envelope<request_done> reply{self_.handle(),
+                                     {{ENETDOWN, "the daemon does not have this socket"}}};
+    if (what == verb::bind)
+      return rt::tell(node_.node, bind_request{*cookie, where, std::move(reply)});
+    const auto which =
+        what == verb::share_channel ? shared_descriptor::channel : shared_descriptor::events;
+    rt::tell(node_.node, find_request{*cookie, {which, std::move(reply)}});
+  }
+
+  result<> open() {
+    auto made = channel::mapping::create();
+    if (!made)
+      return made.error();
+    auto& [memory, memfd] = *made;
+    const socket_id id{node_.draw()};
+    auto ends = make_descriptors(std::move(memfd), id, node_.settings.socket_path);
+    if (!ends)
+      return ends.error();
+    const auto cookie = cookie_of(ends->client_end.get());
+    auto channel = ends->line->share_channel();
+    if (!cookie || !channel)
+      return cookie ? channel.error() : cookie.error();
+    memory->state().id = id;
+    memory->state().cookie = *cookie;
+    memory->state().node_incarnation = node_.incarnation;
+    pending_->attached = {std::move(ends->client_end), std::move(*channel)};
+    rt::tell(node_.node,
+             open_request{std::move(memory),
+                          std::move(ends->line),
+                          id,
+                          *cookie,
+                          client_.pid,
+                          {self_.handle(), {{ENOBUFS, "the daemon could not start the socket"}}}});
+    return {};
+  }
+
+  void count_answers(std::size_t more) {
+    pending_->answers += more;
+    if (pending_->answers != pending_->due)
+      return;
+    if (pending_->what == verb::reset_links)
+      return finish({});
+    const auto json = to_json(std::move(pending_->status),
+                              {node_.node_id, node_.incarnation, node_.rdma_unavailable},
+                              node_.settings, node_.counters);
+    auto file = file_with(json);
+    if (!file)
+      return finish(file.error());
+    pending_->answer.count = static_cast<std::uint32_t>(json.size());
+    pending_->attached[0] = std::move(*file);
+    finish({});
+  }
+
+  void finish(const failure& ending) {
+    auto done = *std::exchange(pending_, std::nullopt);
+    if (ending.code != 0)
+      done.attached = {};
+    done.answer.error = ending.code;
+    ending.text.copy(done.answer.text.data(), done.answer.text.size() - 1);
+    if (control::send_message(connection_.get(), std::as_bytes(std::span{&done.answer, 1}),
+                              {done.attached[0].get(), done.attached[1].get()}, MSG_DONTWAIT) != 0)
+      self_.quit();
+  }
+
+  void dismiss(const std::string& why) {
+    node_.counters.add(counter::bad_requests);
+    log::warning("process {}: disconnected: {}", client_.pid, why);
+    pending_ = pending{};
+    finish({EPROTO, why});
+    self_.quit();
+  }
+
+  rt::self<handle> self_;
+  node_context& node_;
+  unique_fd connection_;
+  rt::watch watch_;
+  ucred client_{};
+  rt::envelope<session_change> farewell_;
+  std::optional<pending> pending_;
+};
+
+} // namespace
+
+void spawn_session(rt::loop& home, node_context& node, unique_fd connection) {
+  rt::spawn<session>(home, std::ref(node), std::move(connection));
+}
+
+} // namespace rdsd

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "actors/counters.hpp"
+#include "actors/settings.hpp"
+#include "actors/status.hpp"
+
+namespace rdsd {
+
+struct node_identity {
+  std::uint64_t node_id = 0;
+  std::uint64_t incarnation = 0;
+  std::string rdma_unavailable;
+};
+
+/// The document that `rdsctl status --json` prints.
+std::string to_json(node_status status, const node_identity& identity,
+                    const node_settings& settings, const counter_set& counters);
+
+} // namespace rdsd

@@ -1,0 +1,198 @@
+#include "actors/node.hpp"
+
+#include "actors/peer_directory.hpp"
+#include "actors/runtime/log.hpp"
+#include "actors/runtime/spawn.hpp"
+#include "actors/socket_directory.hpp"
+#include "transport/protocol/flow_order.hpp"
+
+namespace rdsd {
+namespace {
+
+class node {
+public:
+  using handle = node_actor;
+  static constexpr std::string_view kind = "node";
+
+  node(rt::self<handle> self, node_context& context)
+      : context_(context), sockets_(self.home(), context), peers_(self.home(), context),
+        idle_timer_(self.home(), self.reminder<idle_check>()) {
+    watch_idleness();
+  }
+  node(const node&) = delete;
+  node& operator=(const node&) = delete;
+  ~node() { context_.stop(true); }
+
+  void on(doorbell& message) { rt::tell(sockets_.by_cookie(message.cookie), message); }
+  void on(open_request& message) { sockets_.open(std::move(message)); }
+  void on(bind_request& message) { sockets_.bind(std::move(message)); }
+  void on(port_released& message) { sockets_.release(message.socket); }
+
+  void on(find_request& message) {
+    rt::tell(sockets_.by_cookie(message.cookie), std::move(message.request));
+  }
+
+  void on(socket_ended& message) {
+    for (const auto& claim : order_.claims_of(message.socket))
+      leave(claim);
+    sockets_.remove(message.socket);
+    watch_idleness();
+  }
+
+  void on(source_request& message) {
+    const auto source = context_.addresses->source_for(message.destination);
+    *message.reply = source ? request_done{{}, *source} : request_done{source.error()};
+  }
+
+  void on(port_lookup& message) {
+    auto holder = sockets_.by_port(message.destination);
+    // A socket on the wildcard gets only what is meant for this node.
+    if (holder && !context_.addresses->owns(message.destination.address))
+      holder = nullptr;
+    std::visit(
+        [&holder](auto& parcel) {
+          if (holder)
+            rt::tell(holder, std::move(parcel));
+          else
+            parcel.verdict->ending = intake::no_socket;
+        },
+        message.parcel);
+  }
+
+  void on(route_wanted& message) {
+    flow_order::claim wanted{message.sender, message.flow, message.source, message.destination};
+    if (wanted.source.address.is_wildcard()) {
+      const auto source = context_.addresses->source_for(wanted.destination.address);
+      if (!source)
+        return refuse(wanted, outcome::refused_no_route);
+      wanted.source.address = *source;
+    }
+    if (order_.find(wanted.socket, wanted.destination) == nullptr)
+      ++flows_to_[wanted.destination.address];
+    if (const auto first = order_.join(wanted))
+      grant(*first);
+  }
+
+  void on(route_released& message) {
+    if (const auto* claim = order_.find(message.sender, message.destination);
+        claim != nullptr && claim->flow == message.flow)
+      leave(*claim);
+  }
+
+  void on(link_greeted& message) {
+    const auto& theirs = message.link.theirs;
+    const auto reject = [&message](int code, std::string why) {
+      rt::tell(message.link.handle, link_close{{code, std::move(why)}});
+    };
+    if (theirs.incarnation == context_.incarnation)
+      return reject(ELOOP, "this node has reached itself");
+    if (!context_.addresses->owns(theirs.to))
+      return reject(EADDRNOTAVAIL,
+                    "it wants " + to_string(theirs.to) + ", which is not this node's");
+    if (const auto group = peers_.identify(theirs.from, theirs.incarnation))
+      rt::tell(group, link_offered{std::move(message.link)});
+    else
+      reject(ENOSPC, "this node is at its limit of peers");
+  }
+
+  void on(connection_wanted& message) {
+    if (!peers_.knows(message.peer_incarnation))
+      rt::tell(message.link, link_close{{ESTALE, "the peer has restarted since its hello"}});
+    else if (!peers_.identify(message.key.remote, message.peer_incarnation) ||
+             !peers_.connection_for(message.key))
+      rt::tell(message.link, link_close{{ENOSPC, "this node is at its limit of connections"}});
+  }
+
+  void on(connection_ended& message) { peers_.on(message); }
+  void on(link_group_ended& message) { peers_.on(message); }
+
+  void on(reset_request& message) {
+    for (const auto& group : peers_.groups(message.peer)) {
+      rt::tell(group,
+               reset_link{{}, {ECONNRESET, "reset by the operator"}, {message.collector, {}}});
+      ++message.due->count;
+    }
+  }
+
+  void on(status_request& message) {
+    const auto ask = [&message](const auto& actors) {
+      for (const auto& each : actors)
+        rt::tell(each, status_query{{message.collector, {}}});
+      message.due->count += actors.size();
+    };
+    ask(sockets_.all());
+    ask(peers_.connections());
+    ask(peers_.groups());
+  }
+
+  void on(session_change& message) {
+    sessions_ += message.opened ? 1 : -1;
+    watch_idleness();
+  }
+
+  void on(idle_check& /*message*/) {
+    if (is_idle()) {
+      log::info("stopping: no client for {} ms", context_.settings.idle_exit.count());
+      context_.stop(false);
+    }
+  }
+
+private:
+  void grant(const flow_order::claim& claim) {
+    const auto& source = claim.source.address;
+    const auto& destination = claim.destination.address;
+    connection_actor connection;
+    if (!context_.addresses->owns(destination)) {
+      if (source.is_loopback() && !destination.is_loopback() &&
+          !context_.settings.dial_instead.contains(destination))
+        return refuse(claim, outcome::refused_no_route);
+      connection = peers_.connection_for({source, destination});
+      if (!connection)
+        return refuse(claim, outcome::refused_node_limit);
+    }
+    rt::tell(sockets_.by_id(claim.socket),
+             route_granted{claim.flow, source, std::move(connection)});
+  }
+
+  /// The socket gives the claim up in turn.
+  void refuse(const flow_order::claim& claim, outcome why) {
+    rt::tell(sockets_.by_id(claim.socket), route_granted{.flow = claim.flow, .refusal = why});
+  }
+
+  void leave(const flow_order::claim& claim) {
+    const auto destination = claim.destination; // The claim is about to go.
+    if (const auto next = order_.leave(claim.socket, destination))
+      grant(*next);
+    if (--flows_to_.at(destination.address) == 0) {
+      flows_to_.erase(destination.address);
+      peers_.forget_if_unmet(destination.address);
+    }
+  }
+
+  bool is_idle() const {
+    return context_.settings.on_demand && sessions_ == 0 && sockets_.is_empty();
+  }
+
+  void watch_idleness() {
+    if (is_idle())
+      idle_timer_.start(context_.settings.idle_exit);
+    else
+      idle_timer_.cancel();
+  }
+
+  node_context& context_;
+  socket_directory sockets_;
+  peer_directory peers_;
+  flow_order order_;
+  std::map<ip_address, std::size_t> flows_to_;
+  int sessions_ = 0;
+  rt::timer idle_timer_;
+};
+
+} // namespace
+
+void spawn_node(rt::loop& home, node_context& context) {
+  context.node = rt::spawn<node>(home, std::ref(context));
+}
+
+} // namespace rdsd

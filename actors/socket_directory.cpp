@@ -1,0 +1,101 @@
+#include "actors/socket_directory.hpp"
+
+#include "actors/client_line.hpp"
+#include "actors/socket.hpp"
+
+#include <fmt/core.h>
+
+namespace rdsd {
+
+void socket_directory::open(open_request request) {
+  if (sockets_.size() >= max_sockets) {
+    request.reply->error = {ENFILE,
+                            fmt::format("the node is at its limit of {} sockets", max_sockets)};
+    return;
+  }
+  cookies_[request.cookie] = request.socket;
+  auto& added = sockets_[request.socket] = {{}, request.cookie, request.pid, request.line};
+  added.actor = spawn_socket(home_, node_, std::move(request));
+  node_.counters.add(counter::sockets_opened);
+}
+
+void socket_directory::bind(bind_request request) {
+  const auto named = cookies_.find(request.cookie);
+  if (named == cookies_.end())
+    return;
+  auto& binder = sockets_.at(named->second);
+  auto where = request.where;
+  const auto refuse = [&request](int code, std::string_view cause) {
+    request.reply->error = {code,
+                            fmt::format("cannot bind {}: {}", to_string(request.where), cause)};
+  };
+  if (binder.bound)
+    return refuse(EINVAL, "the socket is bound already");
+  if (!where.address.is_wildcard() && !where.address.is_unicast())
+    return refuse(EINVAL, "it is not a unicast address");
+  if (const auto claimed = node_.addresses->claim(where.address); !claimed)
+    return refuse(claimed.error().code, claimed.error().text);
+  if (where.port == 0) {
+    const auto port = ports_.free_port(where.address, node_.draw());
+    if (!port)
+      return refuse(EADDRINUSE, "every port is in use");
+    where.port = *port;
+  }
+  if (where.port < port_table::first_port)
+    return refuse(EINVAL, "port 1 is reserved");
+
+  const auto rivals = ports_.rivals(where);
+  for (const auto id : rivals)
+    if (const auto& rival = sockets_.at(id); !rival.line->has_hung_up())
+      return refuse(EADDRINUSE, fmt::format("the port is in use by process {}", rival.pid));
+  if (!rivals.empty()) {
+    sockets_.at(rivals.front()).successors.push_back(std::move(request));
+    return;
+  }
+  binder.bound = where;
+  ports_.bind(where, named->second);
+  rt::tell(binder.actor, port_granted{where, std::move(request.reply)});
+}
+
+void socket_directory::release(socket_id id) {
+  const auto found = sockets_.find(id);
+  if (found == sockets_.end() || !found->second.line)
+    return;
+  auto& leaver = found->second;
+  leaver.line.reset();
+  cookies_.erase(leaver.cookie);
+  if (leaver.bound)
+    ports_.release(*leaver.bound);
+  for (auto& next : std::exchange(leaver.successors, {}))
+    bind(std::move(next));
+}
+
+void socket_directory::remove(socket_id id) {
+  release(id);
+  sockets_.erase(id);
+}
+
+socket_actor socket_directory::by_id(socket_id id) const {
+  const auto found = sockets_.find(id);
+  return found == sockets_.end() ? socket_actor{} : found->second.actor;
+}
+
+socket_actor socket_directory::by_cookie(std::uint64_t cookie) const {
+  const auto found = cookies_.find(cookie);
+  return found == cookies_.end() ? socket_actor{} : by_id(found->second);
+}
+
+socket_actor socket_directory::by_port(const endpoint& destination) const {
+  const auto holder = ports_.receiver(destination);
+  return holder ? by_id(*holder) : socket_actor{};
+}
+
+std::vector<socket_actor> socket_directory::all() const {
+  std::vector<socket_actor> actors;
+  actors.reserve(sockets_.size());
+  for (const auto& [id, each] : sockets_)
+    actors.push_back(each.actor);
+  return actors;
+}
+
+} // namespace rdsd

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "actors/node_context.hpp"
+#include "transport/protocol/port_table.hpp"
+
+namespace rdsd {
+
+/// The part of the node actor that knows its sockets and their ports.
+class socket_directory {
+public:
+  /// Lingering ones count too.
+  static constexpr std::size_t max_sockets = 16384;
+
+  socket_directory(rt::loop& home, node_context& node) : home_(home), node_(node) {}
+
+  void open(open_request request);
+  void bind(bind_request request);
+  /// The client has gone, and the port is free. The socket may linger.
+  void release(socket_id id);
+  void remove(socket_id id);
+
+  /// Each gives an empty handle if there is no such socket.
+  socket_actor by_id(socket_id id) const;
+  socket_actor by_cookie(std::uint64_t cookie) const;
+  socket_actor by_port(const endpoint& destination) const;
+
+  std::vector<socket_actor> all() const;
+  bool is_empty() const { return sockets_.empty(); }
+
+private:
+  struct entry {
+    socket_actor actor;
+    std::uint64_t cookie = 0;
+    int pid = 0;
+    /// Empty once the client has gone.
+    std::shared_ptr<client_line> line;
+    std::optional<endpoint> bound;
+    /// Binds that wait for this socket to notice that its client has gone.
+    std::vector<bind_request> successors;
+  };
+
+  rt::loop& home_;
+  node_context& node_;
+  std::map<socket_id, entry> sockets_;
+  std::map<std::uint64_t, socket_id> cookies_;
+  port_table ports_;
+};
+
+} // namespace rdsd

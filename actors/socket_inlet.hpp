@@ -1,0 +1,40 @@
+#pragma once
+
+#include "actors/client_line.hpp"
+#include "actors/node_context.hpp"
+#include "api/channel/receive_writer.hpp"
+
+namespace rdsd {
+
+/// The part of a socket actor that puts datagrams into its channel, and pushes back on those who
+/// send too many. Call `refresh` before each of the calls that do so.
+class socket_inlet {
+public:
+  socket_inlet(node_context& node, const channel::mapping& memory, client_line& line)
+      : node_(node), state_(memory.state()), line_(line), writer_(memory) {}
+
+  /// Finds out how far the client has read, and releases senders if that is far enough.
+  result<> refresh();
+  const channel::receive_writer& queue() const { return writer_; }
+
+  /// These fill in the parcel's verdict and send it.
+  void take(delivery& parcel, const socket_actor& self);
+  void take(local_offer& parcel, const socket_actor& self);
+  /// Answers to this socket's pings to an address of its own node. What finds no room is dropped.
+  void take_pongs(const ip_address& from, std::uint32_t count);
+
+private:
+  void publish(std::uint64_t count);
+
+  node_context& node_;
+  channel::header& state_;
+  client_line& line_;
+  channel::receive_writer writer_;
+  bool counted_congestion_ = false;
+  /// Who was told that the port is congested. Each hears that it has cleared when its entry goes,
+  /// whether the port drains, closes or fails.
+  std::map<connection_actor, rt::envelope<port_cleared>> held_connections_;
+  std::map<std::pair<socket_id, flow_id>, rt::envelope<flow_congestion>> held_flows_;
+};
+
+} // namespace rdsd

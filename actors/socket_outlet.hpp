@@ -1,0 +1,79 @@
+#pragma once
+
+#include "actors/node_context.hpp"
+#include "actors/runtime/self.hpp"
+#include "api/channel/send_reader.hpp"
+
+namespace rdsd {
+
+/// The part of a socket actor that gets each flow in its channel a route, offers the flow's
+/// datagrams to a connection or to a local socket, and writes their outcomes back.
+/// Any failure that it returns means that the channel is corrupt.
+class socket_outlet {
+public:
+  using pong_taker = std::function<result<>(const ip_address& from, std::uint32_t count)>;
+
+  socket_outlet(rt::self<socket_actor> self, node_context& node,
+                std::shared_ptr<channel::mapping> memory, socket_id id, pong_taker take_pongs);
+  socket_outlet(const socket_outlet&) = delete;
+  socket_outlet& operator=(const socket_outlet&) = delete;
+  ~socket_outlet();
+
+  channel::send_reader& queue() { return reader_; }
+  void bind(const endpoint& where) { bound_ = where; }
+
+  /// Acts on what the client has done. With `hurry`, asks for prompt acks of all that is out.
+  result<> collect(bool hurry);
+  /// The client has gone: takes its last datagrams, and gives each route up once it is idle.
+  result<> close();
+
+  result<> on(route_granted& message);
+  result<> on(route_lost& message);
+  result<> on(flow_report& message);
+  result<> on(flow_congestion& message);
+  result<> on(local_verdict& message);
+
+private:
+  enum class stage : std::uint8_t { unrouted, routing, remote, local };
+
+  struct route {
+    stage now = stage::unrouted;
+    flow_id id{};
+    /// The node keeps our place in line for this destination, even while we are unrouted.
+    std::optional<endpoint> claimed;
+    ip_address source_address;
+    connection_actor connection;
+    /// The index up to which the connection, or the local offer that is out, has the flow.
+    std::uint32_t offered = 0;
+    socket_actor receiver;
+    bool offer_is_out = false;
+    bool congested = false;
+  };
+
+  static std::uint32_t slot_of(flow_id id);
+  route* find(flow_id id);
+  flow_name name_of(const route& path) const;
+  result<> take_changes(bool thorough);
+  result<> advance(std::uint32_t slot);
+  result<> ask_for_route(std::uint32_t slot);
+  void offer_remotely(std::uint32_t slot, bool hurry);
+  result<> offer_locally(std::uint32_t slot);
+  result<> answer_pings(std::uint32_t slot);
+  result<> settle(std::uint32_t slot, const settlement& settled);
+  void release(std::uint32_t slot);
+
+  rt::self<socket_actor> self_;
+  node_context& node_;
+  std::shared_ptr<channel::mapping> memory_;
+  socket_id id_;
+  pong_taker take_pongs_;
+  channel::send_reader reader_;
+  std::shared_ptr<const datagram_source> local_source_;
+  std::optional<endpoint> bound_;
+  std::vector<route> routes_;
+  std::vector<channel::flow_change> changes_;
+  std::uint64_t routes_made_ = 0;
+  bool closed_ = false;
+};
+
+} // namespace rdsd

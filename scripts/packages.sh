@@ -41,5 +41,5 @@ need_packages() {
   say "installing missing packages${as_root[*]:+ with sudo}: ${missing[*]}"
   local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
   "${apt[@]}" update >&2 || say "apt-get update failed, so the package lists may be old"
-  "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >&2
+  "${apt[@]}" -o DPkg::Use-Pty=0 install --yes --no-install-recommends "${missing[@]}" >/dev/null
 }

@@ -1,7 +1,4 @@
 add_subdirectory(rdsd)
-if(NOT TARGET rdsd_daemon)
-  return()
-endif()
 
 add_library(rdsd_cli STATIC
   common/command_line.cpp

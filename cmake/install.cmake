@@ -1,8 +1,5 @@
 # What `cmake --install` delivers. Its parts find each other by relative paths, so the prefix can be
 # chosen at install time, and moved afterwards.
-if(NOT TARGET rdsd_daemon)
-  return()
-endif()
 include(CMakePackageConfigHelpers)
 
 set(programs rdsd_daemon rds-send rds-recv rdsctl)

@@ -11,8 +11,6 @@ add_library(rdsd_harness STATIC
   wait.cpp)
 target_include_directories(rdsd_harness PUBLIC ${PROJECT_SOURCE_DIR}/api/include)
 target_link_libraries(rdsd_harness
-  PUBLIC rdsd_base nlohmann_json::nlohmann_json GTest::gtest Threads::Threads)
-if(TARGET rdsd_daemon)
-  target_link_libraries(rdsd_harness PUBLIC rdsd::rdsd rdsd_control)
-  add_dependencies(rdsd_harness rdsd_daemon)
-endif()
+  PUBLIC rdsd::rdsd rdsd_base rdsd_control
+         nlohmann_json::nlohmann_json GTest::gtest Threads::Threads)
+add_dependencies(rdsd_harness rdsd_daemon)

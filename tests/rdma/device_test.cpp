@@ -1,7 +1,9 @@
 #include "tests/rdma/fake_device.hpp"
 #include "tests/rdma/link_rig.hpp"
+#include "transport/rdma/locked_memory.hpp"
 
 #include <gmock/gmock.h>
+#include <sched.h>
 
 #include <filesystem>
 
@@ -240,6 +242,17 @@ TEST_F(rdma_device, a_peer_that_never_answers_is_given_up_at_the_connect_timeout
   a.context.settings.connect_timeout = 500ms;
   EXPECT_EQ(dial(a, rdma_address(2)).text, "the peer did not answer over RDMA within 500 ms");
   wait_for_links(0);
+}
+
+TEST(rdma_locked_memory, root_of_a_user_namespace_is_not_taken_to_be_exempt) {
+  const auto limit = claim_locked_memory();
+  ASSERT_TRUE(limit);
+  const auto become_root_and_look = [&] {
+    if (unshare(CLONE_NEWUSER) != 0)
+      std::_Exit(2);
+    std::_Exit(claim_locked_memory() == limit ? 0 : 1);
+  };
+  EXPECT_EXIT(become_root_and_look(), testing::ExitedWithCode(0), "");
 }
 
 TEST_F(rdma_device, an_address_has_one_listener_at_a_time) {

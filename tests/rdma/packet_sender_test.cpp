@@ -69,6 +69,20 @@ TEST_F(rdma_sender, control_passes_a_full_send_queue_in_the_middle_of_a_packet) 
   EXPECT_TRUE((b.received == std::vector<std::string>{"ack", large}));
 }
 
+TEST_F(rdma_sender, control_passes_data_that_has_run_out_of_credits) {
+  for (std::size_t i = 0; i < b.offer.credits; ++i) {
+    a.send(data_packet("data"));
+    a.transmit_to(b);
+    a.complete();
+  }
+  ASSERT_GT(sender.queued_bytes(), 0U);
+  a.send(control_packet("ack"));
+  ASSERT_TRUE(a.transmit_to(b));
+  while (b.complete()) {
+  }
+  EXPECT_EQ(b.received.back(), "ack");
+}
+
 TEST_F(rdma_sender, nothing_overtakes_a_control_packet_that_waits) {
   for (std::size_t i = 0; i <= control_slots; ++i)
     a.send(control_packet("ack"));

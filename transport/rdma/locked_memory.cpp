@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <fstream>
 
 namespace rdsd::rdma {
 namespace {
@@ -35,10 +36,20 @@ failure cap_too_low(std::size_t cap, std::size_t need) {
                               cap >> 10, need >> 10)};
 }
 
+/// Capabilities that were gained in one count for nothing against the limit.
+bool is_in_user_namespace() {
+  std::uint32_t inside = 0;
+  std::uint32_t outside = 0;
+  std::uint32_t count = 0;
+  std::ifstream map{"/proc/self/uid_map"};
+  map >> inside >> outside >> count;
+  return map.is_open() && count != UINT32_MAX;
+}
+
 bool may_lock_without_limit() {
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
   std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
-  return syscall(SYS_capget, &header, sets.data()) == 0 &&
+  return !is_in_user_namespace() && syscall(SYS_capget, &header, sets.data()) == 0 &&
          (sets[CAP_TO_INDEX(CAP_IPC_LOCK)].effective & CAP_TO_MASK(CAP_IPC_LOCK)) != 0;
 }
 
@@ -71,7 +82,7 @@ result<memory_budget> plan_memory(std::size_t cap_bytes, std::optional<std::size
 }
 
 failure out_of_locked_memory(std::string_view action, std::size_t needed_bytes) {
-  // A capability inside a user namespace looks like an exemption and is none.
+  // The limit may have been lowered since the plan was made.
   if (const auto limit = soft_limit(); limit && needed_bytes > usable_under(*limit))
     return limit_too_low(*limit, needed_bytes);
   return system_failure(action, ENOMEM);

@@ -5,7 +5,6 @@ namespace {
 
 constexpr std::uint32_t usual_chunk_bytes = 64U << 10;
 constexpr std::uint32_t origin_record_bytes = word_bytes + sizeof(origin);
-static_assert(usual_chunk_bytes / word_bytes <= UINT16_MAX, "an origin must be within reach");
 
 /// A congested port takes at most this much beyond its buffer: what senders had on the way.
 constexpr std::uint32_t max_headroom_bytes = 8U << 20;

@@ -35,6 +35,8 @@ public:
       std::memcpy(area_.at(tail_.offset + word_bytes), payload.data(), payload.size());
     tail_ = {tail_.index + 1, tail_.offset + size};
     written_charge_ += charge_of(payload.size());
+    if (tail_.offset - origin_offset_ > max_origin_distance_bytes) [[unlikely]]
+      origin_offset_ = 0;
     return true;
   }
 
@@ -51,6 +53,9 @@ public:
   std::uint64_t unread_bytes() const;
 
 private:
+  /// What a record's header can express. A small datagram may follow a large one in its chunk.
+  static constexpr std::uint32_t max_origin_distance_bytes = UINT16_MAX * word_bytes;
+
   struct chunk {
     extent pages;
     /// The index of the first datagram that is written to it.

@@ -60,7 +60,7 @@ std::uint64_t receive_writer::unread_bytes() const {
 
 std::uint64_t receive_writer::clears_at_charge() const {
   const auto half = std::min<std::uint64_t>(buffer_bytes_, area_ran_out_at_) / 2;
-  return written_charge_ - std::min(written_charge_ - 1, half);
+  return written_charge_ - std::min(written_charge_, half);
 }
 
 bool receive_writer::make_room(std::uint32_t size) {
@@ -91,7 +91,7 @@ bool receive_writer::make_room(std::uint32_t size) {
 
 void receive_writer::congest() {
   congested_ = true;
-  side_.wake_at_charge = clears_at_charge();
+  side_.wake_at_charge = std::max<std::uint64_t>(clears_at_charge(), 1);
 }
 
 } // namespace rdsd::channel

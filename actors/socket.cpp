@@ -179,11 +179,10 @@ private:
       channel::raise_token(state_.send.event_token, [this] { line_->signal_event(); });
   }
 
+  /// The flag falls first, since the client may add more as soon as the drain wakes it.
   void drop_ballast() {
-    if (state_.send.has_ballast != 0) {
-      line_->signal_writable();
-      state_.send.has_ballast = 0;
-    }
+    state_.send.has_ballast = 0;
+    line_->signal_writable();
   }
 
   void close() {

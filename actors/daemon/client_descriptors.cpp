@@ -54,7 +54,7 @@ public:
   void signal_event() override { send_token(events_.ours); }
 
   void signal_writable() override {
-    std::array<std::byte, 8192> ballast;
+    std::array<std::byte, 16384> ballast;
     recv(end_.get(), ballast.data(), ballast.size(), MSG_DONTWAIT);
   }
 
@@ -85,8 +85,8 @@ result<new_descriptors> make_descriptors(unique_fd memfd, socket_id id,
     return pair.error();
   if (auto named = control::name_node_end(pair->ours.get(), id, daemon_path); !named)
     return named.error();
-  const int least = 0; // The kernel raises it to its minimum, which a little ballast fills.
-  setsockopt(pair->theirs.get(), SOL_SOCKET, SO_SNDBUF, &least, sizeof least);
+  const int small = 4096; // The kernel doubles it. A little ballast then ends POLLOUT.
+  setsockopt(pair->theirs.get(), SOL_SOCKET, SO_SNDBUF, &small, sizeof small);
   return new_descriptors{std::make_shared<descriptor_line>(std::move(pair->ours), std::move(memfd)),
                          std::move(pair->theirs)};
 }

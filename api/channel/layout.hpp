@@ -192,7 +192,7 @@ struct send_side {
 
   // Set by the client, cleared by the node.
   alignas(64) shared<std::uint32_t> has_sleepers;
-  /// The descriptor does not poll writable.
+  /// The descriptor may hold ballast, and so not poll writable.
   shared<std::uint32_t> has_ballast;
   /// The area or the slots ran out, so nothing has room until some datagram has its outcome.
   shared<std::uint32_t> exhausted;

@@ -15,6 +15,8 @@ public:
   virtual bool ring() = 0;
   /// Makes the socket poll unwritable.
   virtual void add_ballast() = 0;
+  /// Leaves it writable, but sees that edge-triggered epoll reports the node's next drain.
+  virtual void arm_writable_edge() {}
   /// Takes up to `count` tokens without waiting, and returns how many it got.
   virtual std::uint32_t take_tokens(token_kind kind, std::uint32_t count) = 0;
   virtual std::uint32_t count_tokens(token_kind kind) = 0;

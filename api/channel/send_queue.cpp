@@ -85,21 +85,20 @@ void send_queue::turn_away(std::optional<std::uint32_t> slot) {
   // One full destination among several does not make the socket unwritable. Two failures in a row
   // do, or a loop that only has datagrams for that destination would spin.
   const bool stuck = std::exchange(side_.latest_send_failed, 1) != 0 || side_.slots_used == 1;
-  const bool ballast_added = stuck && side_.has_ballast == 0;
-  if (ballast_added) {
+  if (stuck) {
+    // Even if the flag is up: the node may have drained the ballast that it stands for.
     line_.add_ballast();
     side_.has_ballast = 1;
+  } else {
+    line_.arm_writable_edge();
   }
   if (!slot) {
     if (side_.exhausted == 0) // An outcome came in before the ballast did.
       state_.requests.fetch_or(request::drop_ballast);
     return;
   }
-  auto& flow = side_.slots[*slot];
-  if (ballast_added || flow.room_wanted == flow.room_granted) {
-    ++flow.room_wanted;
-    side_.changed.add(*slot);
-  }
+  ++side_.slots[*slot].room_wanted;
+  side_.changed.add(*slot);
 }
 
 std::pair<std::uint32_t, std::uint32_t>

@@ -1,6 +1,7 @@
 #include "api/client/client_socket.hpp"
 
 #include <fcntl.h>
+#include <linux/sockios.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 
@@ -58,9 +59,17 @@ bool client_socket::ring() {
 }
 
 void client_socket::add_ballast() {
-  // The node made the send buffer minimal, and a quarter of that ends POLLOUT.
+  // The node made the send buffer 8 KiB, and a quarter of that ends POLLOUT.
   static constexpr std::array<std::byte, 2048> ballast{};
   send(fd_, ballast.data(), ballast.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+void client_socket::arm_writable_edge() {
+  // The kernel wakes writers whenever the node takes something. One byte is too light to end
+  // POLLOUT.
+  const std::byte mark{};
+  if (int queued = 0; ioctl(fd_, SIOCOUTQ, &queued) == 0 && queued == 0)
+    send(fd_, &mark, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 std::uint32_t client_socket::take_tokens(channel::token_kind kind, std::uint32_t count) {

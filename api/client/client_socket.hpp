@@ -39,6 +39,7 @@ public:
 
   bool ring() override;
   void add_ballast() override;
+  void arm_writable_edge() override;
   std::uint32_t take_tokens(channel::token_kind kind, std::uint32_t count) override;
   std::uint32_t count_tokens(channel::token_kind kind) override;
 

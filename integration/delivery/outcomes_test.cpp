@@ -116,8 +116,9 @@ TEST_F(outcomes, a_datagram_cancelled_halfway_arrives_whole_or_not_at_all) {
   const auto cancelled = random_bytes(1, size);
   const auto successor = random_bytes(2, size);
   net[1].process().pause();
+  const auto packets = net[0].counter("packets_sent");
   sender.send(port, cancelled);
-  net[0].await_column("connections", "sent", {"2"});
+  net[0].await_counter("packets_sent", packets + 1);
   sender.cancel(port);
   EXPECT_EQ(sender.flush(), ECONNRESET);
   sender.send(port, successor); // It takes the other's place in the channel.

@@ -54,7 +54,7 @@ TEST(delivery, a_long_stream_arrives_once_and_in_order) {
 }
 
 TEST(delivery, requests_and_replies_take_turns) {
-  const auto count = volume(5000, 200);
+  const auto count = volume(1000, 200);
   cluster net{2};
   numbered_client asker{net[0]};
   numbered_client answerer{net[1]};

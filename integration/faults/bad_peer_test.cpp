@@ -110,8 +110,6 @@ protected:
   bystanders others{victim};
 };
 
-using script = std::map<std::string, std::function<std::string(const scripted_peer&)>>;
-
 TEST_F(bad_peer, a_wrong_opening_is_reset_and_counted) {
   const auto changed_hello = [](void (*change)(hello&)) {
     return [change](const scripted_peer& peer) {
@@ -120,7 +118,7 @@ TEST_F(bad_peer, a_wrong_opening_is_reset_and_counted) {
       return text_of(encode(greeting));
     };
   };
-  const script openings{
+  const std::map<std::string, std::function<std::string(const scripted_peer&)>> openings{
       {"another protocol",
        [](auto&) { return "GET / HTTP/1.1\r\nHost: localhost\r\nAccept: text/plain\r\n\r\n"; }},
       {"zeroes", [](auto&) { return std::string(4096, '\0'); }},
@@ -163,19 +161,24 @@ TEST_F(bad_peer, a_wrong_frame_on_an_open_connection_is_reset_and_counted) {
   }
 }
 
-TEST_F(bad_peer, a_wrong_sync_is_reset_and_counted) {
-  const script syncs{{"a second one", [](auto& peer) { return frame_of(peer.sync()); }},
-                     {"for an address of another node", [](auto& peer) {
-                        auto sync = peer.sync();
-                        sync.key.remote = fresh_loopback_address();
-                        return frame_of(sync, connection_tag{1});
-                      }}};
-  for (const auto& [name, bytes] : syncs) {
-    SCOPED_TRACE(name);
-    const scripted_peer peer{victim};
-    peer.open_connection(receiver);
-    expect_reset_for(peer, bytes(peer));
-  }
+TEST_F(bad_peer, a_second_sync_is_reset_and_counted) {
+  const scripted_peer peer{victim};
+  peer.open_connection(receiver);
+  expect_reset_for(peer, frame_of(peer.sync()));
+}
+
+TEST(misled_peer, delivers_nothing_for_an_address_that_the_node_does_not_own) {
+  const node victim;
+  const client anywhere{victim, {victim.address().wildcard(), open_port}};
+  const scripted_peer peer{victim};
+  peer.open_connection(anywhere);
+  auto sync = peer.sync();
+  sync.key.remote = fresh_loopback_address();
+  peer.say(frame_of(sync, connection_tag{1}));
+  victim.await_column("connections", "state", {"up", "up"});
+  peer.say(data_frame(1, "for somebody else", connection_tag{1}));
+  victim.await_counter("refusals_no_socket", 1);
+  EXPECT_FALSE(anywhere.try_receive());
 }
 
 TEST_F(bad_peer, frames_with_random_damage_harm_nobody_else) {

@@ -155,7 +155,7 @@ std::chrono::nanoseconds cpu_time(const node& of) {
 TEST(daemon, sleeps_while_idle_with_a_link_unread_datagrams_and_a_congested_port) {
   const node home;
   bystanders others{home};
-  numbered_client flooder{others.peer()};
+  numbered_client flooder{home}; // A remote one would probe its link while it waits.
   const client full{home};
   full.set_option(SOL_SOCKET, SO_RCVBUF, 4096);
   flooder.congest(full.name());

@@ -9,10 +9,11 @@ add_library(rdsd_cli STATIC
   common/progress.cpp
   common/route.cpp
   common/stop_signal.cpp
-  common/terminal.cpp)
+  common/terminal.cpp
+  common/watchdog.cpp)
 target_link_libraries(rdsd_cli
   PUBLIC rdsd::rdsd rdsd_control rdsd_base fmt::fmt
-  PRIVATE Boost::program_options nlohmann_json::nlohmann_json)
+  PRIVATE Boost::program_options nlohmann_json::nlohmann_json Threads::Threads)
 set_source_files_properties(common/command_line.cpp PROPERTIES
   COMPILE_DEFINITIONS RDSD_VERSION="${PROJECT_VERSION}")
 

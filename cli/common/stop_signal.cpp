@@ -5,6 +5,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 
 namespace rdsd::cli::stop_signal {
@@ -12,7 +13,7 @@ namespace {
 
 constexpr unsigned grace_seconds = 5;
 
-volatile std::sig_atomic_t caught = 0;
+std::atomic<int> caught = 0;
 int wake_fd = -1;
 
 void on_signal(int number) {

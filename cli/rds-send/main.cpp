@@ -5,6 +5,7 @@
 #include "cli/common/route.hpp"
 #include "cli/common/stop_signal.hpp"
 #include "cli/common/terminal.hpp"
+#include "cli/common/watchdog.hpp"
 #include "cli/rds-send/input.hpp"
 #include "cli/rds-send/record_splitter.hpp"
 
@@ -103,6 +104,15 @@ bool transfer_file(const input& source, sender& out) {
   return delivered;
 }
 
+sender open_sender(const std::vector<rds::endpoint>& sources,
+                   const std::vector<rds::endpoint>& destinations,
+                   std::chrono::milliseconds patience) {
+  const watchdog guard{patience};
+  rds::socket socket = open_socket_starting_daemon();
+  bind_and_connect(socket, sources, destinations);
+  return {std::move(socket), patience};
+}
+
 int run(const std::vector<std::string>& arguments) {
   const command_line given{arguments,
                            {help, {"null,0", "length-prefixed"}, {"from", "timeout", "file"}}};
@@ -120,9 +130,7 @@ int run(const std::vector<std::string>& arguments) {
   if (messages.empty())
     source.emplace(given.text("file").value_or("-"));
 
-  rds::socket socket = open_socket_starting_daemon();
-  bind_and_connect(socket, sources, destinations);
-  sender out{std::move(socket), patience};
+  sender out = open_sender(sources, destinations, patience);
   stop_signal::start_catching();
   if (given.has("file"))
     return transfer_file(*source, out) ? 0 : 1;

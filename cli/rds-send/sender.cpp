@@ -3,6 +3,7 @@
 #include "cli/common/io.hpp"
 #include "cli/common/route.hpp"
 #include "cli/common/stop_signal.hpp"
+#include "cli/common/watchdog.hpp"
 
 #include <fmt/core.h>
 
@@ -12,7 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 
 /// For the daemon to tell the outcome of cancelled datagrams.
-constexpr auto cancel_limit = 3s;
+constexpr auto cancel_limit = 4s;
 
 bool means_daemon_lost(const rds::error& problem) {
   return problem.code() == std::errc::network_down;
@@ -65,14 +66,12 @@ void sender::settle() {
   if (tally_.outstanding() == 0)
     return;
   try {
+    tally unanswered = tally_;
+    unanswered.write_off_outstanding();
+    const watchdog guard{cancel_limit,
+                         fmt::format("{}; {}", *halt_cause_, unanswered.shortfall(destination_))};
     socket_.cancel(destination_);
-    const deadline answer{cancel_limit};
-    while (tally_.outstanding() > 0) {
-      const auto event = socket_.next_event(answer.remaining());
-      if (!event)
-        break;
-      tally_.add(*event);
-    }
+    take_events();
   } catch (const rds::error& problem) {
     if (!means_daemon_lost(problem))
       throw;

@@ -3,6 +3,7 @@
 #include "cli/common/io.hpp"
 #include "cli/common/route.hpp"
 #include "cli/common/terminal.hpp"
+#include "cli/common/watchdog.hpp"
 #include "cli/rdsctl/commands.hpp"
 
 #include <fmt/core.h>
@@ -30,8 +31,7 @@ Example:
   rdsctl ping --count 10 127.0.0.2
 )";
 
-double round_trip_ms(rds::socket& socket, const rds::endpoint& node, deadline patience) {
-  patience.restart();
+double round_trip_ms(rds::socket& socket, const rds::endpoint& node, const deadline& patience) {
   socket.send({});
   while (const auto answer = socket.receive({}, patience.remaining()))
     if (answer->from == node)
@@ -49,21 +49,24 @@ int ping_command(const std::vector<std::string>& arguments) {
   given.limit_operands(1);
   const std::uint64_t count = given.count("count").value_or(3);
   const auto interval = given.seconds("interval").value_or(200ms);
-  const deadline patience{given.seconds("timeout").value_or(5s)};
+  const auto patience = given.seconds("timeout").value_or(5s);
   const auto hosts = resolve(given.first_operand("HOST"), port_rule::forbidden);
   const auto from = given.text("from");
   const auto sources = from ? resolve(*from, port_rule::optional) : std::vector<rds::endpoint>{};
 
+  std::optional<watchdog> guard{patience};
   rds::socket socket;
   socket.set_linger(0s);
   const rds::endpoint node = bind_and_connect(socket, sources, hosts);
+  guard.reset();
+
   double least = std::numeric_limits<double>::infinity();
   double most = 0;
   double sum = 0;
   for (std::uint64_t done = 0; done < count; ++done) {
     if (done > 0)
       std::this_thread::sleep_for(interval);
-    const double taken = round_trip_ms(socket, node, patience);
+    const double taken = round_trip_ms(socket, node, deadline{patience});
     print(fmt::format("reply {} from {}: {:.3f} ms\n", done + 1, node.address(), taken));
     least = std::min(least, taken);
     most = std::max(most, taken);

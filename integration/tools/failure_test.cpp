@@ -2,6 +2,7 @@
 #include "integration/tools/support.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 
 namespace rdsd::harness {
 namespace {
@@ -99,6 +100,26 @@ TEST_F(failures, both_tools_end_when_their_daemon_dies) {
   EXPECT_THAT(sender->errors(), AllOf(IsOneLine(), HasSubstr("daemon"), HasSubstr("in doubt")));
   EXPECT_EQ(receiver->wait(), 1);
   EXPECT_EQ(receiver->output(), "kept\n");
+}
+
+TEST_F(failures, a_frozen_daemon_does_not_defeat_the_timeout) {
+  const client receiver{b, 4000};
+  const pipe_ends input;
+  const auto early =
+      start_on(a, send_command({"--timeout", "0"}), {.input_fd = input.reader.get()});
+  input.write("1\n");
+  receiver.receive();
+  a.process().pause();
+  input.write("2\n");
+  wait_for("the line to be read", [&] { return !polls(input.reader.get(), POLLIN, {}); });
+  early->signal(SIGINT);
+  const auto late = start_on(a, send_command({"--timeout", "0.1", "x"}));
+  const auto ping = start_on(a, {"rdsctl", "ping", "--timeout", "0.1", to_string(b.address())});
+  EXPECT_EQ(early->wait(), 128 + SIGINT);
+  for (const auto* each : {&late, &ping}) {
+    EXPECT_EQ((*each)->wait(), 1);
+    EXPECT_THAT((*each)->errors(), AllOf(IsOneLine(), HasSubstr("the daemon does not answer")));
+  }
 }
 
 TEST_F(failures, an_interrupted_receiver_first_writes_what_was_acknowledged) {

@@ -78,14 +78,15 @@ struct system::parts {
   }
 
   coordinator& scheduler() { return static_cast<coordinator&>(actors.scheduler()); }
-  actor_loop& first() { return scheduler().loops.front(); }
+  actor_loop& entered() { return scheduler().loops.at(entered_index); }
 
   caf::actor_system_config config;
   caf::actor_system actors;
+  std::size_t entered_index = 0;
 };
 
 system::system(std::size_t loop_count) : parts_(std::make_unique<parts>(loop_count)) {
-  parts_->first().enter();
+  parts_->entered().enter();
 }
 
 system::~system() {
@@ -110,23 +111,34 @@ void system::run() {
 
 void system::end_actors() {
   parts_->scheduler().end_actors();
-  parts_->first().enter();
+  parts_->entered().enter();
+}
+
+void system::enter(std::size_t index) {
+  parts_->entered_index = index;
+  parts_->entered().enter();
+}
+
+void system::kill_all() {
+  while (parts_->entered().wind_down()) {
+  }
+  parts_->entered().enter();
 }
 
 std::size_t system::ready_count() const {
-  return parts_->first().ready_count();
+  return parts_->entered().ready_count();
 }
 
 void system::step(std::size_t index) {
-  parts_->first().run_one(index, 1);
+  parts_->entered().run_one(index, 1);
 }
 
 std::size_t system::count(std::string_view kind) const {
-  return parts_->first().count(kind);
+  return parts_->entered().count(kind);
 }
 
 void system::kill(std::string_view kind, std::size_t index) {
-  parts_->first().kill(kind, index);
+  parts_->entered().kill(kind, index);
 }
 
 caf::actor_control_block* detail::control_block_of(caf::scheduled_actor& actor) {

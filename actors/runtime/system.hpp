@@ -24,14 +24,16 @@ public:
   /// Ends every actor that is left. Call it before destroying anything that actors refer to.
   void end_actors();
 
-  /// For a simulation, which steps loop 0 by hand: how many actors have mail, and letting one of
-  /// them handle one message.
+  /// For a simulation, which steps the loops by hand on one thread. The calls below act on the loop
+  /// that was entered last, and mail may be sent only to that one's actors.
+  void enter(std::size_t index);
+  /// How many actors have mail, and letting one of them handle one message.
   std::size_t ready_count() const;
   void step(std::size_t index);
-
-  /// How many actors of a kind live on loop 0, and making one of them fail.
+  /// How many actors of a kind there are, and making one of them fail.
   std::size_t count(std::string_view kind) const;
   void kill(std::string_view kind, std::size_t index);
+  void kill_all();
 
 private:
   struct parts;

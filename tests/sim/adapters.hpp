@@ -1,0 +1,120 @@
+#pragma once
+
+#include "actors/client_line.hpp"
+#include "actors/stream_link.hpp"
+#include "tests/sim/client.hpp"
+#include "tests/sim/wire.hpp"
+
+/// What the actors see in place of the kernel.
+namespace rdsd::sim {
+
+class wire_stream final : public byte_stream {
+public:
+  wire_stream(std::shared_ptr<wire> line, std::size_t side)
+      : wire_(std::move(line)), side_(side), end_(wire_->ends.at(side)) {}
+  wire_stream(const wire_stream&) = delete;
+  wire_stream& operator=(const wire_stream&) = delete;
+  ~wire_stream() override {
+    end_.closed = true;
+    end_.on_ready = nullptr;
+  }
+
+  void start(rt::loop& /*home*/, std::function<void(bool)> on_ready) override {
+    end_.on_ready = std::move(on_ready);
+  }
+  void want_writable(bool wanted) override { end_.wants_writable = wanted; }
+
+  result<ends> finish_connecting() override {
+    if (!wire_->established)
+      return system_failure("cannot connect", ECONNREFUSED);
+    return ends{{end_.address, tcp_port}, {wire_->ends.at(1 - side_).address, tcp_port}};
+  }
+
+  result<std::size_t> read(std::span<std::byte> buffer) override {
+    if (end_.incoming.empty() && end_.reset)
+      return system_failure("cannot read", ECONNRESET);
+    const auto size = end_.incoming.copy(reinterpret_cast<char*>(buffer.data()), buffer.size());
+    end_.incoming.erase(0, size);
+    return size;
+  }
+
+  result<std::size_t> write(std::span<const iovec> parts) override {
+    if (end_.reset)
+      return system_failure("cannot write", EPIPE);
+    const auto room = wire_->room(side_);
+    std::size_t size = 0;
+    for (const auto& part : parts) {
+      const auto taken = std::min(part.iov_len, room - size);
+      end_.outgoing.append(static_cast<const char*>(part.iov_base), taken);
+      size += taken;
+    }
+    return size;
+  }
+
+private:
+  std::shared_ptr<wire> wire_;
+  std::size_t side_;
+  wire::end& end_;
+};
+
+class wire_driver final : public link_driver {
+public:
+  explicit wire_driver(std::function<void(dial_plan)> dial) : dial_(std::move(dial)) {}
+
+  transport_kind kind() const override { return transport_kind::tcp; }
+  /// A simulated node listens on all of its addresses.
+  result<> listen(const ip_address& /*address*/) override { return {}; }
+  void stop_listening(const ip_address& /*address*/) override {}
+  void dial(dial_plan plan) override { dial_(std::move(plan)); }
+
+private:
+  std::function<void(dial_plan)> dial_;
+};
+
+/// One address on each of two networks, which differ in their third byte.
+class two_addresses final : public host_addresses {
+public:
+  explicit two_addresses(std::array<ip_address, 2> own) : own_(own) {}
+
+  bool owns(const ip_address& address) override { return address == own_[0] || address == own_[1]; }
+
+  result<ip_address> source_for(const ip_address& destination) override {
+    if (const auto network = destination.bytes[14]; network < own_.size())
+      return own_.at(network);
+    return system_failure("cannot reach it", ENETUNREACH);
+  }
+
+  result<> claim(const ip_address& address) override {
+    return address.is_wildcard() || owns(address) ? result<>{}
+                                                  : system_failure("no", EADDRNOTAVAIL);
+  }
+
+private:
+  std::array<ip_address, 2> own_;
+};
+
+class descriptor_line final : public client_line {
+public:
+  explicit descriptor_line(std::shared_ptr<descriptor> kernel) : kernel_(std::move(kernel)) {}
+  descriptor_line(const descriptor_line&) = delete;
+  descriptor_line& operator=(const descriptor_line&) = delete;
+  ~descriptor_line() override { kernel_->dropped = true; }
+
+  std::shared_ptr<void> watch_for_hang_up(rt::loop& /*home*/,
+                                          std::function<void()> on_hang_up) override {
+    kernel_->on_hang_up = std::move(on_hang_up);
+    return {nullptr, [kernel = kernel_](void*) { kernel->on_hang_up = nullptr; }};
+  }
+
+  bool has_hung_up() const override { return kernel_->closed; }
+  void signal_readable() override { ++kernel_->tokens[0]; }
+  void signal_writable() override { kernel_->has_ballast = false; }
+  void signal_event() override { ++kernel_->tokens[1]; }
+  result<unique_fd> share_channel() override { return system_failure("simulated", ENOSYS); }
+  result<unique_fd> share_events() override { return share_channel(); }
+
+private:
+  std::shared_ptr<descriptor> kernel_;
+};
+
+} // namespace rdsd::sim

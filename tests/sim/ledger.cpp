@@ -1,0 +1,107 @@
+#include "tests/sim/ledger.hpp"
+
+#include "tests/support.hpp"
+
+namespace rdsd::sim {
+
+channel::admission ledger::send(client& from, const endpoint& to, std::size_t size) {
+  const std::uint64_t serial = entries_.size() + 1;
+  size = std::max(size, sizeof serial);
+  const auto verdict = from.send(to, test::pattern(size, serial), serial);
+  if (verdict == channel::admission::accepted) {
+    entries_.push_back({&from, to, size});
+    outstanding_[{&from, to}].push_back(serial);
+    ++open_;
+  }
+  return verdict;
+}
+
+bool ledger::receive(client& at) {
+  const auto got = at.receive();
+  if (!got)
+    return false;
+  std::uint64_t serial = 0;
+  got->payload.copy(reinterpret_cast<char*>(&serial), sizeof serial);
+  if (serial == 0 || serial > entries_.size()) {
+    ADD_FAILURE() << "a datagram arrived that nobody sent";
+    return true;
+  }
+  auto& sent = entries_[serial - 1];
+  const auto name = sent.from->name();
+  EXPECT_TRUE(got->payload == test::pattern(sent.size, serial))
+      << describe(serial) << " is damaged";
+  EXPECT_TRUE(got->sender == sent.from->state().id && got->source.port == name.port &&
+              (name.address.is_wildcard() || got->source.address == name.address))
+      << describe(serial) << " names the wrong sender";
+  EXPECT_TRUE(at.name().port == sent.to.port &&
+              (at.name().address.is_wildcard() || at.name().address == sent.to.address))
+      << describe(serial) << " reached " << to_string(at.name());
+  EXPECT_EQ(std::exchange(sent.delivered_to, &at), nullptr) << describe(serial) << " arrived twice";
+  // Across the successive owners of the source port too.
+  EXPECT_LT(std::exchange(latest_[{&at, sent.to, got->source}], serial), serial)
+      << describe(serial) << " is out of order";
+  return true;
+}
+
+bool ledger::take_event(client& of) {
+  const auto event = of.sending().next_event();
+  if (!event || !event->ending)
+    return event.has_value();
+  auto& waiting = outstanding_[{&of, event->destination}];
+  if (event->count == 0 || event->count > waiting.size() ||
+      waiting[event->count - 1] != event->cookie) {
+    ADD_FAILURE() << "the event for " << describe(event->cookie) << " is out of turn";
+    return true;
+  }
+  for (auto left = event->count; left > 0; --left, waiting.pop_front())
+    conclude(waiting.front(), *event->ending);
+  return true;
+}
+
+void ledger::conclude(std::uint64_t serial, outcome ending) {
+  auto& sent = entries_[serial - 1];
+  sent.ending = ending;
+  open_ -= sent.written_off ? 0 : 1;
+  EXPECT_TRUE(ending == outcome::acknowledged || sent.written_off || sent.excuses.contains(ending))
+      << describe(serial) << " has no cause to end so";
+}
+
+void ledger::excuse(outcome ending,
+                    const std::function<bool(const client&, const endpoint&)>& applies) {
+  for (const auto& [flow, serials] : outstanding_)
+    if (applies(*flow.first, flow.second))
+      for (auto each = serials.rbegin(); each != serials.rend(); ++each)
+        if (!entries_[*each - 1].excuses.insert(ending).second)
+          break;
+}
+
+void ledger::write_off(const client& lost) {
+  for (const auto& [flow, serials] : outstanding_)
+    if (flow.first == &lost)
+      for (const auto serial : serials)
+        open_ -= std::exchange(entries_[serial - 1].written_off, true) ? 0 : 1;
+}
+
+void ledger::audit() const {
+  for (std::uint64_t serial = 1; serial <= entries_.size(); ++serial) {
+    const auto& sent = entries_[serial - 1];
+    ASSERT_TRUE(sent.ending || sent.written_off) << describe(serial) << " has no outcome";
+    if (sent.ending && !is_in_doubt(*sent.ending)) {
+      ASSERT_EQ(sent.delivered_to != nullptr, sent.ending == outcome::acknowledged)
+          << describe(serial) << " has an outcome that is untrue";
+    }
+  }
+}
+
+std::size_t ledger::count(outcome ending) const {
+  return static_cast<std::size_t>(std::ranges::count(entries_, ending, &entry::ending));
+}
+
+std::string ledger::describe(std::uint64_t serial) const {
+  const auto& sent = entries_.at(serial - 1);
+  return "datagram " + std::to_string(serial) + " (" + std::to_string(sent.size) + " bytes from " +
+         to_string(sent.from->name()) + " to " + to_string(sent.to) + ", " +
+         (sent.ending ? to_string(*sent.ending) : "outstanding") + ")";
+}
+
+} // namespace rdsd::sim

@@ -1,0 +1,305 @@
+// Random traffic under random faults. Then the network heals, and every datagram must have exactly
+// one true outcome.
+#include "tests/sim/cluster.hpp"
+#include "tests/sim/ledger.hpp"
+
+namespace rdsd::sim {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct faults {
+  bool cancels = false;
+  bool closes = false;
+  bool reboots = false;
+  /// The kinds of actor that may fail.
+  std::vector<std::string_view> victims;
+};
+
+class simulation {
+public:
+  static constexpr std::size_t node_count = 3;
+  static constexpr std::uint16_t first_port = 4000;
+  static constexpr std::uint16_t ports_per_node = 3;
+  static constexpr std::uint16_t unbound_port = first_port + ports_per_node;
+
+  simulation(std::uint64_t seed, faults allowed)
+      : allowed_(std::move(allowed)), net_(node_count, seed), dice_(net_.dice()) {
+    for (std::size_t node = 0; node < node_count; ++node)
+      for (std::uint16_t port = first_port; port < unbound_port; ++port)
+        reopen(seats_.emplace_back(node, port, port == first_port));
+    net_.settle();
+  }
+
+  void run() {
+    const auto calm = static_cast<unsigned>(40 * dice_.magnitude(5));
+    for (int turn = 0; turn < 4000 && !testing::Test::HasFailure(); ++turn) {
+      for (auto steps = dice_.magnitude(4); steps > 0; --steps)
+        net_.step();
+      act(dice_.pick(seats_));
+      if (dice_.one_in(calm))
+        break_something();
+      note_absences();
+    }
+    heal();
+    // All must flow again, between any two sockets.
+    const auto acknowledged = book_.count(outcome::acknowledged);
+    for (const auto& from : seats_)
+      for (const auto& to : seats_)
+        EXPECT_EQ(book_.send(*from.socket, to.reached_at(0), 8), channel::admission::accepted);
+    drain();
+    EXPECT_EQ(book_.count(outcome::acknowledged), acknowledged + seats_.size() * seats_.size());
+    book_.audit();
+    check_idle();
+  }
+
+  const ledger& book() const { return book_; }
+  std::uint64_t total(counter which) const {
+    std::uint64_t sum = 0;
+    for (std::size_t node = 0; node < node_count; ++node)
+      sum += net_.count(node, which);
+    return sum;
+  }
+
+private:
+  /// A port, and the socket that should hold it.
+  struct seat {
+    std::size_t node;
+    std::uint16_t port;
+    bool wildcard;
+    client* socket = nullptr;
+    bool reads = true;
+
+    bool is_held() const {
+      return socket->is_bound() && !socket->kernel()->closed && !socket->kernel()->dropped;
+    }
+    endpoint reached_at(std::uint8_t network) const {
+      return {cluster::address(node, wildcard ? network : 0), port};
+    }
+  };
+
+  void reopen(seat& place) {
+    const auto address = place.reached_at(0).address;
+    place.socket =
+        &net_.open(place.node, {place.wildcard ? address.wildcard() : address, place.port});
+    place.socket->state().linger_seconds = 1'000'000;
+    resize(*place.socket);
+    everyone_.push_back(place.socket);
+  }
+
+  void resize(client& socket) {
+    socket.set_buffers(4096U << dice_.below(10U), 4096U << dice_.below(8U));
+  }
+
+  endpoint any_destination() {
+    auto where = dice_.pick(seats_).reached_at(dice_.below<std::uint8_t>(2));
+    if (dice_.one_in(12))
+      where.port = unbound_port;
+    return where;
+  }
+
+  void act(seat& place) {
+    auto& socket = *place.socket;
+    if (socket.kernel()->closed || socket.kernel()->dropped) {
+      if (dice_.one_in(4))
+        reopen(place);
+      return;
+    }
+    if (!socket.is_bound())
+      return;
+    const auto choice = dice_.below(100);
+    if (choice < 45) {
+      const auto to = any_destination();
+      const unsigned bits = dice_.one_in(40) ? 19 : 13;
+      for (auto burst = dice_.magnitude(4); burst > 0; --burst)
+        book_.send(socket, to, dice_.magnitude(bits));
+    } else if (choice < 75) {
+      for (auto count = dice_.magnitude(7); place.reads && count > 0 && book_.receive(socket);)
+        --count;
+    } else if (choice < 90) {
+      for (auto count = dice_.magnitude(5); count > 0 && book_.take_event(socket);)
+        --count;
+    } else if (choice < 92) {
+      place.reads = dice_.one_in(2);
+    } else if (choice < 94) {
+      socket.sending().flush({});
+    } else if (choice < 95) {
+      resize(socket);
+    } else if (choice < 99 && allowed_.cancels) {
+      cancel(socket, any_destination());
+    } else if (choice == 99 && allowed_.closes) {
+      socket.close();
+    }
+  }
+
+  void cancel(client& socket, const endpoint& to) {
+    for (const auto ending : {outcome::refused_cancelled, outcome::in_doubt_cancelled})
+      book_.excuse(ending,
+                   [&](auto& from, auto& where) { return &from == &socket && where == to; });
+    socket.sending().cancel(to);
+  }
+
+  void break_something() {
+    const auto node = dice_.below(node_count);
+    const auto choice = dice_.below(16);
+    const auto line = net_.wires().empty() ? std::make_shared<wire>() : dice_.pick(net_.wires());
+    if (choice < 5) {
+      line->cut();
+    } else if (choice < 8) { // Only one end finds out.
+      line->severed = line->ends.at(dice_.below(2U)).reset = true;
+    } else if (choice < 10) {
+      line->ends.at(dice_.below(2U)).held ^= true;
+    } else if (choice < 12) {
+      net_.set_reachable(node, !dice_.one_in(3));
+    } else if (choice == 12) {
+      net_.run_for(std::chrono::milliseconds{dice_.magnitude(12)});
+    } else if (choice == 13 && allowed_.reboots) {
+      lost_state_.insert(cluster::address(node).bytes[15]);
+      net_.reboot(node);
+    } else if (!allowed_.victims.empty()) {
+      kill(node, dice_.pick(allowed_.victims));
+    }
+  }
+
+  void kill(std::size_t node, std::string_view kind) {
+    if (const auto count = net_.count_actors(node, kind); count != 0)
+      net_.kill_actor(node, kind, dice_.below(count));
+    if (kind == "connection") {
+      lost_state_.insert(cluster::address(node).bytes[15]);
+      connections_failed_ = true;
+    }
+  }
+
+  /// Called after every change, so that no excuse is missed.
+  void note_absences() {
+    book_.excuse(outcome::refused_no_socket, [this](auto& /*from*/, const endpoint& to) {
+      return std::ranges::none_of(seats_, [&](const seat& each) {
+        return each.is_held() && (each.reached_at(0) == to || each.reached_at(1) == to);
+      });
+    });
+    book_.excuse(outcome::in_doubt_peer_restarted, [this](auto& /*from*/, const endpoint& to) {
+      return lost_state_.contains(to.address.bytes[15]);
+    });
+    book_.excuse(outcome::in_doubt_node_fault, [this](auto&...) { return connections_failed_; });
+    // A socket that the node has dropped, though it was not closed, has failed or lost its node.
+    for (const auto* each : everyone_)
+      if (each->kernel()->dropped && (!each->kernel()->closed || allowed_.reboots ||
+                                      std::ranges::count(allowed_.victims, "socket") != 0))
+        book_.write_off(*each);
+  }
+
+  void heal() {
+    for (std::size_t node = 0; node < node_count; ++node)
+      net_.set_reachable(node, true);
+    for (const auto& line : net_.wires())
+      line->ends[0].held = line->ends[1].held = false;
+    net_.settle();
+    note_absences();
+    for (auto& place : seats_)
+      if (!place.is_held())
+        reopen(place);
+    drain();
+    // A peer that lost its state may not have been missed yet.
+    for (const auto& from : seats_)
+      for (const auto& to : seats_)
+        book_.send(*from.socket, to.reached_at(0), 8);
+    note_absences();
+    drain();
+  }
+
+  void drain() {
+    // Time passes only while nothing else helps: this bounds how long recovery may take.
+    for (int idle_rounds = 0; idle_rounds < 100 && !testing::Test::HasFailure();) {
+      net_.run_for(1ms);
+      bool progress = false;
+      for (auto* each : everyone_)
+        while (book_.receive(*each) || book_.take_event(*each))
+          progress = true;
+      if (!progress && book_.is_settled())
+        break;
+      if (!progress) {
+        net_.run_for(100ms);
+        ++idle_rounds;
+      }
+    }
+    book_.audit();
+  }
+
+  void check_idle() {
+    net_.run_for(5s);
+    const auto acks = total(counter::bare_acks_sent);
+    net_.run_for(60s);
+    EXPECT_EQ(total(counter::bare_acks_sent), acks) << "idle nodes keep talking";
+    EXPECT_EQ(net_.wires().size(), node_count * (node_count - 1) / 2) << "one link per pair";
+    EXPECT_EQ(total(counter::malformed_frames), 0U);
+    EXPECT_EQ(total(counter::corrupt_channels), 0U);
+    for (const auto& place : seats_) {
+      EXPECT_FALSE(place.socket->polls_readable());
+      EXPECT_TRUE(place.socket->polls_writable());
+      EXPECT_EQ(place.socket->state().send.backlog(), 0U);
+      EXPECT_EQ(net_.count_actors(place.node, "socket"), ports_per_node);
+      EXPECT_EQ(net_.count_actors(place.node, "link group"), node_count - 1);
+    }
+  }
+
+  faults allowed_;
+  cluster net_;
+  test::dice& dice_;
+  ledger book_;
+  std::vector<seat> seats_;
+  std::vector<client*> everyone_;
+  /// The last address bytes of nodes that have lost state.
+  std::set<std::uint8_t> lost_state_;
+  bool connections_failed_ = false;
+};
+
+/// Also checks that the seeds, taken together, reach the situations that they are meant to.
+void simulate(const faults& allowed, std::initializer_list<outcome> endings,
+              std::initializer_list<counter> happenings) {
+  std::map<outcome, std::size_t> ended;
+  std::map<counter, std::uint64_t> happened;
+  test::for_each_seed(20, [&](std::uint64_t seed) {
+    simulation one{seed, allowed};
+    one.run();
+    for (const auto each : endings)
+      ended[each] += one.book().count(each);
+    for (const auto each : happenings)
+      happened[each] += one.total(each);
+  });
+  if (testing::Test::HasFailure() || std::getenv("RDSD_SEED") != nullptr)
+    return;
+  for (const auto& [ending, count] : ended)
+    EXPECT_GT(count, 0U) << to_string(ending);
+  for (const auto& [which, count] : happened)
+    EXPECT_GT(count, 0U) << counter_names.at(static_cast<std::size_t>(which));
+}
+
+TEST(simulation, broken_links_and_full_receivers_leave_nothing_in_doubt) {
+  simulate({}, {outcome::acknowledged, outcome::refused_no_socket},
+           {counter::datagrams_resent, counter::refusals_busy, counter::ports_congested,
+            counter::links_rejected, counter::acks_piggybacked});
+}
+
+TEST(simulation, closes_and_cancels) {
+  simulate({.cancels = true, .closes = true},
+           {outcome::refused_cancelled, outcome::in_doubt_cancelled},
+           {counter::datagrams_unread_at_close});
+}
+
+TEST(simulation, failing_links_groups_and_ack_machines_cost_no_datagram) {
+  simulate({.closes = true, .victims = {"link", "link group", "ack machine"}}, {},
+           {counter::actor_failures});
+}
+
+TEST(simulation, failing_connections_and_sockets_leave_only_true_outcomes) {
+  simulate({.cancels = true, .closes = true, .victims = {"connection", "socket"}},
+           {outcome::in_doubt_node_fault, outcome::in_doubt_peer_restarted}, {});
+}
+
+TEST(simulation, rebooting_nodes) {
+  simulate({.cancels = true, .closes = true, .reboots = true}, {outcome::in_doubt_peer_restarted},
+           {counter::peer_restarts});
+}
+
+} // namespace
+} // namespace rdsd::sim

@@ -186,6 +186,10 @@ void cluster::settle() {
   }
 }
 
+void cluster::settle_actors(std::size_t node) {
+  parts_->run_actors(node, SIZE_MAX);
+}
+
 void cluster::run_for(duration span) {
   for (const auto end = parts_->now + span;;) {
     settle();

@@ -33,6 +33,8 @@ public:
   void step();
   /// Until nothing can happen without time passing.
   void settle();
+  /// The same for one node's actors alone.
+  void settle_actors(std::size_t node);
   void run_for(duration span);
 
   /// The connections that some end still holds, oldest first.

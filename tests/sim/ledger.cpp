@@ -55,6 +55,8 @@ bool ledger::take_event(client& of) {
   }
   for (auto left = event->count; left > 0; --left, waiting.pop_front())
     conclude(waiting.front(), *event->ending);
+  if (waiting.empty())
+    outstanding_.erase({&of, event->destination});
   return true;
 }
 

@@ -3,6 +3,8 @@
 #include "tests/sim/cluster.hpp"
 #include "tests/sim/ledger.hpp"
 
+#include <bitset>
+
 namespace rdsd::sim {
 namespace {
 
@@ -85,6 +87,7 @@ private:
     place.socket->state().linger_seconds = 1'000'000;
     resize(*place.socket);
     everyone_.push_back(place.socket);
+    homes_[place.socket] = place.node;
   }
 
   void resize(client& socket) {
@@ -156,6 +159,7 @@ private:
     } else if (choice == 13 && allowed_.reboots) {
       lost_state_.insert(cluster::address(node).bytes[15]);
       net_.reboot(node);
+      write_off_lingerers(node);
     } else if (!allowed_.victims.empty()) {
       kill(node, dice_.pick(allowed_.victims));
     }
@@ -164,27 +168,40 @@ private:
   void kill(std::size_t node, std::string_view kind) {
     if (const auto count = net_.count_actors(node, kind); count != 0)
       net_.kill_actor(node, kind, dice_.below(count));
+    if (kind == "socket")
+      write_off_lingerers(node);
     if (kind == "connection") {
       lost_state_.insert(cluster::address(node).bytes[15]);
       connections_failed_ = true;
     }
   }
 
+  /// From outside, a closed socket that has failed looks like one that lingers.
+  void write_off_lingerers(std::size_t node) {
+    net_.settle_actors(node);
+    for (const auto* each : everyone_)
+      if (each->kernel()->closed && homes_.at(each) == node)
+        book_.write_off(*each);
+  }
+
   /// Called after every change, so that no excuse is missed.
   void note_absences() {
-    book_.excuse(outcome::refused_no_socket, [this](auto& /*from*/, const endpoint& to) {
-      return std::ranges::none_of(seats_, [&](const seat& each) {
-        return each.is_held() && (each.reached_at(0) == to || each.reached_at(1) == to);
+    std::bitset<node_count * ports_per_node> held;
+    for (std::size_t i = 0; i < seats_.size(); ++i)
+      held[i] = seats_[i].is_held();
+    book_.excuse(outcome::refused_no_socket, [&](auto& /*from*/, const endpoint& to) {
+      return to.port == unbound_port ||
+             !held[(to.address.bytes[15] - 1U) * ports_per_node + to.port - first_port];
+    });
+    if (!lost_state_.empty())
+      book_.excuse(outcome::in_doubt_peer_restarted, [this](auto& /*from*/, const endpoint& to) {
+        return lost_state_.contains(to.address.bytes[15]);
       });
-    });
-    book_.excuse(outcome::in_doubt_peer_restarted, [this](auto& /*from*/, const endpoint& to) {
-      return lost_state_.contains(to.address.bytes[15]);
-    });
-    book_.excuse(outcome::in_doubt_node_fault, [this](auto&...) { return connections_failed_; });
+    if (connections_failed_)
+      book_.excuse(outcome::in_doubt_node_fault, [](auto&... /*any*/) { return true; });
     // A socket that the node has dropped, though it was not closed, has failed or lost its node.
     for (const auto* each : everyone_)
-      if (each->kernel()->dropped && (!each->kernel()->closed || allowed_.reboots ||
-                                      std::ranges::count(allowed_.victims, "socket") != 0))
+      if (each->kernel()->dropped && !each->kernel()->closed && doomed_.insert(each).second)
         book_.write_off(*each);
   }
 
@@ -248,6 +265,8 @@ private:
   ledger book_;
   std::vector<seat> seats_;
   std::vector<client*> everyone_;
+  std::map<const client*, std::size_t> homes_;
+  std::set<const client*> doomed_;
   /// The last address bytes of nodes that have lost state.
   std::set<std::uint8_t> lost_state_;
   bool connections_failed_ = false;

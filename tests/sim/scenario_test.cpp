@@ -219,7 +219,8 @@ TEST_F(congestion, survives_a_reset_and_ends_with_the_reader) {
 
 TEST_F(congestion, works_within_one_node) {
   auto& reader = net.bind(0, 4001);
-  EXPECT_EQ(congest(a, reader), reader.receive_all().size());
+  const auto sent = congest(a, reader);
+  EXPECT_EQ(reader.receive_all().size(), sent);
   net.settle();
   EXPECT_EQ(a.send(reader.name(), "x"), admission::accepted);
 }
@@ -368,7 +369,7 @@ TEST(bad_channel, costs_that_client_only_whatever_it_holds) {
     bystander.send(far.name(), "unharmed");
     net.run_for(100ms);
     EXPECT_THAT(far.receive_all(), testing::Contains("unharmed"));
-    EXPECT_EQ(net.count(0, counter::links_lost), 0U);
+    EXPECT_EQ(net.count(1, counter::malformed_frames), 0U);
     dropped += net.count(0, counter::corrupt_channels);
     if (vandal.kernel()->dropped) {
       EXPECT_TRUE(net.bind(0, 4000).is_bound());

@@ -34,9 +34,10 @@ struct wire {
   /// Nothing gets through any more. An end finds out only when it writes, or is told.
   bool severed = false;
 
+  /// TCP probes a closed window, so a full wire does not hide that it is broken.
   std::size_t room(std::size_t side) const {
-    return capacity -
-           std::min(capacity, ends[side].outgoing.size() + ends[1 - side].incoming.size());
+    const auto unread = severed ? 0 : ends[1 - side].incoming.size();
+    return capacity - std::min(capacity, ends[side].outgoing.size() + unread);
   }
 
   /// Moves up to `most` bytes away from `side`, or else the news that it has closed.

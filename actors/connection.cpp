@@ -52,8 +52,7 @@ public:
         break;
       if (auto taken = std::visit([this](auto& frame) { return take(frame); }, each); !taken) {
         node_.counters.add(counter::malformed_frames);
-        rt::tell(group_, reset_link{link_.id, taken.error()});
-        link_ = {};
+        give_up_link(taken.error());
       }
     }
     advance();
@@ -79,7 +78,10 @@ public:
   void on(link_ready& message) {
     if (message.membership != membership_)
       return;
-    link_ = {.id = message.link, .tag = message.tag, .first_packet = packet_number_ + 1};
+    link_ = {.id = message.link,
+             .tag = message.tag,
+             .since = self_.now(),
+             .first_packet = packet_number_ + 1};
     const auto& ports = receiver_.congested_ports();
     receiver_.take_congestion_changes();
     frame_writer out{link_.tag, 128 + ports.size() * sizeof(std::uint16_t)};
@@ -90,6 +92,7 @@ public:
                          receiving().received(),
                          {ports.begin(), ports.end()}});
     rt::tell(group_, transmit{link_.id, std::move(out).finish_control()});
+    watch_demand();
   }
 
   void on(link_lost& message) {
@@ -107,6 +110,9 @@ public:
   }
 
   void on(stall_check& /*message*/) {
+    if (link_.id != link_id{} && !link_.synced &&
+        self_.now() - link_.since >= node_.settings.connect_timeout)
+      give_up_link({ETIMEDOUT, "the peer did not answer a sync"});
     link_.ack_is_urgent =
         link_.ack_is_urgent || (wants_link_ && base_at_check_ == sending().base());
     advance();
@@ -138,6 +144,7 @@ private:
   struct link_state {
     link_id id{};
     connection_tag tag{};
+    rt::clock::time_point since;
     /// The peer's sync has arrived.
     bool synced = false;
     std::uint64_t first_packet = 0;
@@ -158,6 +165,11 @@ private:
   void start_ack_machine() {
     acks_ = spawn_ack_machine(self_.home(), node_, {self_.handle(), {}});
     dismiss_acks_ = {acks_, {}};
+  }
+
+  void give_up_link(failure cause) {
+    rt::tell(group_, reset_link{link_.id, std::move(cause)});
+    link_ = {};
   }
 
   void join(link_group_actor group) {
@@ -298,7 +310,7 @@ private:
     const bool wanted = sending().outstanding() != 0 || !sending().congested_ports().empty();
     if (std::exchange(wants_link_, wanted) != wanted)
       rt::tell(group_, link_demand{key_, wanted});
-    if (wanted && link_.synced && !stall_timer_.is_running()) {
+    if (wanted && link_.id != link_id{} && !stall_timer_.is_running()) {
       base_at_check_ = sending().base();
       stall_timer_.start(probe_when_stalled_for);
     }

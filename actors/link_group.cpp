@@ -83,9 +83,13 @@ public:
       wait_to_dial();
       return;
     }
+    // A peer that hangs up once was reachable, and has most likely dialed at the same moment.
+    const bool hung_up = message.cause.code == ECONNRESET;
+    const bool try_again = hung_up && !std::exchange(last_dial_hung_up_, true);
+    last_dial_hung_up_ = hung_up;
     if (ended.driver + 1 < node_.drivers.size())
       fallback_reason_ = message.cause.text;
-    if (link_)
+    if (link_ || try_again)
       wait_to_dial();
     else if (ended.driver + 1 < node_.drivers.size())
       dial(ended.key, ended.driver + 1);
@@ -198,6 +202,7 @@ private:
     link_ = std::move(link);
     up_since_ = self_.now();
     next_tag_ = 0;
+    last_dial_hung_up_ = false;
     last_error_.clear();
     timer_.cancel();
     if (link_->transport == transport_kind::rdma)
@@ -279,8 +284,9 @@ private:
   std::uint16_t next_tag_ = 0;
   std::optional<attempt> dial_;
   std::size_t failed_rounds_ = 0;
+  bool last_dial_hung_up_ = false;
   backoff redial_{2ms, 1s};
-  backoff upgrade_{1s, 60s};
+  backoff upgrade_{100ms, 60s};
   rt::timer timer_;
   std::string last_error_;
   std::string fallback_reason_;

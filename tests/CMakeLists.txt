@@ -1,10 +1,23 @@
 include(GoogleTest)
 
+add_executable(unit_tests
+  channel/queues_test.cpp
+  protocol/frames_test.cpp
+  protocol/node_rules_test.cpp
+  protocol/windows_test.cpp)
+target_link_libraries(unit_tests PRIVATE rdsd_channel rdsd_protocol GTest::gmock_main)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)
+
 add_library(rdsd_sim STATIC sim/client.cpp sim/cluster.cpp sim/ledger.cpp)
 target_link_libraries(rdsd_sim PUBLIC rdsd_actors GTest::gmock)
 
 add_executable(sim_tests sim/random_test.cpp sim/scenario_test.cpp)
 target_link_libraries(sim_tests PRIVATE rdsd_sim GTest::gtest_main)
 gtest_discover_tests(sim_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)
+
+# All that is built under ThreadSanitizer.
+add_executable(thread_tests threads/channel_test.cpp threads/runtime_test.cpp)
+target_link_libraries(thread_tests PRIVATE rdsd_channel rdsd_runtime GTest::gmock_main)
+gtest_discover_tests(thread_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS threads)
 
 add_subdirectory(rdma)

@@ -5,6 +5,8 @@
 
 #include <gmock/gmock.h>
 
+#include <cstring>
+
 namespace rdsd::test {
 
 inline ip_address ip(std::string_view text) {

@@ -219,7 +219,8 @@ private:
     // A peer that lost its state may not have been missed yet.
     for (const auto& from : seats_)
       for (const auto& to : seats_)
-        book_.send(*from.socket, to.reached_at(0), 8);
+        for (const std::uint8_t network : {std::uint8_t{0}, std::uint8_t{1}})
+          book_.send(*from.socket, to.reached_at(network), 8);
     note_absences();
     drain();
   }

@@ -160,6 +160,20 @@ TEST_F(reconnect, a_restarted_peer_leaves_in_doubt_only_what_had_left) {
   EXPECT_EQ(net.count(0, counter::peer_restarts), 1U);
 }
 
+TEST_F(reconnect, a_link_that_goes_silent_between_hello_and_sync_is_given_up) {
+  a.send(b.name(), "patient");
+  while (net.count(1, counter::links_established) == 0)
+    net.step();
+  net.settle_actors(1);
+  const auto line = net.wires().at(0);
+  line->carry(1, SIZE_MAX);
+  line->ends[1].held = true;
+  net.settle();
+  line->severed = true;
+  net.run_for(5s);
+  EXPECT_THAT(b.receive_all(), ElementsAre("patient"));
+}
+
 TEST_F(reconnect, backs_off_to_about_once_a_second) {
   net.set_reachable(1, false);
   a.send(b.name(), "patient");

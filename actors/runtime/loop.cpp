@@ -1,6 +1,5 @@
 #include "actors/runtime/loop.hpp"
 
-#include <sched.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
@@ -31,14 +30,14 @@ void loop::run() {
   enter();
   auto last_work = now_;
   while (!stopping_.load(std::memory_order_acquire)) {
-    const bool polling = has_ready_actors() || is_polling() || now_ - last_work < poll_window_;
+    const bool polling = has_ready_actors() || is_polling() || keeps_polling(last_work);
     dispatch(polling ? 0 : sleep_ms());
     fire_timers();
     poll_hooks();
     if (run_actors())
       last_work = now_;
-    else if (polling)
-      sched_yield(); // Plain spinning would starve the process that we are waiting for.
+    else if (polling && gauge_.pays(now_))
+      gauge_.yield();
   }
 }
 
@@ -96,7 +95,7 @@ void loop::poll_hooks() {
   std::erase_if(hooks_, [this](poll_hook* hook) {
     if (hook->poll_())
       hook->last_work_ = now_;
-    else if (now_ - hook->last_work_ >= poll_window_ && hook->park_())
+    else if (!keeps_polling(hook->last_work_) && hook->park_())
       hook->polling_ = false;
     return !hook->polling_;
   });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/base/poll_gauge.hpp"
 #include "api/base/unique_fd.hpp"
 
 #include <atomic>
@@ -59,6 +60,9 @@ private:
   friend class poll_hook;
   using timer_queue = std::multimap<clock::time_point, class timer*>;
 
+  bool keeps_polling(clock::time_point last_work) const {
+    return now_ - last_work < poll_window_ && gauge_.pays(now_);
+  }
   int sleep_ms() const;
   void dispatch(int timeout_ms);
   void fire_timers();
@@ -68,6 +72,7 @@ private:
   unique_fd wake_;
   clock::time_point now_;
   clock::duration poll_window_{};
+  poll_gauge gauge_;
   timer_queue timers_;
   std::vector<poll_hook*> hooks_;
   std::atomic<bool> stopping_{false};

@@ -1,8 +1,7 @@
 #pragma once
 
+#include "api/base/poll_gauge.hpp"
 #include "api/client/client_socket.hpp"
-
-#include <sched.h>
 
 #include <chrono>
 
@@ -36,11 +35,14 @@ private:
 /// Waking a sleeper costs more than a round trip takes, so every wait first polls for this long.
 inline constexpr std::chrono::microseconds poll_window{50};
 
-/// Returns whether `is_done` came true. It yields, or it would starve the process that it awaits.
+inline thread_local poll_gauge gauge;
+
+/// Returns whether `is_done` came true.
 template <class Condition>
 bool poll_briefly(Condition is_done) {
-  for (const auto end = clock::now() + poll_window; !is_done(); sched_yield())
-    if (clock::now() >= end)
+  auto now = clock::now();
+  for (const auto end = now + poll_window; !is_done(); now = gauge.yield())
+    if (now >= end || !gauge.pays(now))
       return false;
   return true;
 }

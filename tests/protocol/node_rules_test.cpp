@@ -100,6 +100,14 @@ TEST(link_choice, a_peer_that_knew_of_our_link_and_dialed_has_given_it_up) {
       theirs(2, {.incarnation = 30, .dial = 1, .seen_incarnation = us, .seen_dial = 1}), 2));
 }
 
+TEST(link_choice, a_peer_that_keeps_dialing_gets_through) {
+  link_choice choice{0};
+  ASSERT_TRUE(choice.offer(ours(choice, 1, 30), 1));
+  for (std::uint64_t dial = 1; dial <= 3; ++dial)
+    EXPECT_EQ(choice.offer(theirs(1 + dial, {.incarnation = 30, .dial = dial}), 1 + dial),
+              dial == 3);
+}
+
 TEST(link_choice, a_restarted_peer_replaces_the_link_and_its_former_self_does_not) {
   link_choice choice{0};
   const auto delayed = ours(choice, 1, 30);

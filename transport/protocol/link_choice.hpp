@@ -29,8 +29,10 @@ public:
     // What the peer has written to a link that we dialed long ago may be older than what we know.
     const bool may_be_stale = link.dialed && link.serial <= adopted_at_;
     if ((may_be_stale || (in_use_ && same_peer)) &&
-        !(same_peer && supersedes(link.dialers, latest_->dialers)))
+        !(same_peer && supersedes(link.dialers, latest_->dialers)) &&
+        (link.dialed || ++rejections_ <= max_rejections))
       return false;
+    rejections_ = 0;
     latest_ = link;
     in_use_ = true;
     adopted_at_ = serial;
@@ -48,6 +50,10 @@ public:
   }
 
 private:
+  /// A peer that keeps dialing has lost our link, or does not know yet that two addresses are ours.
+  static constexpr int max_rejections = 2;
+
+  int rejections_ = 0;
   std::optional<candidate> latest_;
   bool in_use_ = false;
   std::uint64_t adopted_at_;

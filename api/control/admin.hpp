@@ -20,4 +20,8 @@ result<std::string> fetch_status();
 /// Breaks the links to `peer`, or to every peer. Returns how many there were.
 result<std::uint32_t> reset_links(const std::optional<ip_address>& peer);
 
+/// Ends the daemon, if there is one, and its keepers, at once. All sockets hang up, and what has no
+/// outcome is lost. Returns when they have gone; fails with ENETDOWN if there was nothing to end.
+result<> shut_down();
+
 } // namespace rdsd::control

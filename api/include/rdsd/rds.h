@@ -4,7 +4,9 @@
  * thread-safe. A socket is a real descriptor: poll it, set O_NONBLOCK on it, duplicate it, inherit
  * it or pass it on, but read, write and close it only through these calls.
  *
- * Any call fails with ENETDOWN if it needs the daemon and there is none.
+ * A socket outlives its daemon. While that is away, sends queue, and calls that need an answer wait
+ * for its successor: rds_socket and rds_source_for for 30 seconds, the others for as long as it
+ * takes. ENETDOWN means that there is no daemon and none is awaited, or that the socket is lost.
  */
 #ifndef RDSD_RDS_H
 #define RDSD_RDS_H
@@ -34,16 +36,23 @@ extern "C" {
 #define RDSD_MAX_BUFFER 67108864
 
 /* Options at level SOL_RDS. At SOL_SOCKET there are SO_SNDBUF, SO_RCVBUF, SO_SNDTIMEO, SO_RCVTIMEO
- * and SO_LINGER (how long accepted datagrams outlive the socket: 30 seconds unless set). */
+ * and SO_LINGER (how long accepted datagrams outlive the socket: 30 seconds unless set; with 0
+ * nothing more leaves once the socket is closed or its process has died). */
 #ifndef RDS_CANCEL_SENT_TO
 #define RDS_CANCEL_SENT_TO 1 /* set, a socket address: the same as rds_cancel */
 #endif
 #define RDSD_SOCKET_ID 0x5201      /* get, uint64_t: this socket's id, which is never reused */
 #define RDSD_RECV_SENDER_ID 0x5202 /* int: whether rds_recvmsg adds RDSD_CMSG_SENDER_ID */
+/* int: a destination's first failure stops its flow, so that nothing arrives after a hole. All that
+ * follows is refused or in doubt, and sends fail with EPIPE, until rds_resume. Set it first. */
+#define RDSD_STOP_ON_FAILURE 0x5203
 
 /* Control messages at level SOL_RDS. Each holds one uint64_t. */
 #define RDSD_CMSG_COOKIE 0x5201    /* send: comes back in the datagram's event */
 #define RDSD_CMSG_SENDER_ID 0x5202 /* receive: the sending socket's RDSD_SOCKET_ID */
+/* Send: milliseconds from now, up to 2^40, after which the datagram no longer leaves this node. It
+ * is then refused, or in doubt if it has left. That is reported after the outcomes before it. */
+#define RDSD_CMSG_DEADLINE_MS 0x5203
 
 /* rds_socket(AF_RDS, SOCK_SEQPACKET, 0). `type` may include SOCK_NONBLOCK and SOCK_CLOEXEC. */
 RDSD_API int rds_socket(int domain, int type, int protocol);
@@ -89,6 +98,8 @@ RDSD_API int rds_close(int fd);
  *   ECANCELED     it was cancelled
  *   ENETUNREACH   the node has no address that reaches the destination
  *   ENOSPC        the node is at its limit of peers or connections
+ *   ETIME         its deadline passed before it left
+ *   EPIPE         its flow had stopped
  *   ECONNRESET    it is in doubt */
 RDSD_API int rds_flush(int fd, int timeout_ms);
 RDSD_API int rds_flush_to(int fd, const struct sockaddr* to, socklen_t to_length, int timeout_ms);
@@ -96,6 +107,9 @@ RDSD_API int rds_flush_to(int fd, const struct sockaddr* to, socklen_t to_length
 /* Gives up on all that is outstanding for exactly this address and port. What had not left yet is
  * refused; what had is in doubt. */
 RDSD_API int rds_cancel(int fd, const struct sockaddr* to, socklen_t to_length);
+
+/* Lets a flow that RDSD_STOP_ON_FAILURE has stopped start again, once all in it has its outcome. */
+RDSD_API int rds_resume(int fd, const struct sockaddr* to, socklen_t to_length);
 
 struct rds_backlog {
   uint64_t datagrams; /* accepted, and still without an outcome */
@@ -105,8 +119,11 @@ struct rds_backlog {
   uint64_t acknowledged;
   uint64_t refused;
   uint64_t in_doubt;
-  uint32_t congested; /* 1 if the destination's port is congested; 0 for the whole socket */
-  uint32_t reserved[5];
+  /* Each is 1 or 0 for a destination, and 0 for the whole socket. */
+  uint32_t congested; /* its port is full */
+  uint32_t down;      /* its node cannot be reached */
+  uint32_t stopped;   /* see RDSD_STOP_ON_FAILURE */
+  uint32_t reserved[3];
 };
 
 /* The backlog for one destination, or for the whole socket if `to` is NULL. */
@@ -118,7 +135,19 @@ enum rds_event_type {
   RDSD_EVENT_ACKNOWLEDGED = 1, /* `count` more datagrams, up to the one with `cookie`, arrived */
   RDSD_EVENT_REFUSED = 2,      /* the datagram with `cookie` was not delivered and never will be */
   RDSD_EVENT_IN_DOUBT = 3,     /* the datagram with `cookie` is delivered once or not at all */
-  RDSD_EVENT_WRITABLE = 4      /* after EAGAIN or ENOBUFS, the destination takes datagrams again */
+  RDSD_EVENT_WRITABLE = 4,     /* after EAGAIN or ENOBUFS, the destination takes datagrams again */
+  /* These three tell of each address that the socket has sent to, a ping included; the port is 0.
+   * A link that is reset and comes straight back is no event. */
+  RDSD_EVENT_PEER_UP = 5,        /* it has answered, for the first time or after being down */
+  RDSD_EVENT_PEER_DOWN = 6,      /* dialing it has failed; datagrams wait */
+  RDSD_EVENT_PEER_RESTARTED = 7, /* it has lost its state, and so its sockets */
+  /* The destination's socket has closed, leaving `count` of this socket's acknowledged datagrams
+   * unread. Later ones go to whichever socket replaces it. */
+  RDSD_EVENT_DESTINATION_CLOSED = 8,
+  /* The rest have no destination. */
+  RDSD_EVENT_DAEMON_AWAY = 9,
+  RDSD_EVENT_DAEMON_BACK = 10,
+  RDSD_EVENT_MISSED = 11 /* `count` events of types 5 to 10 were dropped, since 4096 were unread */
 };
 
 enum rds_reason {
@@ -128,7 +157,9 @@ enum rds_reason {
   RDSD_REASON_NO_ROUTE = 3,
   RDSD_REASON_NODE_LIMIT = 4,
   RDSD_REASON_PEER_RESTARTED = 5,
-  RDSD_REASON_NODE_FAULT = 6
+  RDSD_REASON_NODE_FAULT = 6,
+  RDSD_REASON_DEADLINE = 7,
+  RDSD_REASON_FLOW_STOPPED = 8
 };
 
 struct rds_event {

@@ -98,19 +98,18 @@ TEST(transport_auto, picks_rdma) {
 TEST(transport_auto, falls_back_for_a_peer_that_has_only_tcp) {
   const node a{at(rdma_address(0), "auto")};
   const node b{at(rdma_address(1), "tcp")};
-  expect_fallback(a, b, "the peer does not listen for RDMA links");
+  expect_fallback(a, b, "the peer does not accept RDMA links");
 }
 
-TEST(transport_auto, falls_back_when_either_address_has_no_device) {
-  for (const bool dialer_has_one : {false, true}) {
-    const node with{at(rdma_address(0), "auto")};
-    const node without{at(plain_address(0), "auto")};
-    expect_fallback(dialer_has_one ? with : without, dialer_has_one ? without : with,
-                    "no RDMA device has the address " + to_string(without.address()));
-  }
+TEST(transport_auto, falls_back_for_an_address_with_no_device) {
+  const node with{at(rdma_address(0), "auto")};
+  const node without{at(plain_address(0), "auto")};
+  const node mixed{{.addresses = {plain_address(1), rdma_address(1)}, .transport = "auto"}};
+  expect_fallback(without, with, "no RDMA device has the address " + to_string(without.address()));
+  expect_fallback(mixed, with, "no RDMA device has the address " + to_string(mixed.address()));
 }
 
-TEST(transport_auto, falls_back_for_the_peers_that_exceed_the_memory_cap) {
+TEST(transport_auto, falls_back_at_the_memory_cap_and_returns_to_rdma_when_there_is_room) {
   auto options = at(rdma_address(0), "auto");
   options.flags = {"--rdma-memory", "1"};
   const node small{options};
@@ -123,6 +122,15 @@ TEST(transport_auto, falls_back_for_the_peers_that_exceed_the_memory_cap) {
   EXPECT_GT(peers.size(), 2U);
   EXPECT_THAT(link.at("fallback_reason").get<std::string>(),
               AllOf(HasSubstr("the peer refused RDMA"), HasSubstr("--rdma-memory")));
+
+  const client one{peers.back()};
+  const client other{small};
+  peers.front().stop();
+  wait_for("a link over RDMA", [&] {
+    exchange(one, other, 1000);
+    return peers.back().link_transports() == std::vector<std::string>{"rdma"};
+  });
+  exchange(one, other);
 }
 
 TEST(transport_auto, listens_on_every_address_when_given_none) {

@@ -258,6 +258,7 @@ TEST(rdma_locked_memory, root_of_a_user_namespace_is_not_taken_to_be_exempt) {
 TEST_F(rdma_device, an_address_has_one_listener_at_a_time) {
   auto [at_a, at_b] = connect(a, b);
   EXPECT_EQ(a.driver->listen(b.address).error().code, EADDRINUSE);
+  EXPECT_EQ(a.driver->listen(b.address.wildcard()).error().code, EADDRINUSE);
   b.driver->stop_listening(b.address);
   EXPECT_TRUE(a.driver->listen(b.address));
   expect_round_trip(at_a, at_b);

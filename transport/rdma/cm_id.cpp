@@ -65,22 +65,26 @@ failure cm_event::as_failure() const {
 }
 
 result<std::shared_ptr<cm_id>> cm_id::listen(const endpoint& where) {
+  const auto action = "cannot listen for RDMA links at " + to_string(where);
   auto made = bound_to(where);
-  if (made && rdma_listen((*made)->get(), listen_backlog) != 0) {
-    const int code = errno;
-    return system_failure("cannot listen for RDMA links at " + to_string(where), code);
-  }
+  // The kernel reports a clash with or of a wildcard as it does an address that is not ours.
+  if (!made && made.error().code == EADDRNOTAVAIL && bound_to({where.address, 0}))
+    return system_failure(action, EADDRINUSE);
+  if (made && rdma_listen((*made)->get(), listen_backlog) != 0)
+    return system_failure(action);
   return made;
 }
 
 result<std::shared_ptr<cm_id>> cm_id::dial(const ip_address& from, const endpoint& to,
                                            std::chrono::milliseconds timeout) {
+  auto made = bound_to({from, 0});
+  if (!made)
+    return made;
   // A peer on this machine whose address has no device would otherwise just never answer.
   if (const auto probe = bound_to({to.address, 0}); !probe && probe.error().code == ENODEV)
     return probe.error();
-  auto made = bound_to({from, 0});
   auto name = to.to_socket_address();
-  if (made && rdma_resolve_addr((*made)->get(), nullptr, name.get(), in_milliseconds(timeout)) != 0)
+  if (rdma_resolve_addr((*made)->get(), nullptr, name.get(), in_milliseconds(timeout)) != 0)
     return system_failure("no RDMA route to the peer");
   return made;
 }

@@ -134,6 +134,12 @@ TEST(daemon, stops_although_datagrams_wait_for_a_dead_peer) {
   EXPECT_EQ(sender.flush(), ENETDOWN);
 }
 
+TEST(harness, notices_a_daemon_that_ends_unasked) {
+  node home;
+  home.process().end_with(SIGTERM);
+  EXPECT_THROW(home.stop(), std::runtime_error);
+}
+
 TEST(daemon, logs_a_lost_link_with_its_peer) {
   const node home;
   const bystanders others{home};

@@ -11,16 +11,18 @@ add_library(rdsd_actors STATIC
   connection.cpp
   connection_receiver.cpp
   connection_sender.cpp
+  inheritance.cpp
   link_base.cpp
   link_group.cpp
   node.cpp
   peer_directory.cpp
+  recovery.cpp
   socket.cpp
   socket_directory.cpp
   socket_inlet.cpp
   socket_outlet.cpp
   stream_link.cpp)
-target_link_libraries(rdsd_actors PUBLIC rdsd_runtime rdsd_protocol rdsd_channel)
+target_link_libraries(rdsd_actors PUBLIC rdsd_runtime rdsd_journal rdsd_channel)
 
 add_subdirectory(rdma)
 
@@ -34,7 +36,9 @@ add_library(rdsd_node STATIC
   daemon/own_addresses.cpp
   daemon/session.cpp
   daemon/status_json.cpp
-  daemon/tcp_driver.cpp)
+  daemon/tcp_driver.cpp
+  keeper/keeper.cpp
+  keeper/keepers.cpp)
 target_link_libraries(rdsd_node
   PUBLIC rdsd_actors rdsd_control
   PRIVATE rdsd_rdma_actors rdsd_tcp nlohmann_json::nlohmann_json)

@@ -5,6 +5,7 @@
 #include "actors/status.hpp"
 #include "api/base/unique_fd.hpp"
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <variant>
@@ -13,6 +14,7 @@
 namespace rdsd {
 
 class client_line;
+struct socket_inheritance;
 namespace channel {
 class mapping;
 }
@@ -33,6 +35,8 @@ struct open_request {
   std::uint64_t cookie = 0;
   int pid = 0;
   rt::envelope<request_done> reply;
+  /// Set for a socket that an earlier daemon served.
+  std::shared_ptr<socket_inheritance> inheritance;
 };
 
 /// Session -> node.
@@ -76,10 +80,13 @@ struct doorbell {
 struct channel_ready {};
 struct hung_up {};
 struct linger_expired {};
+struct deadline_passed {};
 
 /// Socket -> node: it is closed, and has asked for every route that it still needs.
 struct port_released {
   socket_id socket{};
+  /// How many datagrams it left unread, by source address and sending socket.
+  std::map<std::pair<ip_address, socket_id>, std::uint32_t> unread;
 };
 
 struct socket_ended {

@@ -5,6 +5,7 @@
 #include "actors/connection_sender.hpp"
 #include "actors/runtime/log.hpp"
 #include "actors/runtime/spawn.hpp"
+#include "transport/journal/log.hpp"
 
 namespace rdsd {
 namespace {
@@ -20,15 +21,38 @@ public:
   using handle = connection_actor;
   static constexpr std::string_view kind = "connection";
 
-  connection(rt::self<handle> self, node_context& node, connection_key key, link_group_actor group)
-      : self_(self), node_(node), key_(key), epoch_(node.draw()), receiver_(self, node, key),
-        ended_(node.node, {key, self.handle()}),
+  connection(rt::self<handle> self, node_context& node, connection_key key, link_group_actor group,
+             std::uint64_t epoch)
+      : self_(self), node_(node), key_(key), epoch_(epoch == 0 ? node.draw() : epoch),
+        sender_(node, epoch_), receiver_(self, node, key, epoch_),
+        ended_(node.node, {key, epoch_, self.handle()}),
         stall_timer_(self.home(), self.reminder<stall_check>()) {
+    if (epoch == 0)
+      node.journal->write(journal::connection_opened{epoch_, key});
     start_ack_machine();
     join(std::move(group));
   }
 
-  void on(flow_open& message) { sender_.open(message); }
+  void on(runs_inherited& message) {
+    receiver_.inherit();
+    sending().inherit(std::move(message.runs),
+                      node_.journal->state().connections.at(epoch_).next_number, self_.now());
+    // The peer may be waiting out a long backoff, so we dial it once even with nothing to send.
+    is_returning_ = receiver_.peer_epoch() != 0;
+    advance();
+  }
+
+  void on(flow_open& message) {
+    sender_.open(message);
+    if (link_.synced || is_down_)
+      rt::tell(message.socket, peer_news{message.flow, is_down_});
+    watch_demand();
+  }
+
+  void on(port_closed& message) {
+    receiver_.note_closure(std::move(message.content));
+    advance();
+  }
 
   void on(flow_offer& message) {
     sending().offer(message.name, message.start, message.end);
@@ -37,7 +61,7 @@ public:
   }
 
   void on(flow_cancel& message) {
-    sending().cancel(message.name, message.start, message.end);
+    sending().cancel(message.name, message.start, message.end, message.why);
     advance();
   }
 
@@ -84,14 +108,13 @@ public:
              .first_packet = packet_number_ + 1};
     const auto& ports = receiver_.congested_ports();
     receiver_.take_congestion_changes();
-    frame_writer out{link_.tag, 128 + ports.size() * sizeof(std::uint16_t)};
-    out.write(sync_frame{key_,
-                         epoch_,
-                         peer_epoch_,
-                         sending().base(),
-                         receiving().received(),
-                         {ports.begin(), ports.end()}});
-    rt::tell(group_, transmit{link_.id, std::move(out).finish_control()});
+    send_alone(sync_frame{key_,
+                          epoch_,
+                          receiver_.peer_epoch(),
+                          sending().base(),
+                          receiving().received(),
+                          {ports.begin(), ports.end()}},
+               128 + ports.size() * sizeof(std::uint16_t));
     watch_demand();
   }
 
@@ -99,8 +122,12 @@ public:
     if (message.membership != membership_)
       return;
     link_ = {};
-    if (message.unreachable) // Nobody is there to say when they clear.
-      sender_.replace_congested({});
+    if (message.unreachable) {
+      is_returning_ = false;
+      if (!std::exchange(is_down_, true))
+        sender_.announce({.down = true});
+      sender_.replace_congested({}); // Nobody is there to say when they clear.
+    }
     advance();
   }
 
@@ -114,7 +141,7 @@ public:
         self_.now() - link_.since >= node_.settings.connect_timeout)
       give_up_link({ETIMEDOUT, "the peer did not answer a sync"});
     link_.ack_is_urgent =
-        link_.ack_is_urgent || (wants_link_ && base_at_check_ == sending().base());
+        link_.ack_is_urgent || (awaits_peer() && base_at_check_ == sending().base());
     advance();
   }
 
@@ -184,8 +211,7 @@ private:
 
   result<> take(const ack_frame& ack) {
     link_.peer_wants = std::max(link_.peer_wants, ack.wanted);
-    if (auto confirmed = receiving().confirm(ack.base); !confirmed)
-      return confirmed;
+    receiving().confirm(ack.base);
     return sending().on_ack(ack.acknowledged);
   }
 
@@ -199,6 +225,11 @@ private:
     return {};
   }
 
+  result<> take(const closed_frame& closed) {
+    sender_.announce(closed, key_.remote);
+    return {};
+  }
+
   result<> take(const sync_frame& sync) {
     if (link_.synced)
       return failure{EPROTO, "second sync frame for one connection"};
@@ -209,13 +240,17 @@ private:
       self_.quit();
       return {};
     }
-    if (sync.epoch != peer_epoch_) {
-      former_peer_epoch_ = std::exchange(peer_epoch_, sync.epoch);
+    const bool restarted = sync.epoch != receiver_.peer_epoch() && receiver_.peer_epoch() != 0;
+    if (sync.epoch != receiver_.peer_epoch()) {
+      former_peer_epoch_ = receiver_.peer_epoch();
       sending().peer_restarted();
-      receiving().restart(sync.base);
+      sender_
+          .write_journal(); // First, or a successor would take the new peer's acks for the old's.
+      receiver_.meet(sync.epoch, sync.base);
     }
-    if (auto confirmed = receiving().confirm(sync.base); !confirmed)
-      return confirmed;
+    sender_.announce({.restarted_as = restarted ? sync.epoch : 0});
+    is_down_ = is_returning_ = false;
+    receiving().resume(sync.base);
     if (auto resumed = sending().resume(sync.peer_epoch == epoch_ ? sync.received : 0); !resumed)
       return resumed;
     sender_.replace_congested(sync.congested_ports);
@@ -230,6 +265,7 @@ private:
 
   /// Does all that the last message has made possible.
   void advance() {
+    sender_.write_journal();
     receiver_.deliver(sending());
     const auto refusals = receiving().take_new_refusals();
     const auto tally = receiving().take_tally();
@@ -240,6 +276,8 @@ private:
       // No ack may get ahead of the refusals that it covers.
       send_control(receiver_.take_congestion_changes());
       send_control(refusals);
+      for (const auto& closed : receiver_.take_closures())
+        send_alone(closed, 64 + closed.unread.size() * 12);
       while (link_.packets < max_packets_in_link && sending().has_output())
         send_data();
       owe_ack(tally.settled_bytes);
@@ -247,6 +285,13 @@ private:
     if (sender_.report_outcomes())
       rt::tell(group_, return_borrowed{});
     watch_demand();
+  }
+
+  template <class Frame>
+  void send_alone(const Frame& control, std::size_t most_bytes) {
+    frame_writer out{link_.tag, most_bytes};
+    out.write(control);
+    rt::tell(group_, transmit{link_.id, std::move(out).finish_control()});
   }
 
   template <class Frames>
@@ -263,7 +308,8 @@ private:
 
   void send_data() {
     frame_writer out{link_.tag, max_packet_bytes};
-    const auto tally = sending().fill(out, ++packet_number_);
+    const auto tally = sending().fill(out, ++packet_number_, self_.now());
+    sender_.write_journal();
     const bool is_news = receiving().settled() > link_.acknowledged;
     const auto ack = take_ack();
     out.write(ack);
@@ -306,11 +352,17 @@ private:
     return {link_.acknowledged, sending().base(), asks ? link_.asked_for : 0};
   }
 
+  bool awaits_peer() {
+    return sending().outstanding() != 0 || !sending().congested_ports().empty();
+  }
+
   void watch_demand() {
-    const bool wanted = sending().outstanding() != 0 || !sending().congested_ports().empty();
+    const bool wanted = awaits_peer() || sender_.has_watchers() || is_returning_;
     if (std::exchange(wants_link_, wanted) != wanted)
       rt::tell(group_, link_demand{key_, wanted});
-    if (wanted && link_.id != link_id{} && !stall_timer_.is_running()) {
+    is_down_ = is_down_ && wanted; // Nobody is finding out any more.
+    if ((link_.synced ? awaits_peer() : wanted) && link_.id != link_id{} &&
+        !stall_timer_.is_running()) {
       base_at_check_ = sending().base();
       stall_timer_.start(probe_when_stalled_for);
     }
@@ -320,7 +372,6 @@ private:
   node_context& node_;
   connection_key key_;
   std::uint64_t epoch_;
-  std::uint64_t peer_epoch_ = 0;
   std::uint64_t former_peer_epoch_ = 0;
   connection_sender sender_;
   connection_receiver receiver_;
@@ -336,6 +387,8 @@ private:
   /// A sender is waiting for the acks of what is in flight.
   bool hurry_ = false;
   bool wants_link_ = false;
+  bool is_down_ = false;
+  bool is_returning_ = false;
   rt::timer stall_timer_;
   sequence base_at_check_ = 0;
 };
@@ -343,8 +396,8 @@ private:
 } // namespace
 
 connection_actor spawn_connection(rt::loop& home, node_context& node, const connection_key& key,
-                                  link_group_actor group) {
-  return rt::spawn<connection>(home, std::ref(node), key, std::move(group));
+                                  link_group_actor group, std::uint64_t epoch) {
+  return rt::spawn<connection>(home, std::ref(node), key, std::move(group), epoch);
 }
 
 } // namespace rdsd

@@ -1,11 +1,27 @@
 #include "actors/connection_receiver.hpp"
 
+#include "transport/journal/log.hpp"
+
 namespace rdsd {
+
+void connection_receiver::inherit() {
+  const auto& known = node_.journal->state().connections.at(epoch_);
+  peer_epoch_ = known.peer_epoch;
+  for (const auto& [first, range] : known.received)
+    window_.recall(first, range.count, range.refused != 0);
+}
+
+void connection_receiver::meet(std::uint64_t peer_epoch, sequence base) {
+  peer_epoch_ = peer_epoch;
+  node_.journal->write(journal::peer_met{epoch_, peer_epoch});
+  window_.restart(base);
+}
 
 void connection_receiver::deliver(send_window& replies) {
   while (auto batch = window_.next_batch()) {
     const auto port = batch->port;
     if (port == ping_port) {
+      write_journal(batch->segments, false);
       for (const auto& pings : batch->segments)
         if (pings.flow.source_port != ping_port)
           node_.counters.add(counter::pings_answered,
@@ -13,7 +29,9 @@ void connection_receiver::deliver(send_window& replies) {
       window_.on_verdict(std::move(*batch), UINT64_MAX, intake::complete);
       continue;
     }
-    delivery parcel{key_, self_.handle(), {self_.handle(), {port, std::move(batch->segments)}}};
+    delivery parcel{
+        key_,        self_.handle(),      epoch_,
+        peer_epoch_, window_.confirmed(), {self_.handle(), {port, std::move(batch->segments)}}};
     if (const auto known = holders_.find(port); known != holders_.end())
       rt::tell(known->second, std::move(parcel));
     else
@@ -30,12 +48,27 @@ void connection_receiver::on(delivery_verdict& verdict) {
     holders_.erase(verdict.port);
   if (verdict.congested)
     set_congested(verdict.port, true);
+  // What a socket takes it writes down itself, together with its channel's new tail.
+  if (verdict.ending == intake::no_socket && !window_.is_stale(verdict.port))
+    write_journal(verdict.segments, true);
   window_.on_verdict({verdict.port, std::move(verdict.segments)}, verdict.accepted, verdict.ending);
 }
 
 void connection_receiver::set_congested(std::uint16_t port, bool congested) {
   if (congested ? congested_.insert(port).second : congested_.erase(port) != 0)
     changed_.insert(port);
+}
+
+void connection_receiver::note_closure(closed_frame closed) {
+  if (closures_.size() < max_closures)
+    closures_.push_back(std::move(closed));
+}
+
+void connection_receiver::write_journal(const std::vector<segment>& segments, bool refused) {
+  for (const auto& each : segments)
+    node_.journal->add(journal::finished{epoch_, peer_epoch_, each.first, each.count,
+                                         window_.confirmed(), refused ? 1U : 0U});
+  node_.journal->commit();
 }
 
 std::vector<congestion_frame> connection_receiver::take_congestion_changes() {

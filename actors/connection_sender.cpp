@@ -1,17 +1,24 @@
 #include "actors/connection_sender.hpp"
 
+#include "actors/channel_source.hpp"
+#include "transport/journal/log.hpp"
+
 namespace rdsd {
 
 void connection_sender::open(flow_open& message) {
   window_.open(message.name, message.flow, std::move(message.source));
   if (window_.congested_ports().contains(message.name.destination_port))
     rt::tell(message.socket, flow_congestion{message.flow, true});
-  senders_[message.name] = {message.flow, std::move(message.socket)};
+  auto& entry = senders_[message.name];
+  watchers_ -= entry.watches_peer ? 1 : 0;
+  watchers_ += message.watches_peer ? 1 : 0;
+  entry = {message.flow, message.socket, message.watches_peer};
 }
 
 void connection_sender::end(const flow_end& message) {
   if (const auto found = senders_.find(message.name);
       found != senders_.end() && found->second.flow == message.flow) {
+    watchers_ -= found->second.watches_peer ? 1 : 0;
     senders_.erase(found);
     window_.close(message.name);
   }
@@ -30,6 +37,34 @@ void connection_sender::replace_congested(const std::vector<std::uint16_t>& port
     set_congested(port, now.contains(port));
   for (const auto port : now)
     set_congested(port, true);
+}
+
+void connection_sender::announce(peer_news news) {
+  for (const auto& [name, each] : senders_) {
+    news.flow = each.flow;
+    rt::tell(each.socket, news);
+  }
+}
+
+void connection_sender::announce(const closed_frame& closed, const ip_address& peer) {
+  std::map<socket_id, std::uint32_t> unread{closed.unread.begin(), closed.unread.end()};
+  for (const auto& [name, each] : senders_)
+    if (name.destination_port == closed.port && each.watches_peer)
+      rt::tell(each.socket, destination_closed{{peer, closed.port}, unread[name.sender]});
+}
+
+void connection_sender::write_journal() {
+  auto& journal = *node_.journal;
+  for (const auto& [what, socket, flow, end, count, number, ending] : window_.changes()) {
+    if (what == window_change::kind::numbered)
+      journal.add(journal::numbered{epoch_, socket, number, slot_of(flow), end - count, count});
+    else if (what == window_change::kind::rewound)
+      journal.add(journal::rewound{epoch_, socket, number, slot_of(flow)});
+    else
+      journal.add(journal::concluded{socket, slot_of(flow), end, count, ending});
+  }
+  window_.changes().clear();
+  journal.commit();
 }
 
 bool connection_sender::report_outcomes() {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/messages.hpp"
+#include "actors/node_context.hpp"
 #include "transport/protocol/send_window.hpp"
 
 namespace rdsd {
@@ -9,12 +9,22 @@ namespace rdsd {
 /// window, and its outcomes go back to them once no packet borrows from their channels.
 class connection_sender {
 public:
+  connection_sender(node_context& node, std::uint64_t epoch) : node_(node), epoch_(epoch) {}
+
   send_window& window() { return window_; }
 
   void open(flow_open& message);
   void end(const flow_end& message);
   void set_congested(std::uint16_t port, bool congested);
   void replace_congested(const std::vector<std::uint16_t>& ports);
+
+  /// Tells every flow's socket.
+  void announce(peer_news news);
+  void announce(const closed_frame& closed, const ip_address& peer);
+  bool has_watchers() const { return watchers_ != 0; }
+
+  /// Call it before anything that the window has made goes out, reports included.
+  void write_journal();
 
   /// A packet with a number has been handed to a link and borrows payload, or has come back.
   void lend(std::uint64_t packet_number) { borrowing_.insert(packet_number); }
@@ -28,9 +38,13 @@ private:
   struct sender {
     flow_id flow{};
     socket_actor socket;
+    bool watches_peer = false;
   };
 
+  node_context& node_;
+  std::uint64_t epoch_;
   send_window window_;
+  std::size_t watchers_ = 0;
   std::map<flow_name, sender> senders_;
   std::set<std::uint64_t> borrowing_;
   /// The newest packet that the link was asked to give back.

@@ -3,6 +3,7 @@
 #include "actors/handles.hpp"
 #include "transport/protocol/datagram_source.hpp"
 #include "transport/protocol/frames.hpp"
+#include "transport/protocol/send_window.hpp"
 
 #include <memory>
 #include <optional>
@@ -10,6 +11,13 @@
 
 /// Messages that move datagrams between sockets and connections. Include messages.hpp.
 namespace rdsd {
+
+/// Whether a socket that is bound to `source` can have this destination.
+inline bool can_send(const endpoint& source, const endpoint& destination) {
+  const auto& address = destination.address;
+  return address.is_unicast() && address.is_v4() == source.address.is_v4() &&
+         address.is_link_local() == (address.scope != 0);
+}
 
 /// Socket -> node, on a flow's first datagram.
 struct route_wanted {
@@ -48,6 +56,32 @@ struct flow_open {
   flow_id flow{};
   socket_actor socket;
   std::shared_ptr<const datagram_source> source;
+  /// The client wants events, so the peer is dialed even while there is nothing to send.
+  bool watches_peer = false;
+};
+
+/// Node -> connection of an earlier daemon, once the flows of these are open.
+struct runs_inherited {
+  std::vector<inherited_run> runs;
+};
+
+/// Connection -> socket. Each of a socket's flows to the peer gets it.
+struct peer_news {
+  flow_id flow{};
+  bool down = false;
+  /// The peer's new epoch, if it has lost its state.
+  std::uint64_t restarted_as = 0;
+};
+
+/// Node -> connection: tell the peer.
+struct port_closed {
+  closed_frame content;
+};
+
+/// Connection or node -> sending socket.
+struct destination_closed {
+  endpoint destination;
+  std::uint32_t unread = 0;
 };
 
 /// Socket -> connection: the flow's datagrams now reach up to index `end`.
@@ -66,6 +100,7 @@ struct flow_cancel {
   /// As in an offer.
   std::optional<cursor> start;
   cursor end;
+  surrender why;
 };
 
 /// Socket -> connection: drop whatever is left of the flow, and report no more.
@@ -101,6 +136,10 @@ struct delivery_verdict {
 struct delivery {
   connection_key key;
   connection_actor connection;
+  /// For the journal: whose numbers these are, and the oldest that the peer may ask about again.
+  std::uint64_t epoch = 0;
+  std::uint64_t peer_epoch = 0;
+  sequence peer_base = 0;
   rt::envelope<delivery_verdict> verdict;
 };
 
@@ -122,6 +161,7 @@ struct local_verdict {
 /// Sending socket -> receiving socket on the same node: copy these out of my channel.
 struct local_offer {
   ip_address source_address;
+  ip_address destination_address;
   flow_name name;
   socket_actor sender;
   std::shared_ptr<const datagram_source> source;

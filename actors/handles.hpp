@@ -9,13 +9,15 @@ using socket_actor =
     rt::actor_of<struct channel_ready, struct delivery, struct flow_report, struct local_offer,
                  struct local_verdict, struct doorbell, struct flow_congestion,
                  struct route_granted, struct route_lost, struct port_granted, struct share_request,
-                 struct hung_up, struct linger_expired, struct status_query>;
+                 struct hung_up, struct linger_expired, struct deadline_passed, struct peer_news,
+                 struct destination_closed, struct status_query>;
 
 using connection_actor =
     rt::actor_of<struct flow_offer, struct frames_received, struct delivery_verdict,
                  struct packet_sent, struct port_cleared, struct flow_open, struct flow_cancel,
                  struct flow_end, struct link_ready, struct link_lost, struct join_group,
-                 struct stall_check, struct ack_machine_ended, struct retire, struct status_query>;
+                 struct stall_check, struct ack_machine_ended, struct port_closed,
+                 struct runs_inherited, struct retire, struct status_query>;
 
 using ack_actor = rt::actor_of<struct ack_owed, struct ack_carried, struct packet_sent,
                                struct ack_delay_over, struct retire>;

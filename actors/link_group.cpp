@@ -170,7 +170,8 @@ private:
     dial_ = attempt{id, key, driver};
     node_.drivers[driver]->dial(
         {id,
-         choice_.for_dial(node_.greeting(key.local, key.remote), static_cast<std::uint64_t>(id)),
+         choice_.for_dial(node_.greeting(key.local, key.remote),
+                          node_.serial_base() + static_cast<std::uint64_t>(id)),
          {self_.handle(), {id, {EIO, "the link's actor failed"}}}});
   }
 

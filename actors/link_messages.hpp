@@ -168,6 +168,7 @@ struct stall_check {};
 
 struct connection_ended {
   connection_key key;
+  std::uint64_t epoch = 0;
   connection_actor connection;
 };
 

@@ -1,9 +1,11 @@
 #include "actors/node.hpp"
 
 #include "actors/peer_directory.hpp"
+#include "actors/recovery.hpp"
 #include "actors/runtime/log.hpp"
 #include "actors/runtime/spawn.hpp"
 #include "actors/socket_directory.hpp"
+#include "transport/journal/log.hpp"
 #include "transport/protocol/flow_order.hpp"
 
 namespace rdsd {
@@ -14,28 +16,36 @@ public:
   using handle = node_actor;
   static constexpr std::string_view kind = "node";
 
-  node(rt::self<handle> self, node_context& context)
-      : context_(context), sockets_(self.home(), context), peers_(self.home(), context),
+  node(rt::self<handle> self, node_context& context, std::vector<open_request> survivors)
+      : context_(context), stop_on_failure_(nullptr, [&context](void*) { context.stop(true); }),
+        sockets_(self.home(), context), peers_(self.home(), context),
         idle_timer_(self.home(), self.reminder<idle_check>()) {
+    for (auto& [route, is_routed] : recover(context, std::move(survivors), sockets_, peers_))
+      if (is_routed)
+        join({route.sender, route.flow, route.source, route.destination});
+      else
+        on(route);
     watch_idleness();
   }
-  node(const node&) = delete;
-  node& operator=(const node&) = delete;
-  ~node() { context_.stop(true); }
 
   void on(doorbell& message) { rt::tell(sockets_.by_cookie(message.cookie), message); }
   void on(open_request& message) { sockets_.open(std::move(message)); }
   void on(bind_request& message) { sockets_.bind(std::move(message)); }
-  void on(port_released& message) { sockets_.release(message.socket); }
+
+  void on(port_released& message) {
+    tell_senders_of(message);
+    sockets_.release(message.socket);
+  }
 
   void on(find_request& message) {
     rt::tell(sockets_.by_cookie(message.cookie), std::move(message.request));
   }
 
   void on(socket_ended& message) {
+    tell_senders_of({message.socket});
+    sockets_.remove(message.socket);
     for (const auto& claim : order_.claims_of(message.socket))
       leave(claim);
-    sockets_.remove(message.socket);
     watch_idleness();
   }
 
@@ -67,9 +77,7 @@ public:
         return refuse(wanted, outcome::refused_no_route);
       wanted.source.address = *source;
     }
-    if (order_.find(wanted.socket, wanted.destination) == nullptr)
-      ++flows_to_[wanted.destination.address];
-    if (const auto first = order_.join(wanted))
+    if (const auto first = join(wanted))
       grant(*first);
   }
 
@@ -138,6 +146,40 @@ public:
   }
 
 private:
+  std::optional<flow_order::claim> join(const flow_order::claim& wanted) {
+    if (order_.find(wanted.socket, wanted.destination) == nullptr)
+      ++flows_to_[wanted.destination.address];
+    return order_.join(wanted);
+  }
+
+  /// The journal knows who has delivered to the socket, even under an earlier daemon.
+  void tell_senders_of(const port_released& closure) {
+    const auto& known = context_.journal->state();
+    const auto found = known.sockets.find(closure.socket);
+    if (found == known.sockets.end() || found->second.released || !found->second.bound)
+      return;
+    const auto port = found->second.bound->port;
+    const auto& unread = closure.unread;
+    for (const auto epoch : found->second.connections) {
+      const auto connection = known.connections.find(epoch);
+      if (connection == known.connections.end())
+        continue;
+      const auto& key = connection->second.key;
+      closed_frame news{port};
+      for (auto each = unread.lower_bound({key.remote, {}});
+           each != unread.end() && each->first.first == key.remote &&
+           news.unread.size() < closed_frame::max_senders;
+           ++each)
+        news.unread.emplace_back(each->first.second, each->second);
+      rt::tell(peers_.find(key), port_closed{std::move(news)});
+    }
+    std::map<socket_id, std::uint32_t> by_socket;
+    for (const auto& [source, count] : unread)
+      by_socket[source.second] += count;
+    for (const auto& [sender, address] : found->second.local_senders)
+      rt::tell(sockets_.by_id(sender), destination_closed{{address, port}, by_socket[sender]});
+  }
+
   void grant(const flow_order::claim& claim) {
     const auto& source = claim.source.address;
     const auto& destination = claim.destination.address;
@@ -181,6 +223,7 @@ private:
   }
 
   node_context& context_;
+  std::shared_ptr<void> stop_on_failure_;
   socket_directory sockets_;
   peer_directory peers_;
   flow_order order_;
@@ -191,8 +234,8 @@ private:
 
 } // namespace
 
-void spawn_node(rt::loop& home, node_context& context) {
-  context.node = rt::spawn<node>(home, std::ref(context));
+void spawn_node(rt::loop& home, node_context& context, std::vector<open_request> survivors) {
+  context.node = rt::spawn<node>(home, std::ref(context), std::move(survivors));
 }
 
 } // namespace rdsd

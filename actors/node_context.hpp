@@ -11,6 +11,9 @@
 #include <optional>
 
 namespace rdsd {
+namespace journal {
+class log;
+}
 
 /// What a dialed link starts with.
 struct dial_plan {
@@ -52,6 +55,9 @@ struct node_context {
   std::uint64_t node_id = 0;
   /// Also seeds everything random in the node, so that a simulation repeats.
   std::uint64_t incarnation = 0;
+  /// How many daemons this incarnation has had.
+  std::uint64_t starts = 1;
+  journal::log* journal = nullptr;
   node_actor node;
   std::unique_ptr<host_addresses> addresses;
   /// In order of preference.
@@ -66,6 +72,9 @@ struct node_context {
   std::atomic<std::size_t> strangers{0};
   std::atomic<std::uint64_t> links_made{0};
   std::atomic<std::uint64_t> draws{0};
+
+  /// Above any count of this incarnation's earlier daemons.
+  std::uint64_t serial_base() const { return (starts - 1) << 40; }
 
   /// A number that looks random, is not 0, and differs from all that this node has drawn.
   std::uint64_t draw() {

@@ -2,6 +2,7 @@
 
 #include "actors/connection.hpp"
 #include "actors/link_group.hpp"
+#include "transport/journal/log.hpp"
 
 namespace rdsd {
 
@@ -13,7 +14,22 @@ connection_actor peer_directory::connection_for(const connection_key& key) {
     return found->second;
   if (connection_count(*far->owner) >= max_connections_per_peer)
     return {};
-  return far->connections[key] = spawn_connection(home_, node_, key, far->owner->group);
+  return far->connections[key] = spawn_connection(home_, node_, key, far->owner->group, 0);
+}
+
+connection_actor peer_directory::restore(const connection_key& key, std::uint64_t epoch) {
+  auto* far = find_or_add(key.remote, nullptr);
+  if (far == nullptr)
+    return {};
+  far->met = true;
+  return far->connections[key] = spawn_connection(home_, node_, key, far->owner->group, epoch);
+}
+
+connection_actor peer_directory::find(const connection_key& key) const {
+  const auto far = remotes_.find(key.remote);
+  if (far == remotes_.end() || !far->second.connections.contains(key))
+    return {};
+  return far->second.connections.at(key);
 }
 
 link_group_actor peer_directory::identify(const ip_address& address, std::uint64_t incarnation) {
@@ -50,6 +66,7 @@ void peer_directory::forget_if_unmet(const ip_address& address) {
 }
 
 void peer_directory::on(const connection_ended& message) {
+  node_.journal->write(journal::connection_gone{message.epoch});
   const auto far = remotes_.find(message.key.remote);
   if (far == remotes_.end())
     return;

@@ -18,6 +18,10 @@ public:
 
   /// Starts the connection if it is new. Empty if that would exceed a limit.
   connection_actor connection_for(const connection_key& key);
+  /// Starts a connection that the journal has.
+  connection_actor restore(const connection_key& key, std::uint64_t epoch);
+  /// Empty if there is none.
+  connection_actor find(const connection_key& key) const;
   /// The node with this incarnation has said that `address` is its own. Returns its link group,
   /// which is empty if that would exceed a limit.
   link_group_actor identify(const ip_address& address, std::uint64_t incarnation);

@@ -19,16 +19,18 @@ public:
         ended_(node.node, {request.socket}), memory_(std::move(request.memory)),
         state_(memory_->state()), line_(std::move(request.line)),
         hang_up_watch_(line_->watch_for_hang_up(self.home(), self.reminder<hung_up>())),
-        inlet_(std::make_unique<socket_inlet>(node, *memory_, *line_)),
-        outlet_(self, node, memory_, id_,
-                [this](const ip_address& from, std::uint32_t count) {
-                  return take_pongs(from, count);
-                }),
+        inlet_(std::make_unique<socket_inlet>(node, *memory_, *line_, id_)),
+        outlet_(
+            self, node, memory_, id_,
+            [this](const ip_address& from, std::uint32_t count) { return take_pongs(from, count); },
+            request.inheritance.get()),
         hook_(
             self.home(), [this] { return poll(); }, [this] { return park(); }),
         linger_timer_(self.home(), self.reminder<linger_expired>()) {
     arm_doorbell();
     request.reply->error = {};
+    if (request.inheritance)
+      take_over(*request.inheritance);
   }
   socket(const socket&) = delete;
   socket& operator=(const socket&) = delete;
@@ -43,7 +45,7 @@ public:
   }
 
   void on(delivery& message) { take(message); }
-  void on(local_offer& message) { take(message); }
+  void on(local_offer& message) { take(message, self_.now()); }
 
   void on(flow_report& message) { conclude(outlet_.on(message)); }
   void on(local_verdict& message) { conclude(outlet_.on(message)); }
@@ -51,11 +53,21 @@ public:
   void on(route_granted& message) { conclude(outlet_.on(message)); }
   void on(route_lost& message) { conclude(outlet_.on(message)); }
 
+  void on(deadline_passed& message) { conclude(outlet_.on(message)); }
+
+  void on(peer_news& message) {
+    outlet_.tell_of_peer(message);
+    conclude({});
+  }
+
+  void on(destination_closed& message) {
+    outlet_.queue().post(channel::notice_kind::destination_closed, message.destination,
+                         message.unread);
+    conclude({});
+  }
+
   void on(port_granted& message) {
-    bound_ = message.where;
-    outlet_.bind(message.where);
-    state_.bound.store(message.where);
-    state_.is_bound = 1;
+    bind(message.where);
     message.reply->error = {};
     log::debug("{}: bound", name());
   }
@@ -84,12 +96,14 @@ public:
     status.send_buffer_bytes = state_.send_buffer_bytes();
     status.receive_buffer_bytes = state_.receive_buffer_bytes();
     status.unacknowledged_datagrams = outlet_.queue().outstanding();
+    status.flows = outlet_.describe_flows();
     if (is_open() && check(inlet_->refresh())) {
+      status.held_senders = inlet_->held_senders();
       status.congested = inlet_->queue().is_congested();
       status.unread_datagrams = inlet_->queue().unread_count();
       status.unread_bytes = inlet_->queue().unread_bytes();
     }
-    message.reply->content = status;
+    message.reply->content = std::move(status);
   }
 
 private:
@@ -98,6 +112,26 @@ private:
   std::string name() const {
     return fmt::format("socket {} of process {}", bound_ ? to_string(*bound_) : "without a port",
                        pid_);
+  }
+
+  void bind(const endpoint& where) {
+    bound_ = where;
+    outlet_.bind(where);
+    state_.bound.store(where);
+    state_.is_bound = 1;
+  }
+
+  void take_over(const socket_inheritance& inherited) {
+    if (inherited.bound)
+      bind(*inherited.bound);
+    if (!check(inlet_->take_over(inherited.received)))
+      return;
+    if (line_->has_hung_up())
+      return close();
+    const auto signal = [this] { line_->signal_event(); };
+    channel::repair_token(state_.send.event_token, signal);
+    drop_ballast();
+    conclude(outlet_.resume());
   }
 
   bool has_work() {
@@ -145,13 +179,13 @@ private:
   }
 
   /// A parcel that is not taken goes back as `intake::closed`, after the node has heard of that.
-  template <class Parcel>
-  void take(Parcel& parcel) {
+  template <class Parcel, class... More>
+  void take(Parcel& parcel, More... more) {
     if (is_open() && state_.closing != 0 && state_.closing.exchange(0) != 0 && line_->has_hung_up())
       close();
     if (is_open() && check(inlet_->refresh())) {
       keep_polling();
-      inlet_->take(parcel, self_.handle());
+      inlet_->take(parcel, self_.handle(), more...);
     }
   }
 
@@ -188,15 +222,22 @@ private:
   void close() {
     if (!is_open())
       return;
-    if (inlet_->refresh())
+    port_released released{id_};
+    if (inlet_->refresh()) {
       node_.counters.add(counter::datagrams_unread_at_close, inlet_->queue().unread_count());
+      released.unread = inlet_->queue().unread_by_sender();
+    }
     hook_.stop();
     inlet_.reset();
     hang_up_watch_.reset();
     line_.reset();
-    conclude(outlet_.close());
-    rt::tell(node_.node, port_released{id_});
-    linger_timer_.start(std::chrono::seconds{state_.linger_seconds});
+    if (const std::chrono::seconds linger{state_.linger_seconds}; linger.count() == 0) {
+      self_.quit();
+    } else {
+      conclude(outlet_.close());
+      linger_timer_.start(linger);
+    }
+    rt::tell(node_.node, std::move(released));
     log::debug("{}: closed", name());
   }
 
@@ -225,7 +266,8 @@ private:
   socket_outlet outlet_;
   rt::poll_hook hook_;
   rt::timer linger_timer_;
-  std::uint32_t armings_ = 0;
+  /// Unlike any that a client may remember from an earlier daemon.
+  std::uint32_t armings_ = static_cast<std::uint32_t>(node_.draw());
   bool ready_is_queued_ = false;
 };
 

@@ -1,7 +1,9 @@
 #include "actors/socket_directory.hpp"
 
 #include "actors/client_line.hpp"
+#include "actors/runtime/log.hpp"
 #include "actors/socket.hpp"
+#include "transport/journal/log.hpp"
 
 #include <fmt/core.h>
 
@@ -13,10 +15,33 @@ void socket_directory::open(open_request request) {
                             fmt::format("the node is at its limit of {} sockets", max_sockets)};
     return;
   }
+  node_.journal->write(journal::socket_opened{request.socket, request.cookie, request.pid});
+  add(std::move(request));
+  node_.counters.add(counter::sockets_opened);
+}
+
+socket_actor socket_directory::restore(const journal::socket_image& socket, open_request request) {
+  request.cookie = socket.opened.cookie;
+  request.pid = static_cast<int>(socket.opened.pid);
+  auto& added = add(std::move(request));
+  added.bound = socket.bound;
+  added.released = socket.released;
+  if (socket.released) {
+    cookies_.erase(added.cookie);
+  } else if (socket.bound) {
+    ports_.bind(*socket.bound, socket.opened.socket);
+    if (const auto claimed = node_.addresses->claim(socket.bound->address); !claimed)
+      log::warning("socket {} of process {}: cannot be reached: {}", to_string(*socket.bound),
+                   added.pid, claimed.error().text);
+  }
+  return added.actor;
+}
+
+socket_directory::entry& socket_directory::add(open_request request) {
   cookies_[request.cookie] = request.socket;
   auto& added = sockets_[request.socket] = {{}, request.cookie, request.pid, request.line};
   added.actor = spawn_socket(home_, node_, std::move(request));
-  node_.counters.add(counter::sockets_opened);
+  return added;
 }
 
 void socket_directory::bind(bind_request request) {
@@ -29,6 +54,10 @@ void socket_directory::bind(bind_request request) {
     request.reply->error = {code,
                             fmt::format("cannot bind {}: {}", to_string(request.where), cause)};
   };
+  // A client asks again if our predecessor died before it could answer.
+  if (binder.bound && binder.bound->address == where.address &&
+      (where.port == 0 || where.port == binder.bound->port))
+    return rt::tell(binder.actor, port_granted{*binder.bound, std::move(request.reply)});
   if (binder.bound)
     return refuse(EINVAL, "the socket is bound already");
   if (!where.address.is_wildcard() && !where.address.is_unicast())
@@ -52,6 +81,7 @@ void socket_directory::bind(bind_request request) {
     sockets_.at(rivals.front()).successors.push_back(std::move(request));
     return;
   }
+  node_.journal->write(journal::socket_bound{named->second, where});
   binder.bound = where;
   ports_.bind(where, named->second);
   rt::tell(binder.actor, port_granted{where, std::move(request.reply)});
@@ -59,10 +89,11 @@ void socket_directory::bind(bind_request request) {
 
 void socket_directory::release(socket_id id) {
   const auto found = sockets_.find(id);
-  if (found == sockets_.end() || !found->second.line)
+  if (found == sockets_.end() || found->second.released)
     return;
   auto& leaver = found->second;
-  leaver.line.reset();
+  node_.journal->write(journal::socket_released{id});
+  leaver.released = true;
   cookies_.erase(leaver.cookie);
   if (leaver.bound)
     ports_.release(*leaver.bound);
@@ -71,6 +102,7 @@ void socket_directory::release(socket_id id) {
 }
 
 void socket_directory::remove(socket_id id) {
+  node_.journal->write(journal::socket_gone{id});
   release(id);
   sockets_.erase(id);
 }

@@ -4,6 +4,9 @@
 #include "transport/protocol/port_table.hpp"
 
 namespace rdsd {
+namespace journal {
+struct socket_image;
+}
 
 /// The part of the node actor that knows its sockets and their ports.
 class socket_directory {
@@ -14,6 +17,8 @@ public:
   socket_directory(rt::loop& home, node_context& node) : home_(home), node_(node) {}
 
   void open(open_request request);
+  /// Starts a socket that the journal has.
+  socket_actor restore(const journal::socket_image& socket, open_request request);
   void bind(bind_request request);
   /// The client has gone, and the port is free. The socket may linger.
   void release(socket_id id);
@@ -32,12 +37,15 @@ private:
     socket_actor actor;
     std::uint64_t cookie = 0;
     int pid = 0;
-    /// Empty once the client has gone.
+    /// Keepers hold the socket for as long as this lives.
     std::shared_ptr<client_line> line;
+    bool released = false;
     std::optional<endpoint> bound;
     /// Binds that wait for this socket to notice that its client has gone.
     std::vector<bind_request> successors;
   };
+
+  entry& add(open_request request);
 
   rt::loop& home_;
   node_context& node_;

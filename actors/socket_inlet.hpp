@@ -3,6 +3,9 @@
 #include "actors/client_line.hpp"
 #include "actors/node_context.hpp"
 #include "api/channel/receive_writer.hpp"
+#include "transport/journal/records.hpp"
+
+#include <set>
 
 namespace rdsd {
 
@@ -10,8 +13,12 @@ namespace rdsd {
 /// send too many. Call `refresh` before each of the calls that do so.
 class socket_inlet {
 public:
-  socket_inlet(node_context& node, const channel::mapping& memory, client_line& line)
-      : node_(node), state_(memory.state()), line_(line), writer_(memory) {}
+  socket_inlet(node_context& node, const channel::mapping& memory, client_line& line, socket_id id)
+      : node_(node), id_(id), state_(memory.state()), line_(line), writer_(memory) {}
+
+  /// For a socket that an earlier daemon served, and whose channel had this tail.
+  result<> take_over(std::uint32_t tail);
+  std::vector<ip_address> held_senders() const;
 
   /// Finds out how far the client has read, and releases senders if that is far enough.
   result<> refresh();
@@ -19,14 +26,18 @@ public:
 
   /// These fill in the parcel's verdict and send it.
   void take(delivery& parcel, const socket_actor& self);
-  void take(local_offer& parcel, const socket_actor& self);
+  void take(local_offer& parcel, const socket_actor& self, rt::clock::time_point now);
   /// Answers to this socket's pings to an address of its own node. What finds no room is dropped.
   void take_pongs(const ip_address& from, std::uint32_t count);
 
 private:
-  void publish(std::uint64_t count);
+  /// Commits what the caller has added to the journal together with the new tail, and only then
+  /// lets the client see that.
+  void publish(std::uint64_t count, journal::published source);
 
   node_context& node_;
+  socket_id id_;
+  std::set<ip_address> held_addresses_;
   channel::header& state_;
   client_line& line_;
   channel::receive_writer writer_;

@@ -1,30 +1,11 @@
 #include "actors/socket_outlet.hpp"
 
+#include "transport/journal/log.hpp"
+
 namespace rdsd {
 namespace {
 
-/// Lets another actor read a channel's send area, and keeps it mapped meanwhile.
-class channel_source final : public datagram_source {
-public:
-  channel_source(std::shared_ptr<channel::mapping> memory, rt::envelope<route_lost> released)
-      : memory_(std::move(memory)), released_(std::move(released)) {}
-
-  std::size_t read(cursor from, std::span<queued_datagram> out) const override {
-    const auto sent = memory_->send_area();
-    for (std::size_t i = 0; i < out.size(); ++i) {
-      const auto record = channel::checked_record_at(sent, from.offset);
-      if (!record)
-        return i;
-      from = {from.index + 1, record->end()};
-      out[i] = {{sent.at(record->payload_offset()), record->header.length}, from};
-    }
-    return out.size();
-  }
-
-private:
-  std::shared_ptr<channel::mapping> memory_;
-  rt::envelope<route_lost> released_;
-};
+constexpr std::size_t max_described_flows = 64;
 
 failure bad_record() {
   return {EPROTO, "a datagram's record is invalid"};
@@ -34,15 +15,62 @@ failure bad_record() {
 
 socket_outlet::socket_outlet(rt::self<socket_actor> self, node_context& node,
                              std::shared_ptr<channel::mapping> memory, socket_id id,
-                             pong_taker take_pongs)
+                             pong_taker take_pongs, socket_inheritance* inherited)
     : self_(self), node_(node), memory_(std::move(memory)), id_(id),
-      take_pongs_(std::move(take_pongs)), reader_(*memory_),
-      local_source_(std::make_shared<channel_source>(memory_, rt::envelope<route_lost>{})) {}
+      take_pongs_(std::move(take_pongs)),
+      reader_(inherited == nullptr ? channel::send_reader{*memory_} : std::move(inherited->reader)),
+      local_source_(std::make_shared<channel_source>(memory_)), routes_(reader_.slot_count()),
+      deadline_timer_(self.home(), self.reminder<deadline_passed>()) {
+  if (inherited == nullptr)
+    return;
+  bound_ = inherited->bound;
+  for (auto& [flow, destination, connection, source_address, offered] : inherited->routes)
+    routes_[slot_of(flow)] = {connection ? stage::remote : stage::routing,
+                              flow,
+                              destination,
+                              source_address,
+                              connection,
+                              offered};
+}
 
 socket_outlet::~socket_outlet() {
   for (const auto& path : routes_)
     if (path.now == stage::remote)
       rt::tell(path.connection, flow_end{name_of(path), path.id});
+}
+
+result<> socket_outlet::resume() {
+  const bool watches_peers = memory_->state().events_enabled != 0;
+  for (std::uint32_t slot = 0; slot < routes_.size(); ++slot) {
+    const bool is_idle = routes_[slot].now == stage::unrouted;
+    const bool is_watched =
+        watches_peers && bound_ && can_send(*bound_, reader_.flow(slot).destination);
+    if (auto resumed = is_idle && is_watched ? ask_for_route(slot) : advance(slot); !resumed)
+      return resumed;
+  }
+  return {};
+}
+
+std::vector<flow_status> socket_outlet::describe_flows() {
+  std::vector<flow_status> flows;
+  for (std::uint32_t slot = 0; slot < routes_.size() && flows.size() < max_described_flows;
+       ++slot) {
+    const auto& flow = reader_.flow(slot);
+    const auto& shared = reader_.shared_slot(slot);
+    if (flow.outstanding() == 0)
+      continue;
+    const auto overhead = channel::charge_of(0, flow.outstanding());
+    auto& added =
+        flows.emplace_back(flow_status{flow.destination, flow.outstanding(),
+                                       std::max(shared.backlog(), overhead) - overhead, "flowing"});
+    if (shared.stopped != 0)
+      added.state = "stopped";
+    else if (shared.down != 0)
+      added.state = "down";
+    else if (routes_[slot].congested)
+      added.state = "congested";
+  }
+  return flows;
 }
 
 result<> socket_outlet::collect(bool hurry) {
@@ -93,7 +121,10 @@ result<> socket_outlet::on(route_granted& message) {
     rt::tell(path->connection,
              flow_open{name_of(*path), path->id, self_.handle(),
                        std::make_shared<channel_source>(
-                           memory_, rt::envelope<route_lost>{self_.handle(), {path->id}})});
+                           memory_, rt::envelope<route_lost>{self_.handle(), {path->id}}),
+                       memory_->state().events_enabled != 0});
+  else
+    tell_of_peer({path->id});
   return advance(slot);
 }
 
@@ -145,8 +176,27 @@ result<> socket_outlet::on(local_verdict& message) {
   return message.accepted.count == 0 ? advance(slot) : settle(slot, message.accepted);
 }
 
-std::uint32_t socket_outlet::slot_of(flow_id id) {
-  return static_cast<std::uint32_t>(static_cast<std::uint64_t>(id) % channel::max_flows);
+result<> socket_outlet::on(deadline_passed& /*message*/) {
+  next_deadline_ = send_terms{}.deadline;
+  for (std::uint32_t slot = 0; slot < routes_.size(); ++slot)
+    if (auto advanced = advance(slot); !advanced)
+      return advanced;
+  return {};
+}
+
+void socket_outlet::tell_of_peer(const peer_news& news) {
+  const auto* path = find(news.flow);
+  if (path == nullptr || !path->claimed)
+    return;
+  reader_.set_down(slot_of(news.flow), news.down);
+  if (peers_.size() > 2 * channel::max_flows) // Most have lost their slot.
+    peers_.clear();
+  const endpoint peer{path->claimed->address};
+  auto& told = peers_[peer.address];
+  if (news.restarted_as != 0 && std::exchange(told.epoch, news.restarted_as) != news.restarted_as)
+    reader_.post(channel::notice_kind::peer_restarted, peer);
+  if (std::exchange(told.down, news.down) != news.down)
+    reader_.post(news.down ? channel::notice_kind::peer_down : channel::notice_kind::peer_up, peer);
 }
 
 socket_outlet::route* socket_outlet::find(flow_id id) {
@@ -160,8 +210,9 @@ flow_name socket_outlet::name_of(const route& path) const {
 
 result<> socket_outlet::advance(std::uint32_t slot) {
   const auto& flow = reader_.flow(slot);
-  const auto& path = routes_[slot];
+  auto& path = routes_[slot];
   if (flow.outstanding() == 0) {
+    path.given_up.reset();
     if (closed_)
       release(slot);
     return {};
@@ -172,21 +223,36 @@ result<> socket_outlet::advance(std::uint32_t slot) {
   }
   if (path.offer_is_out)
     return {};
-  if (flow.cancel)
-    return settle(slot, {outcome::refused_cancelled, flow.cancel->index - flow.start.index});
+  if (const auto due = due_surrender(slot))
+    return settle(slot, {due->second.unsent, due->first.index - flow.start.index});
   if (path.now == stage::unrouted)
     return ask_for_route(slot);
   return path.now == stage::local && !path.congested ? offer_locally(slot) : result<>{};
 }
 
+/// The place before which the flow's datagrams must be given up now, if any, and why.
+std::optional<std::pair<cursor, surrender>> socket_outlet::due_surrender(std::uint32_t slot) {
+  auto& flow = reader_.flow(slot);
+  if (flow.cancel)
+    return std::pair{*std::exchange(flow.cancel, std::nullopt), surrender{}};
+  if (reader_.shared_slot(slot).stopped != 0)
+    return std::pair{flow.end,
+                     surrender{outcome::refused_flow_stopped, outcome::in_doubt_flow_stopped}};
+  auto next = next_deadline_;
+  const auto expired = reader_.expired(slot, self_.now(), next);
+  if (std::exchange(next_deadline_, next) != next)
+    deadline_timer_.start(next - self_.now());
+  if (expired.index == flow.start.index)
+    return std::nullopt;
+  return std::pair{expired, surrender{outcome::refused_deadline, outcome::in_doubt_deadline}};
+}
+
 result<> socket_outlet::ask_for_route(std::uint32_t slot) {
   const auto& destination = reader_.flow(slot).destination;
-  const auto& address = destination.address;
-  if (!bound_ || !address.is_unicast() || address.is_v4() != bound_->address.is_v4() ||
-      address.is_link_local() != (address.scope != 0))
+  if (!bound_ || !can_send(*bound_, destination))
     return failure{EPROTO, "a datagram has a destination that the socket cannot send to"};
   auto& path = routes_[slot];
-  path = {stage::routing, flow_id{++routes_made_ * channel::max_flows + slot}, destination};
+  path = {stage::routing, make_flow_id(++routes_made_, slot), destination};
   rt::tell(node_.node, route_wanted{id_, path.id, *bound_, destination});
   return {};
 }
@@ -197,15 +263,23 @@ void socket_outlet::offer_remotely(std::uint32_t slot, bool hurry) {
   const auto start = [&] {
     return path.offered == flow.start.index ? std::optional{flow.start} : std::nullopt;
   };
-  if (const auto cancel = std::exchange(flow.cancel, std::nullopt)) {
-    rt::tell(path.connection, flow_cancel{name_of(path), start(), *cancel});
-    path.offered = cancel->index;
+  for (auto due = due_surrender(slot);
+       due && (!path.given_up || is_before(*path.given_up, due->first.index));
+       due = due_surrender(slot)) {
+    const auto [end, why] = *due;
+    rt::tell(path.connection, flow_cancel{name_of(path), start(), end, why});
+    path.given_up = end.index;
+    if (is_before(path.offered, end.index))
+      path.offered = end.index;
   }
-  if (path.offered == flow.end && !hurry)
+  // A mark that the flow has left behind would seem to lie ahead again when the index wraps.
+  if (path.given_up && !is_before(flow.start.index, *path.given_up))
+    path.given_up.reset();
+  if (path.offered == flow.end.index && !hurry)
     return;
-  rt::tell(path.connection, flow_offer{name_of(path), start(), flow.end,
+  rt::tell(path.connection, flow_offer{name_of(path), start(), flow.end.index,
                                        hurry || closed_ || reader_.is_filling_up()});
-  path.offered = flow.end;
+  path.offered = flow.end.index;
 }
 
 result<> socket_outlet::offer_locally(std::uint32_t slot) {
@@ -214,14 +288,11 @@ result<> socket_outlet::offer_locally(std::uint32_t slot) {
   if (flow.destination.port == ping_port)
     return answer_pings(slot);
   path.offer_is_out = true;
-  path.offered = flow.end;
-  local_offer offer{path.source_address,
-                    name_of(path),
-                    self_.handle(),
-                    local_source_,
-                    flow.start,
-                    flow.outstanding(),
-                    {self_.handle(), {path.id}}};
+  path.offered = flow.end.index;
+  local_offer offer{path.source_address, flow.destination.address,
+                    name_of(path),       self_.handle(),
+                    local_source_,       flow.start,
+                    flow.outstanding(),  {self_.handle(), {path.id}}};
   if (path.receiver)
     rt::tell(path.receiver, std::move(offer));
   else
@@ -231,17 +302,13 @@ result<> socket_outlet::offer_locally(std::uint32_t slot) {
 
 result<> socket_outlet::answer_pings(std::uint32_t slot) {
   const auto& flow = reader_.flow(slot);
-  settlement pings{.count = flow.outstanding(), .end = flow.start};
-  for (std::uint32_t i = 0; i < pings.count; ++i) {
-    queued_datagram ping;
-    if (local_source_->read(pings.end, {&ping, 1}) != 1)
-      return bad_record();
-    pings.payload_bytes += ping.payload.size();
-    pings.end = ping.after;
-  }
-  if (auto taken = take_pongs_(flow.destination.address, pings.count); !taken)
-    return taken;
-  return settle(slot, pings);
+  const auto pings = local_source_->measure(flow.start, flow.outstanding());
+  if (!pings)
+    return bad_record();
+  node_.journal->add(journal::concluded{id_, slot, pings->end.index, pings->count});
+  auto taken = take_pongs_(flow.destination.address, pings->count);
+  node_.journal->commit();
+  return taken ? settle(slot, *pings) : taken;
 }
 
 result<> socket_outlet::settle(std::uint32_t slot, const settlement& settled) {
@@ -251,7 +318,9 @@ result<> socket_outlet::settle(std::uint32_t slot, const settlement& settled) {
       is_in_doubt(ending) ? counter::datagrams_in_doubt : counter::datagrams_refused;
   node_.counters.add(arrived ? counter::datagrams_acknowledged : failed, count);
   auto written = arrived ? reader_.acknowledge(slot, count, payload_bytes, end)
-                         : reader_.fail(slot, count, ending);
+                         : reader_.conclude(slot, count, ending);
+  if (written && !arrived)
+    node_.journal->write(journal::applied{id_, slot, reader_.flow(slot).start.index});
   return written ? advance(slot) : written;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "actors/channel_source.hpp"
+#include "actors/inheritance.hpp"
 #include "actors/node_context.hpp"
 #include "actors/runtime/self.hpp"
 #include "api/channel/send_reader.hpp"
@@ -14,13 +16,18 @@ public:
   using pong_taker = std::function<result<>(const ip_address& from, std::uint32_t count)>;
 
   socket_outlet(rt::self<socket_actor> self, node_context& node,
-                std::shared_ptr<channel::mapping> memory, socket_id id, pong_taker take_pongs);
+                std::shared_ptr<channel::mapping> memory, socket_id id, pong_taker take_pongs,
+                socket_inheritance* inherited);
   socket_outlet(const socket_outlet&) = delete;
   socket_outlet& operator=(const socket_outlet&) = delete;
   ~socket_outlet();
 
   channel::send_reader& queue() { return reader_; }
   void bind(const endpoint& where) { bound_ = where; }
+
+  /// For a socket that an earlier daemon served: sets its flows going again.
+  result<> resume();
+  std::vector<flow_status> describe_flows();
 
   /// Acts on what the client has done. With `hurry`, asks for prompt acks of all that is out.
   result<> collect(bool hurry);
@@ -32,6 +39,8 @@ public:
   result<> on(flow_report& message);
   result<> on(flow_congestion& message);
   result<> on(local_verdict& message);
+  result<> on(deadline_passed& message);
+  void tell_of_peer(const peer_news& news);
 
 private:
   enum class stage : std::uint8_t { unrouted, routing, remote, local };
@@ -48,13 +57,21 @@ private:
     socket_actor receiver;
     bool offer_is_out = false;
     bool congested = false;
+    /// The index up to which the connection has been told to give up.
+    std::optional<std::uint32_t> given_up;
   };
 
-  static std::uint32_t slot_of(flow_id id);
+  /// What the client was last told of a peer's address.
+  struct peer_view {
+    std::optional<bool> down;
+    std::uint64_t epoch = 0;
+  };
+
   route* find(flow_id id);
   flow_name name_of(const route& path) const;
   result<> take_changes(bool thorough);
   result<> advance(std::uint32_t slot);
+  std::optional<std::pair<cursor, surrender>> due_surrender(std::uint32_t slot);
   result<> ask_for_route(std::uint32_t slot);
   void offer_remotely(std::uint32_t slot, bool hurry);
   result<> offer_locally(std::uint32_t slot);
@@ -68,11 +85,15 @@ private:
   socket_id id_;
   pong_taker take_pongs_;
   channel::send_reader reader_;
-  std::shared_ptr<const datagram_source> local_source_;
+  std::shared_ptr<const channel_source> local_source_;
   std::optional<endpoint> bound_;
   std::vector<route> routes_;
   std::vector<channel::flow_change> changes_;
-  std::uint64_t routes_made_ = 0;
+  /// Inherited routes have serial 1.
+  std::uint64_t routes_made_ = 1;
+  std::map<ip_address, peer_view> peers_;
+  rt::timer deadline_timer_;
+  send_terms::time_point next_deadline_ = send_terms{}.deadline;
   bool closed_ = false;
 };
 

@@ -11,6 +11,13 @@
 
 namespace rdsd {
 
+struct flow_status {
+  endpoint destination;
+  std::uint64_t datagrams = 0;
+  std::uint64_t bytes = 0;
+  std::string_view state;
+};
+
 struct socket_status {
   socket_id id{};
   std::optional<endpoint> bound;
@@ -22,6 +29,10 @@ struct socket_status {
   std::uint64_t unacknowledged_datagrams = 0;
   std::uint64_t unread_datagrams = 0;
   std::uint64_t unread_bytes = 0;
+  /// The addresses that its congestion holds back.
+  std::vector<ip_address> held_senders;
+  /// Some of those with datagrams outstanding.
+  std::vector<flow_status> flows;
 };
 
 struct connection_status {

@@ -17,6 +17,7 @@ add_library(rdsd_control STATIC
   control/admin.cpp
   control/daemon_connection.cpp
   control/discovery.cpp
+  control/keeper_protocol.cpp
   control/protocol.cpp)
 target_link_libraries(rdsd_control PUBLIC rdsd_base)
 

@@ -2,16 +2,17 @@ include(GoogleTest)
 
 add_executable(unit_tests
   channel/queues_test.cpp
+  journal/log_test.cpp
   protocol/frames_test.cpp
   protocol/node_rules_test.cpp
   protocol/windows_test.cpp)
-target_link_libraries(unit_tests PRIVATE rdsd_channel rdsd_protocol GTest::gmock_main)
+target_link_libraries(unit_tests PRIVATE rdsd_channel rdsd_journal GTest::gmock_main)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)
 
 add_library(rdsd_sim STATIC sim/client.cpp sim/cluster.cpp sim/ledger.cpp)
 target_link_libraries(rdsd_sim PUBLIC rdsd_actors GTest::gmock)
 
-add_executable(sim_tests sim/random_test.cpp sim/scenario_test.cpp)
+add_executable(sim_tests sim/random_test.cpp sim/restart_test.cpp sim/scenario_test.cpp)
 target_link_libraries(sim_tests PRIVATE rdsd_sim GTest::gtest_main)
 gtest_discover_tests(sim_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)
 

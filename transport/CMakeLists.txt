@@ -12,6 +12,9 @@ add_library(rdsd_protocol STATIC
   protocol/send_window_output.cpp)
 target_link_libraries(rdsd_protocol PUBLIC rdsd_base fmt::fmt)
 
+add_library(rdsd_journal STATIC journal/image.cpp journal/log.cpp)
+target_link_libraries(rdsd_journal PUBLIC rdsd_protocol)
+
 add_library(rdsd_tcp STATIC tcp/tcp_socket.cpp)
 target_link_libraries(rdsd_tcp PUBLIC rdsd_base)
 

@@ -20,11 +20,6 @@ result<socket_pair> make_pair() {
   return socket_pair{unique_fd{ends[0]}, unique_fd{ends[1]}};
 }
 
-void send_token(const unique_fd& end) {
-  const std::byte token{};
-  send(end.get(), &token, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
-}
-
 result<unique_fd> copy_of(const unique_fd& original) {
   unique_fd copy{fcntl(original.get(), F_DUPFD_CLOEXEC, 0)};
   if (!copy)
@@ -34,8 +29,11 @@ result<unique_fd> copy_of(const unique_fd& original) {
 
 class descriptor_line final : public client_line {
 public:
-  descriptor_line(unique_fd end, unique_fd memfd)
-      : end_(std::move(end)), memfd_(std::move(memfd)) {}
+  descriptor_line(keepers& guards, socket_id id)
+      : guards_(guards), id_(id), held_(guards.sockets().at(id)), end_(held_->node_end) {}
+  descriptor_line(const descriptor_line&) = delete;
+  descriptor_line& operator=(const descriptor_line&) = delete;
+  ~descriptor_line() override { guards_.drop(id_); }
 
   std::shared_ptr<void> watch_for_hang_up(rt::loop& home,
                                           std::function<void()> on_hang_up) override {
@@ -51,34 +49,37 @@ public:
   }
 
   void signal_readable() override { send_token(end_); }
-  void signal_event() override { send_token(events_.ours); }
+  void signal_event() override { send_token(held_->events_node_end); }
 
   void signal_writable() override {
     std::array<std::byte, 16384> ballast;
     recv(end_.get(), ballast.data(), ballast.size(), MSG_DONTWAIT);
   }
 
-  result<unique_fd> share_channel() override { return copy_of(memfd_); }
+  result<unique_fd> share_channel() override { return copy_of(held_->channel); }
 
   result<unique_fd> share_events() override {
-    if (!events_.ours) {
+    if (!held_->events_node_end) {
       auto made = make_pair();
       if (!made)
         return made.error();
-      events_ = std::move(*made);
+      held_->events_node_end = std::move(made->ours);
+      held_->events_client_end = std::move(made->theirs);
+      guards_.hold_events(id_);
     }
-    return copy_of(events_.theirs);
+    return copy_of(held_->events_client_end);
   }
 
 private:
-  unique_fd end_;
-  unique_fd memfd_;
-  socket_pair events_;
+  keepers& guards_;
+  socket_id id_;
+  std::shared_ptr<kept_socket> held_;
+  const unique_fd& end_;
 };
 
 } // namespace
 
-result<new_descriptors> make_descriptors(unique_fd memfd, socket_id id,
+result<new_descriptors> make_descriptors(keepers& guards, unique_fd memfd, socket_id id,
                                          std::string_view daemon_path) {
   auto pair = make_pair();
   if (!pair)
@@ -87,8 +88,13 @@ result<new_descriptors> make_descriptors(unique_fd memfd, socket_id id,
     return named.error();
   const int small = 4096; // The kernel doubles it. A little ballast then ends POLLOUT.
   setsockopt(pair->theirs.get(), SOL_SOCKET, SO_SNDBUF, &small, sizeof small);
-  return new_descriptors{std::make_shared<descriptor_line>(std::move(pair->ours), std::move(memfd)),
-                         std::move(pair->theirs)};
+  guards.hold(id,
+              std::make_shared<kept_socket>(kept_socket{std::move(pair->ours), std::move(memfd)}));
+  return new_descriptors{line_for(guards, id), std::move(pair->theirs)};
+}
+
+std::shared_ptr<client_line> line_for(keepers& guards, socket_id id) {
+  return std::make_shared<descriptor_line>(guards, id);
 }
 
 result<std::uint64_t> cookie_of(int socket) {

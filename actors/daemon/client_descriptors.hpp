@@ -1,7 +1,7 @@
 #pragma once
 
 #include "actors/client_line.hpp"
-#include "api/base/datagram.hpp"
+#include "actors/keeper/keepers.hpp"
 
 namespace rdsd {
 
@@ -11,9 +11,13 @@ struct new_descriptors {
   unique_fd client_end;
 };
 
-/// Makes the socket pair behind a client's socket. The line keeps `memfd`.
-result<new_descriptors> make_descriptors(unique_fd memfd, socket_id id,
+/// Makes the socket pair behind a client's socket, and has a keeper hold it and `memfd` for as long
+/// as the line lives.
+result<new_descriptors> make_descriptors(keepers& guards, unique_fd memfd, socket_id id,
                                          std::string_view daemon_path);
+
+/// The line for a socket that a keeper holds.
+std::shared_ptr<client_line> line_for(keepers& guards, socket_id id);
 
 /// The kernel's name for a socket, which is the same through every descriptor and never reused.
 result<std::uint64_t> cookie_of(int socket);

@@ -27,15 +27,20 @@ result<std::unique_ptr<control_socket>> control_socket::reserve(const std::strin
     return name.error();
   const auto action = "cannot use the socket " + path;
   const auto lock_file = lock_path(path);
-  for (;;) {
+  for (int patience_ms = 1000;;) {
     unique_fd lock{open(lock_file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600)};
     if (!lock)
       return system_failure(action);
-    if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0)
-      return errno == EWOULDBLOCK ? failure{EADDRINUSE, action + ": another rdsd is running there"}
-                                  : system_failure(action);
-    if (is_file_at(lock.get(), lock_file)) // Otherwise its last holder has just removed it.
-      return std::make_unique<control_socket>(path, std::move(lock));
+    if (flock(lock.get(), LOCK_EX | LOCK_NB) == 0) {
+      if (is_file_at(lock.get(), lock_file)) // Otherwise its last holder has just removed it.
+        return std::make_unique<control_socket>(path, std::move(lock));
+    } else if (errno != EWOULDBLOCK) {
+      return system_failure(action);
+    } else if (patience_ms-- == 0) {
+      return failure{EADDRINUSE, action + ": another rdsd is running there"};
+    } else { // A daemon that has just been told to stop takes a moment to do so.
+      usleep(1000);
+    }
   }
 }
 

@@ -1,14 +1,18 @@
 #include "actors/daemon/daemon.hpp"
 
 #include "actors/daemon/acceptor.hpp"
+#include "actors/daemon/client_descriptors.hpp"
 #include "actors/daemon/control_socket.hpp"
 #include "actors/daemon/own_addresses.hpp"
 #include "actors/daemon/session.hpp"
 #include "actors/daemon/tcp_driver.hpp"
 #include "actors/node.hpp"
 #include "actors/rdma/rdma_driver.hpp"
+#include "actors/recovery.hpp"
 #include "actors/runtime/log.hpp"
 #include "actors/runtime/system.hpp"
+#include "api/channel/mapping.hpp"
+#include "transport/journal/log.hpp"
 
 #include <sys/epoll.h>
 #include <sys/resource.h>
@@ -63,6 +67,37 @@ result<> add_drivers(rt::loop& home, node_context& node) {
   return {};
 }
 
+result<std::unique_ptr<journal::log>> open_journal(keepers& guards) {
+  if (auto taken = guards.take_over(); !taken)
+    return taken.error();
+  if (!guards.journal()) {
+    auto fresh = journal::log::create();
+    if (!fresh)
+      return fresh.error();
+    guards.start_afresh(std::move(*fresh));
+  }
+  return journal::log::open(guards.journal().get());
+}
+
+/// Nothing is dropped unless all can be mapped, so that a wrong release can be replaced.
+result<std::vector<open_request>> map_survivors(keepers& guards) {
+  std::vector<open_request> survivors;
+  for (const auto& [id, each] : guards.sockets()) {
+    auto memory = channel::mapping::adopt(each->channel.get());
+    if (!memory)
+      return memory.error();
+    survivors.push_back({.memory = std::move(*memory), .socket = id});
+  }
+  for (auto& each : survivors)
+    each.line = line_for(guards, each.socket);
+  return survivors;
+}
+
+failure cannot_take_over(const failure& why) {
+  return {why.code, "cannot take over from the last daemon: " + why.text +
+                        " (`rdsctl shutdown` drops its sockets)"};
+}
+
 void log_start(const node_context& node) {
   std::string transports;
   for (const auto& driver : node.drivers)
@@ -87,9 +122,9 @@ result<> run_daemon(node_settings settings) {
   rt::system system;
   auto& home = system.at();
   home.set_poll_window(settings.poll_window);
-  std::random_device entropy;
-  node_context node{.settings = std::move(settings),
-                    .incarnation = std::uniform_int_distribution<std::uint64_t>{1}(entropy)};
+  keepers guards{home, settings.socket_path};
+  std::unique_ptr<journal::log> journal;
+  node_context node{.settings = std::move(settings)};
   node.node_id = machine::stable_id(address_list(node.settings) + node.settings.socket_path);
   std::optional<bool> failed;
   node.stop = [&](bool has_failed) {
@@ -97,7 +132,10 @@ result<> run_daemon(node_settings settings) {
     home.stop();
   };
   // Actors refer to all that is above, so they end first.
-  const std::shared_ptr<void> end_actors{nullptr, [&system](void*) { system.end_actors(); }};
+  const std::shared_ptr<void> end_actors{nullptr, [&](void*) {
+                                           guards.detach();
+                                           system.end_actors();
+                                         }};
 
   if (auto added = add_drivers(home, node); !added)
     return added;
@@ -105,12 +143,24 @@ result<> run_daemon(node_settings settings) {
   if (auto started = addresses->start(); !started)
     return started;
   node.addresses = std::move(addresses);
+  auto opened = open_journal(guards);
+  if (!opened)
+    return cannot_take_over(opened.error());
+  journal = std::move(*opened);
+  node.journal = journal.get();
+  std::random_device entropy;
+  begin_journal(node, std::uniform_int_distribution<std::uint64_t>{1}(entropy));
+  // Clients can ring before any socket's actor stops polling.
   auto listener = (*control)->listen();
   if (!listener)
     return listener.error();
-  spawn_node(home, node);
-  const acceptor clients{home, std::move(*listener),
-                         [&](unique_fd arrived) { spawn_session(home, node, std::move(arrived)); }};
+  auto survivors = map_survivors(guards);
+  if (!survivors)
+    return cannot_take_over(survivors.error());
+  spawn_node(home, node, std::move(*survivors));
+  const acceptor clients{home, std::move(*listener), [&](unique_fd arrived) {
+                           spawn_session(home, node, guards, std::move(arrived));
+                         }};
   const rt::watch on_signal{home, signals.get(), EPOLLIN, [&node](std::uint32_t /*events*/) {
                               log::info("stopping on a signal");
                               node.stop(false);

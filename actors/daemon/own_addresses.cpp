@@ -21,6 +21,7 @@ result<> own_addresses::start() {
       return failure{EADDRNOTAVAIL, to_string(address) + " is not an address of this host"};
   if (settings.on_demand)
     return {};
+  patience_ms_ = 200;
   for (const auto& address : settings.addresses)
     if (auto listening = listen(address); !listening)
       return listening;
@@ -30,6 +31,7 @@ result<> own_addresses::start() {
     if (auto v6 = listen(ip_address{}); !v6 && v6.error().code == EADDRINUSE)
       return v6; // Any other failure means that this host does without IPv6.
   }
+  patience_ms_ = 0;
   if (!rdma_listens_ && !rdma_failure_.empty()) {
     node_.rdma_unavailable = rdma_failure_;
     node_.drivers.erase(node_.drivers.begin());
@@ -105,8 +107,14 @@ bool own_addresses::listens_on(const ip_address& address) const {
 result<> own_addresses::listen(const ip_address& address) {
   // The last driver is the one that must work.
   auto& drivers = node_.drivers;
-  if (auto listening = drivers.back()->listen(address); !listening)
-    return listening;
+  auto needed = drivers.back()->listen(address);
+  // A killed predecessor gives up its lock and its listeners in no fixed order.
+  for (; !needed && needed.error().code == EADDRINUSE && patience_ms_ > 0; --patience_ms_) {
+    usleep(1000);
+    needed = drivers.back()->listen(address);
+  }
+  if (!needed)
+    return needed;
   listening_.insert(address);
   if (drivers.size() > 1) {
     const auto listening = drivers.front()->listen(address);

@@ -31,6 +31,8 @@ private:
   /// Why RDMA does not listen somewhere, and whether it does anywhere.
   std::string rdma_failure_;
   bool rdma_listens_ = false;
+  /// How long a busy address may be waited for. A running node never waits.
+  int patience_ms_ = 0;
 };
 
 } // namespace rdsd

@@ -29,8 +29,8 @@ public:
   using handle = rt::actor_of<request_waits, request_done, status_part, reset_done, answers_due>;
   static constexpr std::string_view kind = "session";
 
-  session(rt::self<handle> self, node_context& node, unique_fd connection)
-      : self_(self), node_(node), connection_(std::move(connection)),
+  session(rt::self<handle> self, node_context& node, keepers& guards, unique_fd connection)
+      : self_(self), node_(node), guards_(guards), connection_(std::move(connection)),
         watch_(self.home(), connection_.get(), EPOLLIN, self.reminder<request_waits>()) {
     rt::tell(node.node, session_change{true});
     farewell_ = {node.node, {false}};
@@ -118,6 +118,12 @@ private:
                       reset_request{address.is_wildcard() ? std::nullopt : std::optional{address},
                                     self_.handle(),
                                     {self_.handle(), {}}});
+    case verb::stop:
+      if (client_.uid != 0 && client_.uid != geteuid())
+        return finish({EPERM, "only the daemon's own user may stop it"});
+      log::info("stopping at the request of process {}", client_.pid);
+      node_.stop(false);
+      return finish({});
     default:
       node_.counters.add(counter::bad_requests);
       finish({EOPNOTSUPP, "the daemon does not know this request"});
@@ -145,7 +151,7 @@ private:
       return made.error();
     auto& [memory, memfd] = *made;
     const socket_id id{node_.draw()};
-    auto ends = make_descriptors(std::move(memfd), id, node_.settings.socket_path);
+    auto ends = make_descriptors(guards_, std::move(memfd), id, node_.settings.socket_path);
     if (!ends)
       return ends.error();
     const auto cookie = cookie_of(ends->client_end.get());
@@ -172,9 +178,10 @@ private:
       return;
     if (pending_->what == verb::reset_links)
       return finish({});
-    const auto json = to_json(std::move(pending_->status),
-                              {node_.node_id, node_.incarnation, node_.rdma_unavailable},
-                              node_.settings, node_.counters);
+    const auto json = to_json(
+        std::move(pending_->status),
+        {node_.node_id, node_.incarnation, node_.rdma_unavailable, node_.starts, guards_.pids()},
+        node_.settings, node_.counters);
     auto file = file_with(json);
     if (!file)
       return finish(file.error());
@@ -204,6 +211,7 @@ private:
 
   rt::self<handle> self_;
   node_context& node_;
+  keepers& guards_;
   unique_fd connection_;
   rt::watch watch_;
   ucred client_{};
@@ -213,8 +221,8 @@ private:
 
 } // namespace
 
-void spawn_session(rt::loop& home, node_context& node, unique_fd connection) {
-  rt::spawn<session>(home, std::ref(node), std::move(connection));
+void spawn_session(rt::loop& home, node_context& node, keepers& guards, unique_fd connection) {
+  rt::spawn<session>(home, std::ref(node), std::ref(guards), std::move(connection));
 }
 
 } // namespace rdsd

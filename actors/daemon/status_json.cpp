@@ -19,6 +19,16 @@ json describe(const ip_address& address) {
   return to_string(address);
 }
 
+json describe(const flow_status& flow) {
+  return {{"destination", to_string(flow.destination)},
+          {"datagrams", flow.datagrams},
+          {"bytes", flow.bytes},
+          {"state", flow.state}};
+}
+
+template <class T>
+json describe(const std::vector<T>& all);
+
 json describe(const socket_status& socket) {
   return {{"id", id_text(static_cast<std::uint64_t>(socket.id))},
           {"address", socket.bound ? describe(socket.bound->address) : json{}},
@@ -30,7 +40,9 @@ json describe(const socket_status& socket) {
           {"receive_buffer_bytes", socket.receive_buffer_bytes},
           {"unacknowledged_datagrams", socket.unacknowledged_datagrams},
           {"unread_datagrams", socket.unread_datagrams},
-          {"unread_bytes", socket.unread_bytes}};
+          {"unread_bytes", socket.unread_bytes},
+          {"held_senders", describe(socket.held_senders)},
+          {"flows", describe(socket.flows)}};
 }
 
 json describe(const connection_status& connection) {
@@ -57,16 +69,6 @@ json describe(const link_status& link) {
           {"fallback_reason", link.fallback_reason}};
 }
 
-json describe(const peer_status& peer);
-
-template <class T>
-json describe(const std::vector<T>& all) {
-  auto list = json::array();
-  for (const auto& each : all)
-    list.push_back(describe(each));
-  return list;
-}
-
 json describe(const peer_status& peer) {
   const char* without_link = peer.dialing ? "dialing" : "idle";
   return {{"addresses", describe(peer.addresses)},
@@ -76,12 +78,22 @@ json describe(const peer_status& peer) {
           {"last_error", peer.last_error}};
 }
 
+template <class T>
+json describe(const std::vector<T>& all) {
+  auto list = json::array();
+  for (const auto& each : all)
+    list.push_back(describe(each));
+  return list;
+}
+
 json describe(const node_identity& identity, const node_settings& settings) {
   constexpr std::array choices{"auto", "tcp", "rdma"};
   return {
       {"id", id_text(identity.node_id)},
       {"incarnation", id_text(identity.incarnation)},
       {"pid", getpid()},
+      {"starts", identity.starts},
+      {"keepers", identity.keepers},
       {"socket", settings.socket_path},
       {"addresses", describe(settings.addresses)},
       {"listen_port", settings.listen_port},

@@ -10,6 +10,8 @@ struct node_identity {
   std::uint64_t node_id = 0;
   std::uint64_t incarnation = 0;
   std::string rdma_unavailable;
+  std::uint64_t starts = 0;
+  std::vector<int> keepers;
 };
 
 /// The document that `rdsctl status --json` prints.

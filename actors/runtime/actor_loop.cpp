@@ -83,12 +83,14 @@ void actor_loop::kill(std::string_view kind, std::size_t index) {
 
 bool actor_loop::wind_down() {
   enter();
+  set_halted(true);
   woken();
   for (const auto& [id, each] : residents_)
     caf::anon_send_exit(each.actor, caf::exit_reason::kill);
   const bool busy = !ready_.empty();
   for (auto left = ready_.size(); left > 0; --left)
     run_one(0, SIZE_MAX);
+  set_halted(false);
   leave();
   return busy;
 }

@@ -36,6 +36,10 @@ public:
   void run();
   void stop();
 
+  /// While a loop is halted its actors' mail is dropped, so they end as they would in a crash.
+  void set_halted(bool halted) { halted_ = halted; }
+  bool is_halted() const { return halted_; }
+
   /// For a simulation, which never calls `run`: moves the virtual clock on, fires the timers that
   /// are due, and polls the hooks once.
   void advance_to(clock::time_point when);
@@ -76,6 +80,7 @@ private:
   timer_queue timers_;
   std::vector<poll_hook*> hooks_;
   std::atomic<bool> stopping_{false};
+  bool halted_ = false;
 };
 
 /// Calls back on every turn in which a descriptor is ready. Destroy it before closing that.

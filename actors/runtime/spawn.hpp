@@ -49,9 +49,13 @@ public:
       return report_failure(State::kind, thrown);
     });
     const self<handle> me{*this, home_};
-    std::apply([&](Args&... each) { state_.emplace(me, std::move(each)...); }, *arguments_);
+    if (!home_.is_halted())
+      std::apply([&](Args&... each) { state_.emplace(me, std::move(each)...); }, *arguments_);
     arguments_.reset();
-    return {[this](mail<Messages>& got) { state_->on(got.content); }...};
+    return {[this](mail<Messages>& got) {
+      if (!home_.is_halted())
+        state_->on(got.content);
+    }...};
   }
 
   void on_exit() override {

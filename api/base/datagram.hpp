@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -23,9 +24,13 @@ enum class outcome : std::uint8_t {
   refused_cancelled = 2,
   refused_no_route = 3,
   refused_node_limit = 4,
+  refused_deadline = 5,
+  refused_flow_stopped = 6,
   in_doubt_cancelled = 0x80,
   in_doubt_peer_restarted = 0x81,
   in_doubt_node_fault = 0x82,
+  in_doubt_deadline = 0x83,
+  in_doubt_flow_stopped = 0x84,
 };
 
 constexpr bool is_in_doubt(outcome end) {
@@ -38,6 +43,23 @@ struct alignas(8) cursor {
   std::uint32_t offset = 0;
 
   friend bool operator==(cursor, cursor) = default;
+};
+
+/// Compares two indexes of one queue.
+constexpr bool is_before(std::uint32_t one, std::uint32_t other) {
+  return static_cast<std::int32_t>(one - other) < 0;
+}
+
+/// What a datagram's sender asks for, beyond its delivery.
+struct send_terms {
+  using time_point = std::chrono::steady_clock::time_point;
+
+  /// From then on it does not leave the node.
+  time_point deadline = time_point::max();
+  /// If it fails, nothing later of its flow may arrive.
+  bool stops_flow = false;
+
+  friend bool operator==(const send_terms&, const send_terms&) = default;
 };
 
 } // namespace rdsd

@@ -27,6 +27,10 @@ std::uint32_t chunk_store::extend(flow_slot& flow, std::uint32_t size) {
   chunk(pages->offset) = {pages->size, 0};
   const cursor tail = flow.tail.place.load(relaxed);
   const cursor first{tail.index, pages->offset + word_bytes};
+  // A cancel that is done must not seem due again, to a new daemon, when the index wraps.
+  if (const cursor cancel = flow.cancel;
+      cancel.offset != 0 && !is_before(flow.resolved.load().index, cancel.index))
+    flow.cancel = cursor{};
   if (flow.oldest_chunk == 0) {
     flow.restart = first;
     commit(flow, {first, flow.harvests[flow.current_harvest].untold,
@@ -78,8 +82,8 @@ sent_record chunk_store::record_at(cursor place) const {
     place.offset = found.length;
     found = area_.header(place.offset);
   }
-  sent_record record{found.ending, 0, {place.index + 1, place.offset + record_bytes(found)}};
-  if (found.kind == record_kind::datagram_with_cookie)
+  sent_record record{found.ending, 0, {place.index + 1, place.offset + sent_record_bytes(found)}};
+  if ((found.detail & has_cookie) != 0)
     std::memcpy(&record.cookie, area_.at(place.offset + word_bytes), sizeof record.cookie);
   return record;
 }

@@ -8,7 +8,7 @@ namespace {
 bool is_spent(const flow_slot& flow) {
   const auto& looked = flow.harvests[flow.current_harvest.load(relaxed)];
   return looked.place.index == flow.tail.place.load().index && looked.untold == 0 &&
-         flow.room_wanted.load() == flow.room_granted.load();
+         flow.room_wanted.load() == flow.room_granted.load() && flow.stopped == 0;
 }
 
 } // namespace
@@ -49,7 +49,7 @@ std::optional<std::uint32_t> flow_table::evict() {
     flow.failure_reported = flow.last_failure;
     flow.room_told = flow.room_granted;
     flow.acknowledged = flow.refused = flow.in_doubt = 0;
-    flow.congested = 0;
+    flow.congested = flow.down = 0;
     return slot;
   }
   return std::nullopt;

@@ -85,9 +85,9 @@ struct alignas(64) token_state {
   shared<std::uint32_t> raised;
   /// Node: odd between raising the flag and sending the token.
   shared<std::uint32_t> signalling;
-  /// Tokens that the client has yet to take, and whether a crash left that number unknown.
+  /// Tokens that the client has yet to take, and whether either side's crash left that unknown.
   std::uint32_t owed;
-  std::uint32_t owed_is_unknown;
+  shared<std::uint32_t> owed_is_unknown;
 };
 
 /// Robust and process-shared. The node never takes it.
@@ -112,7 +112,7 @@ struct flow_slot {
   /// If its index is that of `resolved`, the next datagram lies here: the idle flow's last chunk
   /// was given back. Offset 0 means none.
   shared<cursor> restart;
-  /// Give up on all before this. `cancels` rises after each write of it.
+  /// Give up on all before this. `cancels` rises after each write of it. Offset 0 means none.
   shared<cursor> cancel;
   alignas(64) shared<std::uint32_t> cancels;
   /// Rises when a send is turned away. The node copies it to `room_granted` once there is room.
@@ -141,6 +141,9 @@ struct flow_slot {
   shared<std::uint64_t> last_failure;
   shared<std::uint32_t> congested;
   shared<std::uint32_t> room_granted;
+  shared<std::uint32_t> down;
+  /// A datagram that was to stop the flow has failed. The client clears it when the flow is idle.
+  shared<std::uint32_t> stopped;
 
   std::uint64_t backlog() const {
     const auto done = resolved_charge.load();
@@ -163,6 +166,49 @@ enum request : std::uint32_t {
   /// Somebody waits for acks.
   hurry = 1U << 1,
   drop_ballast = 1U << 2,
+};
+
+/// All that the node changes when datagrams get their outcome. It is written down first, so that
+/// the node's successor can finish the job.
+struct resolution {
+  std::uint32_t slot;
+  std::uint32_t stops_flow;
+  cursor resolved;
+  std::uint64_t last_failure;
+  std::uint32_t resolved_count;
+  /// For the flow, and for the socket: the charge, and the number acknowledged, refused, in doubt.
+  std::array<std::uint64_t, 4> flow_totals;
+  std::array<std::uint64_t, 4> socket_totals;
+};
+
+enum class notice_kind : std::uint32_t {
+  writable = 4,
+  peer_up = 5,
+  peer_down = 6,
+  peer_restarted = 7,
+  destination_closed = 8,
+  daemon_away = 9,
+  daemon_back = 10,
+  missed = 11,
+};
+
+/// See notices.hpp.
+struct notice_ring {
+  struct entry {
+    notice_kind kind;
+    std::uint32_t count;
+    shared_endpoint about;
+  };
+
+  /// Node: how many it has written, and how many found no room.
+  alignas(64) shared<std::uint32_t> tail;
+  shared<std::uint32_t> missed;
+  /// Client: how many of each it has told of.
+  shared<std::uint32_t> head;
+  std::uint32_t missed_told;
+  std::array<entry, 4096> entries;
+
+  bool has_news() const { return head != tail || missed != missed_told; }
 };
 
 struct send_side {
@@ -190,6 +236,9 @@ struct send_side {
   /// A futex, which rises when `has_sleepers` is cleared.
   shared<std::uint32_t> progress;
 
+  alignas(64) resolution intent;
+  shared<std::uint32_t> has_intent;
+
   // Set by the client, cleared by the node.
   alignas(64) shared<std::uint32_t> has_sleepers;
   /// The descriptor may hold ballast, and so not poll writable.
@@ -208,6 +257,7 @@ struct send_side {
   /// The first slot of each hash bucket, plus one.
   std::array<std::uint16_t, max_flows> buckets;
   std::array<flow_slot, max_flows> slots;
+  notice_ring notices;
 
   std::uint64_t backlog() const {
     const auto done = resolved_charge.load();
@@ -243,6 +293,8 @@ struct header {
   // Written by the node.
   shared_endpoint bound;
   shared<std::uint32_t> is_bound;
+  /// Set by its keeper.
+  shared<std::uint32_t> daemon_is_away;
 
   // Options. The node sets the defaults, and then only the client writes them.
   shared<std::uint32_t> send_buffer;
@@ -250,6 +302,7 @@ struct header {
   shared<std::uint32_t> linger_seconds;
   shared<std::uint32_t> events_enabled;
   shared<std::uint32_t> wants_sender_id;
+  shared<std::uint32_t> stops_on_failure;
   /// 0 for none.
   shared<std::int64_t> send_timeout_us;
   shared<std::int64_t> receive_timeout_us;
@@ -273,7 +326,7 @@ struct header {
     return std::clamp(buffer_bytes, min_buffer_bytes, max_buffer_bytes);
   }
 };
-static_assert(sizeof(header) == 4'242'496, "a change of layout needs a new format version");
+static_assert(sizeof(header) == 4'373'760, "a change of layout needs a new format version");
 
 inline constexpr std::size_t send_area_offset = std::size_t{8} << 20;
 inline constexpr std::size_t receive_area_offset = send_area_offset + area_bytes;

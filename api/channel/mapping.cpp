@@ -7,6 +7,10 @@
 namespace rdsd::channel {
 namespace {
 
+failure foreign() {
+  return {EPROTO, "the channel is of a format that this release lacks"};
+}
+
 result<std::shared_ptr<mapping>> map(int memfd) {
   void* base = mmap(nullptr, channel_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, memfd, 0);
   if (base == MAP_FAILED)
@@ -36,14 +40,17 @@ result<std::pair<std::shared_ptr<mapping>, unique_fd>> mapping::create() {
   return std::pair{std::move(*memory), std::move(memfd)};
 }
 
-result<std::shared_ptr<mapping>> mapping::open(int memfd) {
-  const failure foreign{EPROTO, "the daemon's channel is of a format that this library lacks"};
+result<std::shared_ptr<mapping>> mapping::adopt(int memfd) {
   struct stat file{};
   if (fstat(memfd, &file) != 0 || static_cast<std::size_t>(file.st_size) != channel_bytes)
-    return foreign;
-  auto memory = map(memfd);
+    return foreign();
+  return map(memfd);
+}
+
+result<std::shared_ptr<mapping>> mapping::open(int memfd) {
+  auto memory = adopt(memfd);
   if (memory && ((*memory)->state().magic != magic || (*memory)->state().version != format_version))
-    return foreign;
+    return foreign();
   return memory;
 }
 

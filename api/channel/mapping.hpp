@@ -16,6 +16,10 @@ public:
   /// For a client. Fails if `memfd` holds no channel of a version that this build knows.
   static result<std::shared_ptr<mapping>> open(int memfd);
 
+  /// For a new daemon. The journal's format vouches for the channel's; its client could change
+  /// that.
+  static result<std::shared_ptr<mapping>> adopt(int memfd);
+
   /// Takes over `channel_bytes` of mapped memory.
   explicit mapping(std::byte* base) : base_(base) {}
   mapping(const mapping&) = delete;

@@ -23,8 +23,7 @@ std::optional<incoming> receive_queue::try_receive(std::span<const iovec> buffer
     record = area_.header(offset);
   }
   incoming datagram{.size = record.length};
-  std::memcpy(&datagram.from, area_.at(offset - record.origin_distance * word_bytes),
-              sizeof datagram.from);
+  std::memcpy(&datagram.from, area_.at(offset - record.detail * word_bytes), sizeof datagram.from);
   for (const auto& buffer : buffers) {
     const auto part = std::min<std::size_t>(buffer.iov_len, datagram.size - datagram.copied);
     if (part != 0)
@@ -34,7 +33,8 @@ std::optional<incoming> receive_queue::try_receive(std::span<const iovec> buffer
   if (peek)
     return datagram;
 
-  side_.head.step({index + 1, offset + record_bytes(record)}, charge_of(record.length)); // Commit.
+  side_.head.step({index + 1, offset + received_record_bytes(record)},
+                  charge_of(record.length)); // Commit.
   if (const auto wake_at = side_.wake_at_charge.load(); wake_at != 0) [[unlikely]]
     if (side_.head.charge() >= wake_at)
       notify_node(state_, line_);

@@ -6,8 +6,43 @@ namespace {
 constexpr std::uint32_t usual_chunk_bytes = 64U << 10;
 constexpr std::uint32_t origin_record_bytes = word_bytes + sizeof(origin);
 
+constexpr std::size_t max_counted_senders = 65536;
+
 /// A congested port takes at most this much beyond its buffer: what senders had on the way.
 constexpr std::uint32_t max_headroom_bytes = 8U << 20;
+
+/// Calls `on_jump(from, to)` and `on_datagram(offset, header)` for what lies from `place` to
+/// index `end`. Returns where that ends, or nothing if the area is corrupt.
+template <class OnJump, class OnDatagram>
+std::optional<cursor> walk(area received, cursor place, std::uint32_t end, OnJump on_jump,
+                           OnDatagram on_datagram) {
+  const auto is_place = [](std::uint32_t offset) {
+    return offset >= page_bytes && offset <= area_bytes - word_bytes && offset % word_bytes == 0;
+  };
+  if (end - place.index > area_bytes / word_bytes)
+    return std::nullopt;
+  // At most a jump and an origin come before a datagram.
+  for (int detours = 0; is_place(place.offset) && detours <= 2; ++detours) {
+    if (place.index == end)
+      return place;
+    const auto record = received.header(place.offset);
+    if (record.kind == record_kind::jump) {
+      on_jump(place, record.length);
+      place.offset = record.length;
+    } else if (record.kind == record_kind::origin) {
+      place.offset += origin_record_bytes;
+    } else if (record.kind == record_kind::datagram && record.length <= max_datagram_bytes &&
+               record.detail * word_bytes >= sizeof(origin) &&
+               record.detail * word_bytes <= place.offset) {
+      on_datagram(place.offset, record);
+      place = {place.index + 1, place.offset + received_record_bytes(record)};
+      detours = -1;
+    } else {
+      break;
+    }
+  }
+  return std::nullopt;
+}
 
 } // namespace
 
@@ -17,6 +52,54 @@ receive_writer::receive_writer(const mapping& memory)
   pages_.occupy(first);
   chunks_.push_back({first, 0});
   chunk_end_ = first.end();
+}
+
+result<> receive_writer::take_over(std::uint32_t tail) {
+  // The client may be reading meanwhile, though only as far as was published.
+  cursor head;
+  for (int tries = 0; tries < 1'000'000 && (tries == 0 || head != side_.head.place.load());
+       ++tries) {
+    head = side_.head.place;
+    read_charge_ = written_charge_ = side_.head.charges[head.index % 2];
+  }
+  pages_.clear();
+  chunks_.clear();
+  // Of each chunk only the pages that are in use can be found again. The others are simply free.
+  std::uint32_t begin = head.offset;
+  std::uint32_t first_index = head.index;
+  const auto end_chunk = [&](cursor jump, std::uint32_t target) {
+    begin = begin / page_bytes * page_bytes;
+    chunk_end_ = whole_pages(jump.offset + word_bytes);
+    pages_.occupy(chunks_.emplace_back(chunk{{begin, chunk_end_ - begin}, first_index}).pages);
+    begin = target;
+    first_index = jump.index;
+  };
+  const auto end =
+      walk(area_, head, tail, end_chunk, [&](std::uint32_t offset, record_header record) {
+        begin = std::min(begin, offset - record.detail * word_bytes);
+        written_charge_ += charge_of(record.length);
+      });
+  if (!end)
+    return failure{EPROTO, "a received datagram's record is invalid"};
+  end_chunk(*end, 0);
+  tail_ = *end;
+  read_index_ = head.index;
+  side_.tail = published_index_ = tail;
+  side_.wake_at_charge = 0;
+  return refresh();
+}
+
+std::map<std::pair<ip_address, socket_id>, std::uint32_t> receive_writer::unread_by_sender() const {
+  std::map<std::pair<ip_address, socket_id>, std::uint32_t> counts;
+  walk(
+      area_, side_.head.place, tail_.index, [](cursor /*jump*/, std::uint32_t /*target*/) {},
+      [&](std::uint32_t offset, record_header record) {
+        origin from;
+        std::memcpy(&from, area_.at(offset - record.detail * word_bytes), sizeof from);
+        if (counts.size() < max_counted_senders || counts.contains({from.address, from.sender}))
+          ++counts[{from.address, from.sender}];
+      });
+  return counts;
 }
 
 result<> receive_writer::refresh() {

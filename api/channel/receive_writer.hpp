@@ -3,6 +3,7 @@
 #include "api/channel/mapping.hpp"
 
 #include <deque>
+#include <map>
 
 namespace rdsd::channel {
 
@@ -10,6 +11,10 @@ namespace rdsd::channel {
 class receive_writer {
 public:
   explicit receive_writer(const mapping& memory);
+
+  /// For a new daemon: carries on behind the first `tail` datagrams, which are in the channel even
+  /// if they were never published.
+  result<> take_over(std::uint32_t tail);
 
   /// Finds out how far the client has read. Fails if it claims the impossible.
   result<> refresh();
@@ -25,7 +30,7 @@ public:
   /// Fails, and congests the port, if the socket holds all that it may.
   bool append(byte_view payload) {
     const record_header record{static_cast<std::uint32_t>(payload.size()), record_kind::datagram};
-    const std::uint32_t size = record_bytes(record);
+    const std::uint32_t size = received_record_bytes(record);
     if (written_charge_ >= full_at_charge_ || origin_offset_ == 0 || size > room()) [[unlikely]]
       if (!make_room(size))
         return false;
@@ -40,6 +45,8 @@ public:
     return true;
   }
 
+  /// How many datagrams were ever appended.
+  std::uint32_t tail() const { return tail_.index; }
   /// Lets the client see what was appended. Returns whether there was anything.
   bool publish();
 
@@ -51,6 +58,8 @@ public:
   /// As of the last `refresh`.
   std::uint32_t unread_count() const { return tail_.index - read_index_; }
   std::uint64_t unread_bytes() const;
+  /// How many datagrams of each sender are unread. It leaves out what a client has damaged.
+  std::map<std::pair<ip_address, socket_id>, std::uint32_t> unread_by_sender() const;
 
 private:
   /// What a record's header can express. A small datagram may follow a large one in its chunk.

@@ -13,21 +13,23 @@ namespace rdsd::channel {
 
 enum class record_kind : std::uint8_t {
   datagram = 1,
-  /// Send area only. Eight bytes of cookie lie between header and payload.
-  datagram_with_cookie = 2,
   /// The stream goes on at the offset in `length`.
   jump = 3,
   /// Receive area only. An `origin` follows.
   origin = 4,
 };
 
+/// The first two each put a word between a sent datagram's header and its payload, in this order.
+enum send_flag : std::uint16_t { has_cookie = 1, has_deadline = 2, stops_flow = 4 };
+
 struct record_header {
   std::uint32_t length = 0;
   record_kind kind{};
   /// Send area: the node writes it if the datagram failed.
   outcome ending = outcome::acknowledged;
-  /// Receive area: how many words before this header the datagram's `origin` begins.
-  std::uint16_t origin_distance = 0;
+  /// Send area: `send_flag` bits. Receive area: how many words before this header the datagram's
+  /// `origin` begins.
+  std::uint16_t detail = 0;
 };
 
 inline constexpr std::uint32_t word_bytes = 8;
@@ -47,13 +49,17 @@ constexpr std::uint32_t whole_words(std::uint32_t bytes) {
   return (bytes + word_bytes - 1) / word_bytes * word_bytes;
 }
 
-/// From a datagram's header to its payload.
-constexpr std::uint32_t payload_distance(record_kind kind) {
-  return kind == record_kind::datagram_with_cookie ? 2 * word_bytes : word_bytes;
+/// From a sent datagram's header to its payload.
+constexpr std::uint32_t payload_distance(record_header sent) {
+  return word_bytes * (1 + (sent.detail & 1U) + (sent.detail >> 1 & 1U));
 }
 
-constexpr std::uint32_t record_bytes(record_header datagram) {
-  return payload_distance(datagram.kind) + whole_words(datagram.length);
+constexpr std::uint32_t sent_record_bytes(record_header sent) {
+  return payload_distance(sent) + whole_words(sent.length);
+}
+
+constexpr std::uint32_t received_record_bytes(record_header received) {
+  return word_bytes + whole_words(received.length);
 }
 
 /// What datagrams count against a buffer limit. Empty ones must count for something.

@@ -1,5 +1,5 @@
-// The event queue of a send_queue. It has no storage of its own: events are read off the flows'
-// records and counters, so it cannot overflow.
+// The event queue of a send_queue. Outcomes have no storage of their own: they are read off the
+// flows' records and counters, so none can be missed.
 #include "api/channel/send_queue.hpp"
 #include "api/channel/token_gate.hpp"
 
@@ -20,6 +20,11 @@ void send_queue::enable_events() {
 std::optional<event> send_queue::next_event() {
   const auto guard = lock();
   for (;;) {
+    if (const auto notice = next_notice()) {
+      if (!side_.with_events.any() && !side_.notices.has_news())
+        lower_event_token();
+      return notice;
+    }
     // Destinations take turns, so that a busy one cannot hide another's failure.
     auto slot = side_.with_events.take_from(side_.next_event_slot);
     if (!slot)
@@ -40,6 +45,20 @@ std::optional<event> send_queue::next_event() {
       lower_event_token();
     return found;
   }
+}
+
+std::optional<event> send_queue::next_notice() {
+  auto& ring = side_.notices;
+  if (const auto head = ring.head.load(); head != ring.tail) {
+    const auto& entry = ring.entries[head % ring.entries.size()];
+    const event found{std::nullopt, entry.about.load(), 0, entry.count, entry.kind};
+    ring.head = head + 1;
+    return found;
+  }
+  if (const auto missed = ring.missed.load(); missed != ring.missed_told)
+    return event{.count = missed - std::exchange(ring.missed_told, missed),
+                 .news = notice_kind::missed};
+  return std::nullopt;
 }
 
 std::optional<event> send_queue::event_of(flow_slot& flow) {
@@ -69,7 +88,7 @@ bool send_queue::has_event(flow_slot& flow) {
 
 bool send_queue::lower_event_token() {
   return lower_token(side_.event_token, line_, token_kind::events,
-                     [this] { return !side_.with_events.any(); });
+                     [this] { return !side_.with_events.any() && !side_.notices.has_news(); });
 }
 
 } // namespace rdsd::channel

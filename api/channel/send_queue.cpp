@@ -12,7 +12,7 @@ admission send_queue::try_send(const outgoing& datagram, bool will_poll) {
       side_.latest_send_failed = 0;
       if (side_.has_ballast.load(relaxed) != 0) [[unlikely]]
         state_.requests.fetch_or(request::drop_ballast);
-    } else if (will_poll && verdict != admission::clogged) {
+    } else if (will_poll && (verdict == admission::full || verdict == admission::congested)) {
       turn_away(slot);
     } else {
       return verdict;
@@ -23,9 +23,11 @@ admission send_queue::try_send(const outgoing& datagram, bool will_poll) {
 }
 
 admission send_queue::admit(const outgoing& datagram, std::optional<std::uint32_t>& slot) {
-  const record_header record{datagram.size, datagram.cookie == 0
-                                                ? record_kind::datagram
-                                                : record_kind::datagram_with_cookie};
+  const auto flags = (datagram.cookie != 0 ? has_cookie : 0) |
+                     (datagram.terms.deadline != send_terms{}.deadline ? has_deadline : 0) |
+                     (datagram.terms.stops_flow ? stops_flow : 0);
+  const record_header record{
+      datagram.size, record_kind::datagram, {}, static_cast<std::uint16_t>(flags)};
   // Running out is announced before the last try, so that no outcome can slip in unnoticed.
   for (bool last_try = false;; last_try = true) {
     const bool outcomes_due = last_try && reap_every_flow();
@@ -35,11 +37,14 @@ admission send_queue::admit(const outgoing& datagram, std::optional<std::uint32_
     }
     if (slot) [[likely]] {
       auto& flow = side_.slots[*slot];
+      if (flow.stopped.load() != 0) [[unlikely]]
+        return admission::stopped;
       if (flow.congested.load() != 0) [[unlikely]]
         return admission::congested;
       if (!has_room(flow.backlog(), side_.backlog(), state_.send_buffer_bytes())) [[unlikely]]
         return admission::full;
-      if (const auto offset = chunks_.reserve(flow, record_bytes(record)); offset != 0) [[likely]] {
+      if (const auto offset = chunks_.reserve(flow, sent_record_bytes(record)); offset != 0)
+          [[likely]] {
         if (last_try) [[unlikely]]
           side_.exhausted = 0;
         append(*slot, offset, record, datagram);
@@ -67,7 +72,9 @@ void send_queue::append(std::uint32_t slot, std::uint32_t offset, record_header 
   area_.set_header(offset, record);
   if (datagram.cookie != 0)
     std::memcpy(area_.at(offset + word_bytes), &datagram.cookie, sizeof datagram.cookie);
-  std::byte* out = area_.at(offset + payload_distance(record.kind));
+  std::byte* out = area_.at(offset + payload_distance(record));
+  if ((record.detail & has_deadline) != 0)
+    std::memcpy(out - word_bytes, &datagram.terms.deadline, word_bytes);
   for (const auto& part : datagram.parts) {
     if (part.iov_len != 0)
       std::memcpy(out, part.iov_base, part.iov_len);
@@ -77,7 +84,8 @@ void send_queue::append(std::uint32_t slot, std::uint32_t offset, record_header 
   side_.sent_charge.store(side_.sent_charge.load(relaxed) + charge, relaxed);
   side_.sent_count.store(side_.sent_count.load(relaxed) + 1, relaxed);
   auto& tail = side_.slots[slot].tail;
-  tail.step({tail.place.load(relaxed).index + 1, offset + record_bytes(record)}, charge); // Commit.
+  tail.step({tail.place.load(relaxed).index + 1, offset + sent_record_bytes(record)},
+            charge); // Commit.
   side_.changed.add(slot);
 }
 
@@ -123,6 +131,8 @@ backlog send_queue::backlog_of(const std::optional<endpoint>& destination) {
     const auto& flow = side_.slots[*slot];
     measure(flow, flow.tail.place.load().index - flow.resolved.load().index);
     sum.congested = flow.congested != 0;
+    sum.down = flow.down != 0;
+    sum.stopped = flow.stopped != 0;
   }
   return sum;
 }
@@ -173,10 +183,22 @@ std::vector<milestone> send_queue::cancel(const endpoint& destination) {
   return pending;
 }
 
+bool send_queue::try_resume(const endpoint& destination) {
+  const auto guard = lock();
+  const auto slot = table_.find(destination);
+  if (!slot || side_.slots[*slot].stopped == 0)
+    return true;
+  auto& flow = side_.slots[*slot];
+  const bool idle = flow.resolved.load().index == flow.tail.place.load().index;
+  if (idle)
+    flow.stopped = 0;
+  return idle;
+}
+
 bool send_queue::reached(std::vector<milestone>& pending) const {
   while (!pending.empty()) {
     const auto [slot, index] = pending.back();
-    if (static_cast<std::int32_t>(side_.slots[slot].resolved.load().index - index) < 0)
+    if (is_before(side_.slots[slot].resolved.load().index, index))
       return false;
     pending.pop_back();
   }

@@ -18,6 +18,7 @@ struct outgoing {
   /// The sum of the parts, at most `max_datagram_bytes`.
   std::uint32_t size = 0;
   std::uint64_t cookie = 0;
+  send_terms terms;
 };
 
 enum class admission : std::uint8_t {
@@ -27,6 +28,8 @@ enum class admission : std::uint8_t {
   full,
   /// No room, and no outcome is due that would make any: unread events hold it all.
   clogged,
+  /// An earlier failure has stopped the flow.
+  stopped,
 };
 
 struct backlog {
@@ -36,14 +39,17 @@ struct backlog {
   std::uint64_t refused = 0;
   std::uint64_t in_doubt = 0;
   bool congested = false;
+  bool down = false;
+  bool stopped = false;
 };
 
 struct event {
-  /// Empty if the destination has become writable.
+  /// If this is empty, `news` says what has happened.
   std::optional<outcome> ending;
   endpoint destination;
   std::uint64_t cookie = 0;
   std::uint64_t count = 0;
+  notice_kind news = notice_kind::writable;
 };
 
 /// A point in a flow that somebody waits for.
@@ -72,6 +78,8 @@ public:
   std::optional<outcome> take_failure(const std::optional<endpoint>& destination);
 
   std::vector<milestone> cancel(const endpoint& destination);
+  /// Lets a stopped flow start again. Fails while it has datagrams without an outcome.
+  bool try_resume(const endpoint& destination);
   /// Removes those that have been reached, and returns whether all have.
   bool reached(std::vector<milestone>& pending) const;
 
@@ -94,6 +102,7 @@ private:
   /// The slots of `destination`, as a half-open range.
   std::pair<std::uint32_t, std::uint32_t> slots_of(const std::optional<endpoint>& destination);
   std::optional<event> event_of(flow_slot& flow);
+  std::optional<event> next_notice();
   bool has_event(flow_slot& flow);
   bool lower_event_token();
   void repair();

@@ -1,6 +1,7 @@
 #include "api/channel/send_reader.hpp"
 
 #include "api/channel/futex.hpp"
+#include "api/channel/notices.hpp"
 
 namespace rdsd::channel {
 namespace {
@@ -9,12 +10,36 @@ failure corrupt(std::string what) {
   return {EPROTO, std::move(what)};
 }
 
-template <class T>
-void add(shared<T>& total, T amount) {
-  total.store(total.load(relaxed) + amount, std::memory_order_release);
+/// The node's totals in a flow slot or a send side, in the order of a `resolution`.
+template <class Holder>
+std::array<shared<std::uint64_t>*, 4> totals_of(Holder& holder) {
+  return {&holder.resolved_charge, &holder.acknowledged, &holder.refused, &holder.in_doubt};
 }
 
 } // namespace
+
+void send_reader::take_over() {
+  if (const resolution unfinished = side_.intent;
+      side_.has_intent != 0 && unfinished.slot < max_flows &&
+      side_.slots[unfinished.slot].resolved.load() != unfinished.resolved)
+    carry_out(unfinished);
+  side_.has_intent = 0;
+  flows_.resize(std::min(side_.slots_used.load(), max_flows));
+  for (std::uint32_t slot = 0; slot < flows_.size(); ++slot) {
+    auto& theirs = side_.slots[slot];
+    flows_[slot].view.start = flows_[slot].view.end = theirs.resolved;
+    flows_[slot].room_wanted = theirs.room_granted;
+    theirs.congested = theirs.down = 0;
+    failures_ = std::max(failures_, theirs.last_failure >> 8);
+    side_.to_harvest.add(slot);
+    note_event(slot);
+  }
+  post_absence(state_);
+  post(notice_kind::daemon_back);
+  state_.daemon_is_away = 0;
+  side_.has_sleepers = 1; // Our predecessor may have cleared it without waking them.
+  progressed_ = wake_due_ = true;
+}
 
 result<> send_reader::collect(bool thorough, std::vector<flow_change>& changes) {
   if (thorough)
@@ -29,18 +54,18 @@ result<> send_reader::collect(bool thorough, std::vector<flow_change>& changes) 
 result<> send_reader::look_at(std::uint32_t slot, std::vector<flow_change>& changes) {
   if (slot >= flows_.size())
     flows_.resize(slot + 1);
-  auto& [view, resolved_charge, cancels, room_wanted, congested] = flows_[slot];
+  auto& [view, cancels, room_wanted, congested] = flows_[slot];
   const auto& theirs = side_.slots[slot];
 
   // The tail is read before the cancel, so nothing that was sent after a cancel is seen without it.
-  std::uint32_t end = theirs.tail.place.load().index;
+  cursor end = theirs.tail.place;
   std::optional<cursor> cancel;
-  if (const auto seen = theirs.cancels.load(); std::exchange(cancels, seen) != seen) {
-    cancel = theirs.cancel.load();
-    if (static_cast<std::int32_t>(cancel->index - end) > 0)
-      end = cancel->index;
-  }
-  const std::uint32_t added = end - view.end;
+  if (const auto seen = theirs.cancels.load(); std::exchange(cancels, seen) != seen)
+    if (const cursor wish = theirs.cancel; wish.offset != 0)
+      cancel = wish;
+  if (cancel && is_before(end.index, cancel->index))
+    end = *cancel;
+  const std::uint32_t added = end.index - view.end.index;
   if (outstanding_ + added > max_outstanding)
     return corrupt("a flow's tail is out of range");
 
@@ -48,13 +73,15 @@ result<> send_reader::look_at(std::uint32_t slot, std::vector<flow_change>& chan
   if (view.outstanding() == 0) {
     const auto destination = theirs.destination.load();
     change.reassigned = std::exchange(view.destination, destination) != destination;
-    if (change.reassigned)
+    if (change.reassigned) {
       set_congested(slot, false);
+      set_down(slot, false);
+    }
     if (const auto restart = theirs.restart.load();
         added != 0 && restart.index == view.start.index && restart.offset != 0)
       view.start = restart;
   }
-  if (cancel && cancel->index - view.end <= added && cancel->index != view.start.index)
+  if (cancel && cancel->index - view.end.index <= added && cancel->index != view.start.index)
     view.cancel = cancel;
   view.end = end;
   outstanding_ += added;
@@ -68,52 +95,88 @@ result<> send_reader::acknowledge(std::uint32_t slot, std::uint32_t count,
                                   std::uint64_t payload_bytes, cursor end) {
   if (count > flow(slot).outstanding() || end.index != flow(slot).start.index + count)
     return corrupt("two flows have one destination");
-  add<std::uint64_t>(side_.slots[slot].acknowledged, count);
-  add<std::uint64_t>(side_.acknowledged, count);
-  resolve(slot, count, payload_bytes, end);
+  resolve(slot, outcome::acknowledged, payload_bytes, end, false);
   return {};
 }
 
-result<> send_reader::fail(std::uint32_t slot, std::uint32_t count, outcome ending) {
+result<> send_reader::conclude(std::uint32_t slot, std::uint32_t count, outcome ending) {
   if (count > flow(slot).outstanding())
     return corrupt("two flows have one destination");
   cursor place = flow(slot).start;
   std::uint64_t payload_bytes = 0;
+  bool stops = false;
   for (std::uint32_t i = 0; i < count; ++i) {
     auto record = checked_record_at(area_, place.offset);
     if (!record)
       return corrupt("a datagram's record is invalid");
     record->header.ending = ending;
     area_.set_header(record->offset, record->header);
+    stops = stops || (record->header.detail & stops_flow) != 0;
     payload_bytes += record->header.length;
     place = {place.index + 1, record->end()};
   }
-  auto& theirs = side_.slots[slot];
-  add<std::uint64_t>(is_in_doubt(ending) ? theirs.in_doubt : theirs.refused, count);
-  add<std::uint64_t>(is_in_doubt(ending) ? side_.in_doubt : side_.refused, count);
-  theirs.last_failure = ++failures_ << 8 | static_cast<std::uint8_t>(ending);
-  resolve(slot, count, payload_bytes, place);
+  resolve(slot, ending, payload_bytes, place, stops && ending != outcome::acknowledged);
   return {};
 }
 
-void send_reader::resolve(std::uint32_t slot, std::uint32_t count, std::uint64_t payload_bytes,
-                          cursor end) {
-  auto& ours = flows_[slot];
-  auto& theirs = side_.slots[slot];
-  if (ours.view.cancel && ours.view.cancel->index - ours.view.start.index <= count)
-    ours.view.cancel.reset();
-  ours.view.start = end;
+void send_reader::resolve(std::uint32_t slot, outcome ending, std::uint64_t payload_bytes,
+                          cursor end, bool stops) {
+  auto& view = flow(slot);
+  const std::uint32_t count = end.index - view.start.index;
+  if (view.cancel && !is_before(end.index, view.cancel->index))
+    view.cancel.reset();
+  view.start = end;
   outstanding_ -= count;
-  // Whoever sees the flow resolved sees the socket's totals too, and whoever sees room finds the
-  // chunks to go with it or tries again.
-  const auto charge = charge_of(payload_bytes, count);
-  add(side_.resolved_charge, charge);
-  theirs.resolved_charge.store(ours.resolved_charge += charge, std::memory_order_release);
-  add(side_.resolved_count, count);
-  theirs.resolved = end;
+
+  auto& theirs = side_.slots[slot];
+  resolution change{slot, stops ? 1U : 0U, end, theirs.last_failure, side_.resolved_count + count};
+  std::array<std::uint64_t, 4> added{charge_of(payload_bytes, count)};
+  added[ending == outcome::acknowledged ? 1 : 2 + (is_in_doubt(ending) ? 1U : 0U)] = count;
+  for (std::size_t i = 0; i < added.size(); ++i) {
+    change.flow_totals[i] = totals_of(theirs)[i]->load(relaxed) + added[i];
+    change.socket_totals[i] = totals_of(side_)[i]->load(relaxed) + added[i];
+  }
+  if (ending != outcome::acknowledged)
+    change.last_failure = ++failures_ << 8 | static_cast<std::uint8_t>(ending);
+  side_.intent = change;
+  side_.has_intent.store(1, std::memory_order_release);
+  carry_out(change);
+  side_.has_intent.store(0, std::memory_order_release);
   side_.to_harvest.add(slot);
   note_event(slot);
   progressed_ = wake_due_ = true;
+}
+
+void send_reader::carry_out(const resolution& change) {
+  auto& theirs = side_.slots[change.slot];
+  if (change.stops_flow != 0)
+    theirs.stopped = 1;
+  for (std::size_t i = 0; i < change.flow_totals.size(); ++i) {
+    totals_of(side_)[i]->store(change.socket_totals[i], std::memory_order_release);
+    totals_of(theirs)[i]->store(change.flow_totals[i], std::memory_order_release);
+  }
+  theirs.last_failure.store(change.last_failure, std::memory_order_release);
+  side_.resolved_count.store(change.resolved_count, std::memory_order_release);
+  theirs.resolved = change.resolved; // Whoever sees this sees the rest.
+}
+
+cursor send_reader::expired(std::uint32_t slot, send_terms::time_point now,
+                            send_terms::time_point& next) {
+  cursor place = flow(slot).start;
+  while (place.index != flow(slot).end.index) {
+    const auto record = checked_record_at(area_, place.offset);
+    const auto deadline = record ? record->terms(area_).deadline : next;
+    if (!record || deadline > now) {
+      next = std::min(next, deadline);
+      break;
+    }
+    place = {place.index + 1, record->end()};
+  }
+  return place;
+}
+
+void send_reader::post(notice_kind kind, const endpoint& about, std::uint32_t count) {
+  event_due_ = post_notice(state_, kind, about, count) || event_due_;
 }
 
 void send_reader::set_congested(std::uint32_t slot, bool congested) {

@@ -13,8 +13,15 @@ struct checked_record {
   std::uint32_t offset = 0;
   record_header header;
 
-  std::uint32_t payload_offset() const { return offset + payload_distance(header.kind); }
-  std::uint32_t end() const { return offset + record_bytes(header); }
+  std::uint32_t payload_offset() const { return offset + payload_distance(header); }
+  std::uint32_t end() const { return offset + sent_record_bytes(header); }
+
+  send_terms terms(area sent) const {
+    send_terms found{.stops_flow = (header.detail & stops_flow) != 0};
+    if ((header.detail & has_deadline) != 0)
+      std::memcpy(&found.deadline, sent.at(payload_offset() - word_bytes), word_bytes);
+    return found;
+  }
 };
 
 /// The datagram at `offset`, behind a jump if there is one. Empty if the area is corrupt there.
@@ -27,9 +34,8 @@ inline std::optional<checked_record> checked_record_at(area sent, std::uint32_t 
   checked_record found{offset, sent.header(offset)};
   if (found.header.kind == record_kind::jump && is_place(found.header.length)) [[unlikely]]
     found = {found.header.length, sent.header(found.header.length)};
-  if ((found.header.kind != record_kind::datagram &&
-       found.header.kind != record_kind::datagram_with_cookie) ||
-      found.header.length > max_datagram_bytes || found.end() > area_bytes)
+  if (found.header.kind != record_kind::datagram || found.header.length > max_datagram_bytes ||
+      found.end() > area_bytes)
     return std::nullopt;
   return found;
 }
@@ -38,13 +44,13 @@ inline std::optional<checked_record> checked_record_at(area sent, std::uint32_t 
 struct flow_view {
   /// Valid while datagrams are outstanding, and until the slot is reported as `reassigned`.
   endpoint destination;
-  /// The oldest datagram without an outcome, and the index behind the newest.
+  /// The oldest datagram without an outcome, and the place behind the newest.
   cursor start;
-  std::uint32_t end = 0;
+  cursor end;
   /// The client has given up on all before this.
   std::optional<cursor> cancel;
 
-  std::uint32_t outstanding() const { return end - start.index; }
+  std::uint32_t outstanding() const { return end.index - start.index; }
 };
 
 struct flow_change {
@@ -68,12 +74,21 @@ public:
   explicit send_reader(const mapping& memory)
       : state_(memory.state()), side_(state_.send), area_(memory.send_area()) {}
 
+  /// For a new daemon: carries on from the outcomes that the channel has. A thorough `collect`
+  /// follows.
+  void take_over();
+
   bool has_changes() const { return side_.changed.any(); }
   /// Takes note of what the client has done, and appends the slots concerned. `thorough` looks at
   /// every slot, for what a client committed but did not live to announce.
   result<> collect(bool thorough, std::vector<flow_change>& changes);
 
   flow_view& flow(std::uint32_t slot) { return flows_[slot].view; }
+  std::uint32_t slot_count() const { return static_cast<std::uint32_t>(flows_.size()); }
+  const flow_slot& shared_slot(std::uint32_t slot) const { return side_.slots[slot]; }
+  /// The place behind the flow's oldest datagrams whose deadline has passed. `next` is lowered to
+  /// the deadline of the one that follows them.
+  cursor expired(std::uint32_t slot, send_terms::time_point now, send_terms::time_point& next);
   std::uint64_t outstanding() const { return outstanding_; }
   /// Whether the client will soon have to wait for outcomes.
   bool is_filling_up() const { return side_.backlog() > state_.send_buffer_bytes() / 4; }
@@ -81,8 +96,11 @@ public:
   /// Gives a flow's oldest `count` datagrams their outcome. Nothing may read them afterwards.
   result<> acknowledge(std::uint32_t slot, std::uint32_t count, std::uint64_t payload_bytes,
                        cursor end);
-  result<> fail(std::uint32_t slot, std::uint32_t count, outcome ending);
+  /// The same for any outcome. It reads the records for what it needs to know.
+  result<> conclude(std::uint32_t slot, std::uint32_t count, outcome ending);
   void set_congested(std::uint32_t slot, bool congested);
+  void set_down(std::uint32_t slot, bool down) { side_.slots[slot].down = down ? 1 : 0; }
+  void post(notice_kind kind, const endpoint& about = {}, std::uint32_t count = 0);
 
   /// Tells the client of the room that it asked for, and wakes its sleepers. Call it after any of
   /// the above, and after the send buffer's size has changed.
@@ -91,14 +109,15 @@ public:
 private:
   struct tracked_flow {
     flow_view view;
-    std::uint64_t resolved_charge = 0;
     std::uint32_t cancels = 0;
     std::uint32_t room_wanted = 0;
     bool congested = false;
   };
 
   result<> look_at(std::uint32_t slot, std::vector<flow_change>& changes);
-  void resolve(std::uint32_t slot, std::uint32_t count, std::uint64_t payload_bytes, cursor end);
+  void resolve(std::uint32_t slot, outcome ending, std::uint64_t payload_bytes, cursor end,
+               bool stops);
+  void carry_out(const resolution& change);
   void note_event(std::uint32_t slot);
 
   header& state_;

@@ -17,15 +17,31 @@ void raise_token(token_state& token, SendToken send_token) {
   token.signalling.fetch_add(1);
 }
 
+/// For a node whose predecessor may have died between raising the flag and sending its token.
+/// Nobody knows whether that token is there, so it sends too many, and has the client count them:
+/// a client that is in the middle of a call may take one for the missing token and one for this.
+template <class SendToken>
+void repair_token(token_state& token, SendToken send_token) {
+  if (token.signalling.load() % 2 == 0)
+    return;
+  token.raised = 1;
+  send_token();
+  send_token();
+  token.owed_is_unknown = 1;
+  token.signalling.fetch_add(1);
+}
+
 /// After a crash, works out what is owed. Fails while the node is in the middle of signalling.
 inline bool recount_tokens(token_state& token, node_line& line, token_kind kind) {
+  token.owed_is_unknown = 0; // First, since the node may set it again at any time.
   const auto before = token.signalling.load();
   const auto present = line.count_tokens(kind);
   const auto raised = token.raised.load();
-  if (before % 2 != 0 || token.signalling.load() != before)
+  if (before % 2 != 0 || token.signalling.load() != before) {
+    token.owed_is_unknown = 1;
     return false;
+  }
   token.owed = present - std::min(present, raised);
-  token.owed_is_unknown = 0;
   return true;
 }
 

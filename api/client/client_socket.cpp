@@ -1,5 +1,7 @@
 #include "api/client/client_socket.hpp"
 
+#include "api/client/patience.hpp"
+
 #include <fcntl.h>
 #include <linux/sockios.h>
 #include <poll.h>
@@ -23,8 +25,9 @@ std::optional<endpoint> client_socket::peer() const {
 }
 
 result<control::answer> client_socket::ask(control::verb what, const endpoint& where) const {
-  return control::ask_daemon(bell_->daemon_path(),
-                             {.what = what, .address = where.address, .port = where.port}, fd_);
+  const control::request question{.what = what, .address = where.address, .port = where.port};
+  return through_restarts(fd_,
+                          [&] { return control::ask_daemon(bell_->daemon_path(), question, fd_); });
 }
 
 result<int> client_socket::event_fd() {
@@ -49,13 +52,10 @@ bool client_socket::has_hung_up() {
 }
 
 bool client_socket::ring() {
-  if (bell_->ring(state().cookie))
-    return true;
-  if (has_hung_up())
-    return false;
-  // The daemon lives, but our connection to it is gone.
-  auto another = control::daemon_connection::open(bell_->daemon_path());
-  return another && doorbell{std::move(*another)}.ring(state().cookie);
+  const bool heard = bell_->ring(state().cookie);
+  if (!heard)
+    has_hung_up(); // It may be more than away.
+  return heard;
 }
 
 void client_socket::add_ballast() {

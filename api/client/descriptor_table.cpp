@@ -1,5 +1,7 @@
 #include "api/client/descriptor_table.hpp"
 
+#include "api/client/patience.hpp"
+
 #include <map>
 #include <mutex>
 
@@ -100,6 +102,38 @@ private:
   std::map<std::uint64_t, std::weak_ptr<doorbell>> bells_;
 };
 
+result<int> try_open_socket() {
+  auto daemon = control::daemon_connection::open();
+  if (!daemon)
+    return daemon.error();
+  auto got = daemon->ask({.what = control::verb::open});
+  if (!got)
+    return got.error();
+  auto& [descriptor, memfd] = got->attached;
+  auto memory = channel::mapping::open(memfd.get());
+  if (!memory)
+    return memory.error();
+  channel::prepare_locks((*memory)->state());
+  const auto entered =
+      registry::instance().enter(descriptor.get(), std::move(*memory), std::move(*daemon), true);
+  if (!entered)
+    return entered.error();
+  return descriptor.release();
+}
+
+result<> try_attach_socket(int fd, const std::string& path) {
+  auto daemon = control::daemon_connection::open(path);
+  if (!daemon)
+    return daemon.error();
+  const auto got = daemon->ask({.what = control::verb::share_channel}, fd);
+  if (!got)
+    return got.error();
+  auto memory = channel::mapping::open(got->attached[0].get());
+  if (!memory)
+    return memory.error();
+  return registry::instance().enter(fd, std::move(*memory), std::move(*daemon), false);
+}
+
 } // namespace
 
 socket_lease::socket_lease(int fd) : entry_(find_entry(fd)) {
@@ -122,38 +156,14 @@ socket_lease::~socket_lease() {
 }
 
 result<int> open_socket() {
-  auto daemon = control::daemon_connection::open();
-  if (!daemon)
-    return daemon.error();
-  auto got = daemon->ask({.what = control::verb::open});
-  if (!got)
-    return got.error();
-  auto& [descriptor, memfd] = got->attached;
-  auto memory = channel::mapping::open(memfd.get());
-  if (!memory)
-    return memory.error();
-  channel::prepare_locks((*memory)->state());
-  const auto entered =
-      registry::instance().enter(descriptor.get(), std::move(*memory), std::move(*daemon), true);
-  if (!entered)
-    return entered.error();
-  return descriptor.release();
+  return through_restarts(try_open_socket);
 }
 
 result<> attach_socket(int fd) {
   const auto path = control::daemon_path_of(fd);
   if (!path)
     return path.error();
-  auto daemon = control::daemon_connection::open(*path);
-  if (!daemon)
-    return daemon.error();
-  const auto got = daemon->ask({.what = control::verb::share_channel}, fd);
-  if (!got)
-    return got.error();
-  auto memory = channel::mapping::open(got->attached[0].get());
-  if (!memory)
-    return memory.error();
-  return registry::instance().enter(fd, std::move(*memory), std::move(*daemon), false);
+  return through_restarts(fd, [&] { return try_attach_socket(fd, *path); });
 }
 
 result<> close_socket(int fd) {

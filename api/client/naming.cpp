@@ -1,5 +1,6 @@
 // Making, naming and closing sockets.
 #include "api/client/entry.hpp"
+#include "api/client/patience.hpp"
 
 #include <fcntl.h>
 
@@ -44,6 +45,8 @@ int rds_bind(int fd, const sockaddr* address, socklen_t length) {
     if (!where || (!where->address.is_wildcard() && !destination_from(address, length)))
       return where ? -1
                    : fail(EINVAL, "cannot bind: the address is not IPv4 or IPv6, or is cut off");
+    if (socket.bound())
+      return fail(EINVAL, "cannot bind " + to_string(*where) + ": the socket is bound already");
     if (scopes_clash(socket.peer(), *where))
       return fail(EINVAL, "cannot bind: the socket is connected through another interface");
     const auto done = socket.ask(control::verb::bind, *where);
@@ -107,8 +110,10 @@ int rds_source_for(const sockaddr* to, socklen_t to_length, sockaddr* source,
     const auto destination = destination_from(to, to_length);
     if (!destination || check_name_buffer(source, source_length) != 0)
       return -1;
-    const auto got = control::ask_daemon(
-        {}, {.what = control::verb::source_for, .address = destination->address});
+    const auto got = through_restarts([&] {
+      return control::ask_daemon(
+          {}, {.what = control::verb::source_for, .address = destination->address});
+    });
     if (!got)
       return fail(got.error());
     write_name({got->content.address}, source, source_length);

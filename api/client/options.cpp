@@ -70,6 +70,12 @@ int set_socket_option(client_socket& socket, int option, const void* value, sock
   }
 }
 
+channel::shared<std::uint32_t>* flag_option(channel::header& state, int level, int option) {
+  if (level == SOL_RDS && option == RDSD_RECV_SENDER_ID)
+    return &state.wants_sender_id;
+  return level == SOL_RDS && option == RDSD_STOP_ON_FAILURE ? &state.stops_on_failure : nullptr;
+}
+
 template <class T>
 int give(T answer, void* value, socklen_t* length) {
   if (value == nullptr || length == nullptr)
@@ -115,10 +121,11 @@ int rds_setsockopt(int fd, int level, int option, const void* value, socklen_t l
   return with_socket(fd, [&](client_socket& socket) {
     if (level == SOL_SOCKET)
       return set_socket_option(socket, option, value, length);
-    if (level != SOL_RDS || option != RDSD_RECV_SENDER_ID)
+    auto* flag = flag_option(socket.state(), level, option);
+    if (flag == nullptr)
       return unknown_option();
-    return with_value<int>(value, length, [&](int wanted) {
-      socket.state().wants_sender_id = wanted != 0 ? 1 : 0;
+    return with_value<int>(value, length, [flag](int wanted) {
+      *flag = wanted != 0 ? 1 : 0;
       return 0;
     });
   });
@@ -130,8 +137,8 @@ int rds_getsockopt(int fd, int level, int option, void* value, socklen_t* length
       return get_socket_option(socket.state(), option, value, length);
     if (level == SOL_RDS && option == RDSD_SOCKET_ID)
       return give(socket.state().id, value, length);
-    if (level == SOL_RDS && option == RDSD_RECV_SENDER_ID)
-      return give(socket.state().wants_sender_id.load(), value, length);
+    if (const auto* flag = flag_option(socket.state(), level, option))
+      return give(flag->load(), value, length);
     return unknown_option();
   });
 }

@@ -25,6 +25,14 @@ meaning meaning_of(outcome ending) {
     return {RDSD_REASON_NO_ROUTE, ENETUNREACH};
   case outcome::refused_node_limit:
     return {RDSD_REASON_NODE_LIMIT, ENOSPC};
+  case outcome::refused_deadline:
+    return {RDSD_REASON_DEADLINE, ETIME};
+  case outcome::refused_flow_stopped:
+    return {RDSD_REASON_FLOW_STOPPED, EPIPE};
+  case outcome::in_doubt_deadline:
+    return {RDSD_REASON_DEADLINE, ECONNRESET};
+  case outcome::in_doubt_flow_stopped:
+    return {RDSD_REASON_FLOW_STOPPED, ECONNRESET};
   case outcome::in_doubt_cancelled:
     return {RDSD_REASON_CANCELLED, ECONNRESET};
   case outcome::in_doubt_peer_restarted:
@@ -49,12 +57,24 @@ int flush(client_socket& socket, const std::optional<endpoint>& destination, int
   return fail(error, "a datagram " + verdict + ": " + rds_reason_text(reason));
 }
 
+/// For what the node does without its peers. That is soon done, so a signal does not end the wait.
+template <class Condition>
+int await_node(client_socket& socket, Condition is_done) {
+  int error = EINTR;
+  while (error == EINTR)
+    error = wait_for_progress(socket, deadline::from_ms(-1), is_done);
+  return error == 0 ? 0 : fail_waiting(error, "the daemon");
+}
+
 rds_event describe(const channel::event& found) {
-  rds_event event{.type = RDSD_EVENT_WRITABLE,
-                  .cookie = found.cookie,
-                  .count = found.count,
-                  .destination_length = sizeof event.destination};
-  write_name(found.destination, &event.destination, &event.destination_length);
+  static_assert(static_cast<int>(channel::notice_kind::writable) == RDSD_EVENT_WRITABLE &&
+                static_cast<int>(channel::notice_kind::missed) == RDSD_EVENT_MISSED);
+  rds_event event{
+      .type = static_cast<std::uint32_t>(found.news), .cookie = found.cookie, .count = found.count};
+  if (found.destination != endpoint{}) {
+    event.destination_length = sizeof event.destination;
+    write_name(found.destination, &event.destination, &event.destination_length);
+  }
   if (found.ending) {
     const auto failed = is_in_doubt(*found.ending) ? RDSD_EVENT_IN_DOUBT : RDSD_EVENT_REFUSED;
     event.type = *found.ending == outcome::acknowledged ? RDSD_EVENT_ACKNOWLEDGED : failed;
@@ -84,12 +104,16 @@ int rds_cancel(int fd, const sockaddr* to, socklen_t to_length) {
     if (!destination)
       return -1;
     auto pending = socket.sending().cancel(*destination);
-    // The node answers without the peer, so this wait is short, and a signal does not end it.
-    int error = EINTR;
-    while (error == EINTR)
-      error = wait_for_progress(socket, deadline::from_ms(-1),
-                                [&] { return socket.sending().reached(pending); });
-    return error == 0 ? 0 : fail_waiting(error, "the cancel");
+    return await_node(socket, [&] { return socket.sending().reached(pending); });
+  });
+}
+
+int rds_resume(int fd, const sockaddr* to, socklen_t to_length) {
+  return with_socket(fd, [&](client_socket& socket) {
+    const auto destination = destination_from(to, to_length);
+    return destination
+               ? await_node(socket, [&] { return socket.sending().try_resume(*destination); })
+               : -1;
   });
 }
 
@@ -101,8 +125,9 @@ int rds_get_backlog(int fd, const sockaddr* to, socklen_t to_length, rds_backlog
     if (backlog == nullptr)
       return fail(EFAULT, "there is no buffer for the backlog");
     const auto found = socket.sending().backlog_of(destination);
-    *backlog = {found.datagrams, found.payload_bytes, found.acknowledged,
-                found.refused,   found.in_doubt,      found.congested ? 1U : 0U};
+    *backlog = {found.datagrams,      found.payload_bytes,    found.acknowledged,
+                found.refused,        found.in_doubt,         found.congested ? 1U : 0U,
+                found.down ? 1U : 0U, found.stopped ? 1U : 0U};
     return 0;
   });
 }
@@ -161,6 +186,10 @@ const char* rds_reason_text(uint32_t reason) {
     return "the peer restarted";
   case RDSD_REASON_NODE_FAULT:
     return "a fault in this node";
+  case RDSD_REASON_DEADLINE:
+    return "its deadline passed";
+  case RDSD_REASON_FLOW_STOPPED:
+    return "an earlier failure stopped its flow";
   default:
     return "unknown reason";
   }

@@ -7,9 +7,17 @@ using channel::admission;
 
 namespace {
 
+/// What control messages add to a datagram.
+struct extras {
+  std::uint64_t cookie = 0;
+  client::clock::time_point deadline = send_terms{}.deadline;
+};
+
 int fail_for(admission verdict, const endpoint& destination) {
   if (verdict == admission::congested)
     return fail(ENOBUFS, to_string(destination) + " is congested");
+  if (verdict == admission::stopped)
+    return fail(EPIPE, "a failure has stopped the flow to " + to_string(destination));
   if (verdict == admission::clogged)
     return fail(ENOMEM, "the socket's send space is held by events that have not been read");
   return fail_waiting(EAGAIN, "room in the send buffer");
@@ -23,7 +31,7 @@ int send_slowly(client_socket& socket, const channel::outgoing& datagram, admiss
     const auto until = deadline::from_option(socket.state().send_timeout_us);
     const int error = wait_for_progress(socket, until, [&] {
       verdict = socket.sending().try_send(datagram, false);
-      return verdict == admission::accepted || verdict == admission::clogged;
+      return verdict != admission::full && verdict != admission::congested;
     });
     if (error != 0)
       return fail_waiting(error, verdict == admission::congested
@@ -59,7 +67,7 @@ std::optional<endpoint> choose_destination(client_socket& socket, const sockaddr
 }
 
 ssize_t send_datagram(client_socket& socket, std::span<const iovec> parts, int flags,
-                      const sockaddr* to, socklen_t to_length, std::uint64_t cookie) {
+                      const sockaddr* to, socklen_t to_length, const extras& given) {
   if ((flags & ~(MSG_DONTWAIT | MSG_NOSIGNAL)) != 0)
     return fail(EOPNOTSUPP, "cannot send: only MSG_DONTWAIT and MSG_NOSIGNAL are supported");
   const auto destination = choose_destination(socket, to, to_length);
@@ -75,7 +83,12 @@ ssize_t send_datagram(client_socket& socket, std::span<const iovec> parts, int f
   if (check_buffers(parts) != 0)
     return -1;
 
-  const channel::outgoing datagram{*destination, parts, static_cast<std::uint32_t>(size), cookie};
+  const channel::outgoing datagram{
+      *destination,
+      parts,
+      static_cast<std::uint32_t>(size),
+      given.cookie,
+      {given.deadline, socket.state().stops_on_failure.load(channel::relaxed) != 0}};
   if (!socket.is_known_dead()) [[likely]] {
     const auto verdict = socket.sending().try_send(datagram, (flags & MSG_DONTWAIT) != 0);
     if (verdict != admission::accepted && send_slowly(socket, datagram, verdict, flags) != 0)
@@ -84,7 +97,22 @@ ssize_t send_datagram(client_socket& socket, std::span<const iovec> parts, int f
   return socket.is_known_dead() ? fail_waiting(ENETDOWN, {}) : static_cast<ssize_t>(size);
 }
 
-int read_cookie(const msghdr& message, std::uint64_t& cookie) {
+int take_extra(int type, std::uint64_t value, extras& given) {
+  using std::chrono::milliseconds;
+  if (type == RDSD_CMSG_COOKIE) {
+    given.cookie = value;
+    return 0;
+  }
+  if (type != RDSD_CMSG_DEADLINE_MS)
+    return fail(EINVAL, "cannot send: a control message is of an unknown type");
+  if (value > std::uint64_t{1} << 40)
+    return fail(EINVAL, "cannot send: the deadline is more than 2^40 ms away");
+  // Datagrams with the same deadline share a frame.
+  given.deadline = std::chrono::ceil<milliseconds>(client::clock::now()) + milliseconds{value};
+  return 0;
+}
+
+int read_extras(const msghdr& message, extras& given) {
   const auto* bytes = static_cast<const char*>(message.msg_control);
   const std::size_t size = bytes == nullptr ? 0 : message.msg_controllen;
   for (std::size_t at = 0; at + sizeof(cmsghdr) <= size;) {
@@ -93,9 +121,12 @@ int read_cookie(const msghdr& message, std::uint64_t& cookie) {
     if (entry.cmsg_len < sizeof entry || entry.cmsg_len > size - at)
       return fail(EINVAL, "cannot send: a control message has an impossible length");
     if (entry.cmsg_level == SOL_RDS) {
-      if (entry.cmsg_type != RDSD_CMSG_COOKIE || entry.cmsg_len != CMSG_LEN(sizeof cookie))
-        return fail(EINVAL, "cannot send: a control message is not an 8-byte RDSD_CMSG_COOKIE");
-      std::memcpy(&cookie, bytes + at + CMSG_LEN(0), sizeof cookie);
+      std::uint64_t value = 0;
+      if (entry.cmsg_len != CMSG_LEN(sizeof value))
+        return fail(EINVAL, "cannot send: a control message does not hold 8 bytes");
+      std::memcpy(&value, bytes + at + CMSG_LEN(0), sizeof value);
+      if (take_extra(entry.cmsg_type, value, given) != 0)
+        return -1;
     }
     at += CMSG_ALIGN(entry.cmsg_len);
   }
@@ -108,7 +139,7 @@ ssize_t rds_sendto_cookie(int fd, const void* data, size_t size, int flags, cons
                           socklen_t to_length, uint64_t cookie) {
   return with_socket(fd, [&](client_socket& socket) {
     const iovec whole{const_cast<void*>(data), size};
-    return send_datagram(socket, {&whole, 1}, flags, to, to_length, cookie);
+    return send_datagram(socket, {&whole, 1}, flags, to, to_length, {cookie});
   });
 }
 
@@ -123,11 +154,11 @@ ssize_t rds_send(int fd, const void* data, size_t size, int flags) {
 
 ssize_t rds_sendmsg(int fd, const msghdr* message, int flags) {
   return with_socket(fd, [&](client_socket& socket) -> ssize_t {
-    std::uint64_t cookie = 0;
-    if (check_buffers(message) != 0 || read_cookie(*message, cookie) != 0)
+    extras given;
+    if (check_buffers(message) != 0 || read_extras(*message, given) != 0)
       return -1;
     return send_datagram(socket, {message->msg_iov, message->msg_iovlen}, flags,
                          static_cast<const sockaddr*>(message->msg_name), message->msg_namelen,
-                         cookie);
+                         given);
   });
 }

@@ -1,6 +1,8 @@
 #include "api/control/admin.hpp"
 
 #include "api/control/daemon_connection.hpp"
+#include "api/control/discovery.hpp"
+#include "api/control/keeper_protocol.hpp"
 
 namespace rdsd::control {
 namespace {
@@ -11,6 +13,33 @@ constexpr std::chrono::seconds patience{20};
 result<answer> ask(const request& question) {
   const auto daemon = daemon_connection::open({}, patience);
   return daemon ? daemon->ask(question) : daemon.error();
+}
+
+/// Until the process at the other end has closed it.
+result<> await_end(int connection) {
+  std::byte ignored{};
+  while (recv(connection, &ignored, 1, 0) < 0 && errno != ECONNRESET)
+    if (errno != EINTR)
+      return failure{ETIMEDOUT, "a process of the node does not exit"};
+  return {};
+}
+
+/// Returns whether there was anything to end.
+result<bool> shut_down_at(const std::string& path) {
+  const auto daemon = daemon_connection::open(path, patience);
+  if (daemon) {
+    if (const auto told = daemon->ask({.what = verb::stop}); !told)
+      return told.error();
+    if (const auto ended = await_end(daemon->fd()); !ended)
+      return ended.error();
+  }
+  const auto keepers = keeper::connect_all(path, patience);
+  for (const auto& each : keepers) {
+    keeper::tell(each.connection.get(), {.what = keeper::verb::quit});
+    if (const auto ended = await_end(each.connection.get()); !ended)
+      return ended.error();
+  }
+  return daemon || !keepers.empty();
 }
 
 } // namespace
@@ -40,6 +69,15 @@ result<std::uint32_t> reset_links(const std::optional<ip_address>& peer) {
   if (!got)
     return got.error();
   return got->content.count;
+}
+
+result<> shut_down() {
+  for (const auto& path : socket_candidates()) {
+    const auto found = shut_down_at(path);
+    if (!found || *found)
+      return found ? result<>{} : found.error();
+  }
+  return check_daemon();
 }
 
 } // namespace rdsd::control

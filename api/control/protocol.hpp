@@ -30,6 +30,8 @@ enum class verb : std::uint32_t {
   status = 7,
   /// Breaks the links to `where`, or all if that is the wildcard. Replies with how many.
   reset_links = 8,
+  /// The daemon exits, as it does on SIGTERM.
+  stop = 9,
 };
 
 struct request {

@@ -1,4 +1,5 @@
 #include "actors/daemon/daemon.hpp"
+#include "actors/keeper/keeper.hpp"
 #include "api/control/discovery.hpp"
 #include "cli/rdsd/arguments.hpp"
 
@@ -31,6 +32,10 @@ int complain(std::string_view text, int status) {
 }
 
 int run(int argc, const char* const* argv) {
+  if (argc == 2 && std::string_view{argv[0]} == keeper_name) {
+    run_keeper(argv[1]);
+    return 0;
+  }
   auto arguments = parse_arguments(argc, argv);
   if (!arguments)
     return complain(arguments.error().text + " (see rdsd --help)", 2);

@@ -115,7 +115,7 @@ TEST(send_queue, works_on_when_its_index_wraps) {
   const cursor late{UINT32_MAX - 2, slot.tail.place.load().offset};
   slot.tail.place = slot.resolved = slot.harvests[slot.current_harvest].place = late;
   rig.reader.flow(0).start = late;
-  rig.reader.flow(0).end = late.index;
+  rig.reader.flow(0).end = late;
   for (std::uint64_t cookie = 1; cookie <= 6; ++cookie)
     ASSERT_EQ(rig.send(destination(0), pattern(3000), cookie), admission::accepted);
   auto pending = rig.sending.flush({});
@@ -168,6 +168,47 @@ TEST(receive_queue, holds_a_token_exactly_while_a_datagram_waits) {
       ASSERT_EQ(rig.count_tokens(token_kind::datagrams), waiting.empty() ? 0U : 1U);
     }
   });
+}
+
+TEST(take_over, a_new_node_finishes_the_outcome_that_the_last_was_writing) {
+  channel_rig rig;
+  ASSERT_EQ(rig.send(destination(0), "x"), admission::accepted);
+  rig.settle_all();
+  auto& slot = rig.state.send.slots[0];
+  slot.resolved = cursor{};
+  slot.acknowledged = 0;
+  rig.state.send.has_intent = 1;
+  send_reader successor{*rig.memory};
+  successor.take_over();
+  const auto left = rig.sending.backlog_of(destination(0));
+  EXPECT_EQ(std::tuple(left.datagrams, left.acknowledged), std::tuple(0U, 1U));
+}
+
+TEST(take_over, a_token_that_may_or_may_not_have_been_sent_ends_up_right) {
+  for (const bool was_sent : {false, true}) {
+    channel_rig rig;
+    auto& token = rig.state.receive.token;
+    ASSERT_TRUE(rig.deliver("x"));
+    if (!was_sent)
+      rig.take_tokens(token_kind::datagrams, 1);
+    ++token.signalling;
+    repair_token(token, [&rig] { ::send(rig.pairs[0].first.get(), "", 1, 0); });
+    EXPECT_GT(rig.count_tokens(token_kind::datagrams), 0U);
+    EXPECT_EQ(rig.receive(), "x");
+    EXPECT_EQ(rig.count_tokens(token_kind::datagrams), 0U);
+  }
+}
+
+TEST(notices, that_find_no_room_are_counted) {
+  channel_rig rig;
+  rig.sending.enable_events();
+  for (int i = 0; i < 4096 + 5; ++i)
+    rig.reader.post(notice_kind::peer_up, destination(0));
+  for (int i = 0; i < 4096; ++i)
+    ASSERT_EQ(rig.sending.next_event().value().news, notice_kind::peer_up);
+  const auto last = rig.sending.next_event().value();
+  EXPECT_EQ(std::tuple(last.news, last.count), std::tuple(notice_kind::missed, 5U));
+  EXPECT_FALSE(rig.sending.next_event());
 }
 
 /// Runs `body` in a child for ever, and kills it a random while after it has made `progress`.

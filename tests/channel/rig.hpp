@@ -67,7 +67,7 @@ struct channel_rig final : channel::node_line {
         ASSERT_TRUE(succeeds(ending == outcome::acknowledged
                                  ? reader.acknowledge(change.slot, 1, record.header.length,
                                                       {flow.start.index + 1, record.end()})
-                                 : reader.fail(change.slot, 1, ending)));
+                                 : reader.conclude(change.slot, 1, ending)));
       }
     }
     if (reader.announce().event)

@@ -49,6 +49,7 @@ std::string one_of_each() {
     out.write(ack_frame{1, 2, 3});
     out.write(refusal_frame{4, 5, refusal_reason::busy});
     out.write(congestion_frame{4001, true});
+    out.write(closed_frame{4001, {{socket_id{1}, 2}}});
   });
 }
 
@@ -83,7 +84,9 @@ TEST_F(frames, keep_their_bytes) {
                                 "070003000d000000"
                                 "04000000000000000500000002"
                                 "0800030003000000"
-                                "a10f01");
+                                "a10f01"
+"090003000e000000"
+"a10f010000000000000002000000");
 }
 
 TEST_F(frames, are_read_as_written_however_the_input_is_cut) {
@@ -92,7 +95,7 @@ TEST_F(frames, are_read_as_written_however_the_input_is_cut) {
     out.clear();
     const auto used = *read(std::string_view{bytes}.substr(0, cut));
     ASSERT_EQ(*read(std::string_view{bytes}.substr(used)), bytes.size() - used);
-    ASSERT_EQ(out.size(), 7U);
+    ASSERT_EQ(out.size(), 8U);
     const auto& sync = std::get<sync_frame>(out[0].content);
     EXPECT_EQ(sync.key.local, ip("10.0.0.2")) << "as the reader sees it";
     EXPECT_THAT(sync.congested_ports, testing::ElementsAre(80, 443));
@@ -108,7 +111,7 @@ TEST_F(frames, that_are_malformed_name_the_fault) {
     bytes.at(place) = value;
     return bytes + "spare";
   };
-  EXPECT_THAT(complaint(read(with(0, 9))), HasSubstr("unknown type 9"));
+  EXPECT_THAT(complaint(read(with(0, 99))), HasSubstr("unknown type 99"));
   EXPECT_THAT(complaint(read(with(3, 4))), HasSubstr("tag above the limit"));
   EXPECT_THAT(complaint(read(with(7, 1))), HasSubstr("above the limit"));
   EXPECT_THAT(complaint(read(with(4, 13))), HasSubstr("does not fit"));

@@ -48,7 +48,7 @@ struct sending : testing::Test {
       std::vector<tagged_frame> frames;
       EXPECT_TRUE(whole.parts.empty() || reader.read({}, whole.parts.front(), frames));
       for (const auto& each : frames) {
-        const auto& [kind, first, count, flow, records, owner] = std::get<segment>(each.content);
+        const auto& [kind, first, count, flow, records, owner, stops] = std::get<segment>(each.content);
         const auto what = kind == segment_kind::rewind ? "rewinds" : "to";
         lines.push_back(kind == segment_kind::skip ? fmt::format("{}+{} skipped", first, count)
                                                    : fmt::format("{}+{} {} {}", first, count, what,
@@ -201,11 +201,10 @@ TEST_F(receiving, settles_nothing_beyond_a_datagram_that_is_not_in_its_socket_ye
 TEST_F(receiving, keeps_a_refusal_until_it_is_confirmed) {
   ASSERT_TRUE(arrive(1, 2, to_80));
   answer(0, intake::no_socket);
-  ASSERT_TRUE(window.confirm(2));
+  window.confirm(2);
   EXPECT_THAT(window.kept_refusals(), ElementsAre(refusal_frame{1, 2}));
-  ASSERT_TRUE(window.confirm(3));
+  window.confirm(3);
   EXPECT_THAT(window.kept_refusals(), IsEmpty());
-  EXPECT_FALSE(window.confirm(4));
 }
 
 TEST_F(receiving, turns_a_busy_flow_away_until_it_rewinds) {
@@ -237,6 +236,21 @@ TEST_F(receiving, ignores_a_verdict_from_before_the_sender_restarted) {
   EXPECT_EQ(window.settled(), 0U);
   answer(1, intake::complete);
   EXPECT_EQ(window.settled(), 1U);
+}
+
+TEST_F(receiving, ends_recalled_numbers_as_before_and_deals_with_the_gaps_afresh) {
+  window.recall(11, 2, false);
+  window.recall(14, 1, true);
+  window.resume(10);
+  ASSERT_TRUE(arrive(10, 6, to_80));
+  auto fresh = window.next_batch().value();
+  std::vector<sequence> firsts;
+  for (const auto& each : fresh.segments)
+    firsts.insert(firsts.end(), each.count, each.first);
+  EXPECT_THAT(firsts, ElementsAre(10, 13, 15));
+  window.on_verdict(std::move(fresh), 3, intake::complete);
+  EXPECT_EQ(window.settled(), 15U);
+  EXPECT_THAT(window.kept_refusals(), ElementsAre(refusal_frame{14, 1}));
 }
 
 TEST_F(receiving, keeps_a_bounded_number_of_refusals) {

@@ -95,10 +95,11 @@ private:
 
 class descriptor_line final : public client_line {
 public:
-  explicit descriptor_line(std::shared_ptr<descriptor> kernel) : kernel_(std::move(kernel)) {}
+  /// While `is_kept` is set, the descriptor outlives the line.
+  descriptor_line(std::shared_ptr<descriptor> kernel, const bool& is_kept) : kernel_(std::move(kernel)), is_kept_(is_kept) {}
   descriptor_line(const descriptor_line&) = delete;
   descriptor_line& operator=(const descriptor_line&) = delete;
-  ~descriptor_line() override { kernel_->dropped = true; }
+  ~descriptor_line() override { kernel_->dropped = !is_kept_; }
 
   std::shared_ptr<void> watch_for_hang_up(rt::loop& /*home*/,
                                           std::function<void()> on_hang_up) override {
@@ -115,6 +116,7 @@ public:
 
 private:
   std::shared_ptr<descriptor> kernel_;
+  const bool& is_kept_;
 };
 
 } // namespace rdsd::sim

@@ -1,6 +1,17 @@
 #include "tests/sim/client.hpp"
 
 namespace rdsd::sim {
+namespace {
+
+std::string describe_notice(const channel::event& notice) {
+  constexpr std::array names{"up", "down", "restarted", "closed", "away", "back", "missed"};
+  std::string line = names.at(static_cast<std::size_t>(notice.news) - static_cast<std::size_t>(channel::notice_kind::peer_up));
+  if (notice.destination != endpoint{})
+    line += " " + to_string(notice.destination);
+  return notice.count == 0 ? line : line + " " + std::to_string(notice.count);
+}
+
+} // namespace
 
 client::client(std::shared_ptr<channel::mapping> memory, std::function<bool()> ring)
     : memory_(std::move(memory)), ring_(std::move(ring)), sending_(*memory_, *this),
@@ -10,10 +21,9 @@ client::client(std::shared_ptr<channel::mapping> memory, std::function<bool()> r
 }
 
 channel::admission client::send(const endpoint& to, std::string_view payload,
-                                std::uint64_t cookie) {
+                                std::uint64_t cookie, send_terms terms) {
   const iovec whole{const_cast<char*>(payload.data()), payload.size()};
-  return sending_.try_send({to, {&whole, 1}, static_cast<std::uint32_t>(payload.size()), cookie},
-                           true);
+  return sending_.try_send({to, {&whole, 1}, static_cast<std::uint32_t>(payload.size()), cookie, terms}, true);
 }
 
 std::optional<received> client::receive() {
@@ -38,6 +48,10 @@ std::vector<std::string> client::receive_all() {
 std::vector<std::string> client::events() {
   std::vector<std::string> lines;
   while (const auto next = sending_.next_event()) {
+    if (!next->ending && next->news != channel::notice_kind::writable) {
+      notices_.push_back(describe_notice(*next));
+      continue;
+    }
     auto& line = lines.emplace_back(next->ending ? to_string(*next->ending) : "writable");
     if (next->ending == outcome::acknowledged)
       line += " " + std::to_string(next->count) + " up to";
@@ -45,6 +59,11 @@ std::vector<std::string> client::events() {
       line += " " + std::to_string(next->cookie);
   }
   return lines;
+}
+
+std::vector<std::string> client::notices() {
+  events();
+  return std::exchange(notices_, {});
 }
 
 void client::set_buffers(std::uint32_t send_bytes, std::uint32_t receive_bytes) {
@@ -77,6 +96,14 @@ std::string to_string(outcome ending) {
     return "no route";
   case outcome::refused_node_limit:
     return "node limit";
+  case outcome::refused_deadline:
+    return "expired";
+  case outcome::refused_flow_stopped:
+    return "stopped";
+  case outcome::in_doubt_deadline:
+    return "in doubt (expired)";
+  case outcome::in_doubt_flow_stopped:
+    return "in doubt (stopped)";
   case outcome::in_doubt_cancelled:
     return "in doubt (cancelled)";
   case outcome::in_doubt_peer_restarted:

@@ -40,12 +40,14 @@ public:
   bool polls_writable() const { return !kernel_->has_ballast; }
 
   /// As a call that may not wait.
-  channel::admission send(const endpoint& to, std::string_view payload, std::uint64_t cookie = 0);
+  channel::admission send(const endpoint& to, std::string_view payload, std::uint64_t cookie = 0, send_terms terms = {});
   std::optional<received> receive();
   /// The payloads of all that waits.
   std::vector<std::string> receive_all();
   /// All waiting events, each as in "acknowledged 2 up to 7", "no socket 8" or "writable".
   std::vector<std::string> events();
+  /// What `events` has left out, each as in "down 10.0.0.2:0" or "closed 10.0.0.2:80 3".
+  std::vector<std::string> notices();
   std::uint64_t outstanding() { return sending_.backlog_of({}).datagrams; }
   void set_buffers(std::uint32_t send_bytes, std::uint32_t receive_bytes);
   /// The channel stays readable, so that a test can see what became of things.
@@ -64,6 +66,7 @@ private:
   std::shared_ptr<descriptor> kernel_ = std::make_shared<descriptor>();
   channel::send_queue sending_;
   channel::receive_queue receiving_;
+  std::vector<std::string> notices_;
 };
 
 std::string to_string(outcome ending);

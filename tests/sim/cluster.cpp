@@ -1,9 +1,11 @@
 #include "tests/sim/cluster.hpp"
 
 #include "actors/node.hpp"
+#include "actors/recovery.hpp"
 #include "actors/runtime/log.hpp"
 #include "actors/runtime/system.hpp"
 #include "tests/sim/adapters.hpp"
+#include "transport/journal/log.hpp"
 
 #include <deque>
 
@@ -17,12 +19,25 @@ std::size_t node_of(const ip_address& address) {
 } // namespace
 
 struct cluster::parts {
+  /// What a keeper holds of a socket, and what its client would ask again.
+  struct kept {
+    std::shared_ptr<descriptor> kernel;
+    std::shared_ptr<channel::mapping> memory;
+    socket_id id{};
+    std::uint64_t cookie = 0;
+    endpoint wanted;
+  };
+
   struct host {
     std::unique_ptr<node_context> context;
-    std::vector<std::shared_ptr<descriptor>> descriptors;
+    unique_fd journal_file;
+    std::unique_ptr<journal::log> journal;
+    std::vector<kept> sockets;
     /// Cookies whose doorbell has been rung.
     std::deque<std::uint64_t> rings;
     bool reachable = true;
+    bool has_crashed = false;
+    std::size_t points_until_crash = 0;
   };
 
   parts(std::size_t node_count, std::uint64_t seed)
@@ -42,16 +57,40 @@ struct cluster::parts {
   void boot(std::size_t node) {
     auto& home = enter(node);
     home.set_poll_window(std::chrono::microseconds{dice.below(2) * 50});
-    auto& context = hosts[node].context = std::make_unique<node_context>();
+    auto& here = hosts[node];
+    if (!here.has_crashed)
+      here.journal_file = std::move(*journal::log::create());
+    here.has_crashed = false;
+    here.points_until_crash = 0;
+    here.journal = std::move(*journal::log::open(here.journal_file.get()));
+    auto& context = here.context = std::make_unique<node_context>();
+    context->journal = here.journal.get();
     context->node_id = node + 1;
-    context->incarnation = dice.any() | 1;
+    begin_journal(*context, dice.any() | 1);
+    here.journal->simulate(
+        [&here, &home] {
+          if (here.points_until_crash == 0 || --here.points_until_crash != 0)
+            return;
+          here.has_crashed = true;
+          home.set_halted(true);
+          throw std::runtime_error{"simulated crash"};
+        },
+        dice.magnitude(18));
     context->rdma_unavailable = "it is not simulated";
     context->stop = [](bool /*failed*/) {};
     context->addresses =
         std::make_unique<two_addresses>(std::array{address(node, 0), address(node, 1)});
     context->drivers.push_back(std::make_unique<wire_driver>(
         [this, node](dial_plan plan) { dial(node, std::move(plan)); }));
-    spawn_node(home, *context);
+    std::erase_if(here.sockets, [](const kept& each) { return each.kernel->dropped; });
+    std::vector<open_request> survivors;
+    survivors.reserve(here.sockets.size());
+    for (const auto& each : here.sockets)
+      survivors.push_back({each.memory, std::make_shared<descriptor_line>(each.kernel, here.has_crashed), each.id});
+    spawn_node(home, *context, std::move(survivors));
+    for (const auto& each : here.sockets)
+      if (each.memory->state().is_bound == 0)
+        rt::tell(context->node, bind_request{each.cookie, each.wanted});
   }
 
   void dial(std::size_t node, dial_plan plan) {
@@ -69,7 +108,7 @@ struct cluster::parts {
     if (line->established || dialer.reset || dialer.held)
       return false;
     const auto node = node_of(acceptor.address);
-    if (node >= hosts.size() || !hosts[node].reachable || !hosts[node_of(dialer.address)].reachable)
+    if (node >= hosts.size() || !hosts[node].reachable || hosts[node].has_crashed || !hosts[node_of(dialer.address)].reachable)
       return dialer.reset = true;
     acceptor.closed = false;
     spawn_stream_link(enter(node), *hosts[node].context, std::make_unique<wire_stream>(line, 1),
@@ -90,13 +129,13 @@ struct cluster::parts {
           end.on_ready(readable);
       }
     }
-    for (const auto& each : here.descriptors)
-      if (each->closed && each->on_hang_up)
-        each->on_hang_up();
+    for (const auto& each : here.sockets)
+      if (each.kernel->closed && each.kernel->on_hang_up)
+        each.kernel->on_hang_up();
     for (; !here.rings.empty(); here.rings.pop_front())
       rt::tell(here.context->node, doorbell{here.rings.front()});
     home.advance_to(now);
-    std::erase_if(here.descriptors, [](const auto& each) { return each->dropped; });
+    std::erase_if(here.sockets, [](const kept& each) { return each.kernel->dropped; });
     std::erase_if(wires,
                   [](const auto& each) { return each->ends[0].closed && each->ends[1].closed; });
   }
@@ -104,8 +143,11 @@ struct cluster::parts {
   bool run_actors(std::size_t node, std::size_t most) {
     enter(node);
     const bool any = system.ready_count() != 0;
-    for (; most > 0 && system.ready_count() != 0; --most)
+    for (; most > 0 && system.ready_count() != 0; --most) {
       system.step(dice.below(system.ready_count()));
+      if (hosts[node].has_crashed)
+        system.kill_all();
+    }
     return any;
   }
 
@@ -140,12 +182,13 @@ client& cluster::open(std::size_t node, const endpoint& where) {
   const std::uint64_t cookie = parts_->clients.size() + 1;
   const auto id = memory->state().id = socket_id{here.context->draw()};
   auto& opened = parts_->clients.emplace_back(memory, [&here, cookie] {
-    here.rings.push_back(cookie);
-    return true;
+    if (!here.has_crashed)
+      here.rings.push_back(cookie);
+    return !here.has_crashed;
   });
-  here.descriptors.push_back(opened.kernel());
+  here.sockets.push_back({opened.kernel(), memory, id, cookie, where});
   rt::tell(here.context->node,
-           open_request{memory, std::make_shared<descriptor_line>(opened.kernel()), id, cookie});
+           open_request{memory, std::make_shared<descriptor_line>(opened.kernel(), here.has_crashed), id, cookie});
   rt::tell(here.context->node, bind_request{cookie, where});
   return opened;
 }
@@ -216,8 +259,35 @@ void cluster::reboot(std::size_t node) {
       if (node_of(end.address) == node && !end.closed)
         line->severed = true;
   parts_->enter(node);
+  parts_->hosts[node].has_crashed = false;
   parts_->system.kill_all();
+  for (const auto& each : parts_->hosts[node].sockets)
+    each.kernel->dropped = true;
   parts_->boot(node);
+}
+
+void cluster::crash(std::size_t node) {
+  parts_->enter(node);
+  parts_->hosts[node].has_crashed = true;
+  parts_->system.kill_all();
+}
+
+void cluster::crash_at_journal(std::size_t node, std::size_t points) {
+  parts_->hosts[node].points_until_crash = points;
+}
+
+bool cluster::is_up(std::size_t node) const {
+  return !parts_->hosts[node].has_crashed;
+}
+
+void cluster::restart(std::size_t node) {
+  parts_->hosts[node].points_until_crash = 0;
+  if (!is_up(node))
+    parts_->boot(node);
+}
+
+send_terms::time_point cluster::now() const {
+  return parts_->now;
 }
 
 std::size_t cluster::count_actors(std::size_t node, std::string_view kind) {

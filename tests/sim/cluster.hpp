@@ -43,6 +43,14 @@ public:
   void set_reachable(std::size_t node, bool reachable);
   /// The node comes back with none of its state, and without a word to its peers.
   void reboot(std::size_t node);
+  /// The node's daemon dies, and leaves its journal and sockets: now, or at the `points`th moment
+  /// from now that lies just before or just after a write to the journal.
+  void crash(std::size_t node);
+  void crash_at_journal(std::size_t node, std::size_t points);
+  bool is_up(std::size_t node) const;
+  /// Starts a new daemon if the node has none, and calls off a crash that is still to come.
+  void restart(std::size_t node);
+  send_terms::time_point now() const;
 
   std::size_t count_actors(std::size_t node, std::string_view kind);
   void kill_actor(std::size_t node, std::string_view kind, std::size_t index = 0);

@@ -4,16 +4,21 @@
 
 namespace rdsd::sim {
 
-channel::admission ledger::send(client& from, const endpoint& to, std::size_t size) {
+channel::admission ledger::send(client& from, const endpoint& to, std::size_t size, send_terms terms) {
   const std::uint64_t serial = entries_.size() + 1;
   size = std::max(size, sizeof serial);
-  const auto verdict = from.send(to, test::pattern(size, serial), serial);
+  const auto verdict = from.send(to, test::pattern(size, serial), serial, terms);
   if (verdict == channel::admission::accepted) {
-    entries_.push_back({&from, to, size});
+    entries_.push_back({&from, to, size, terms, resumes_[{&from, to}]});
     outstanding_[{&from, to}].push_back(serial);
     ++open_;
   }
   return verdict;
+}
+
+void ledger::resume(client& from, const endpoint& to) {
+  if (from.sending().backlog_of(to).stopped && from.sending().try_resume(to))
+    ++resumes_[{&from, to}];
 }
 
 bool ledger::receive(client& at) {
@@ -64,6 +69,12 @@ void ledger::conclude(std::uint64_t serial, outcome ending) {
   auto& sent = entries_[serial - 1];
   sent.ending = ending;
   open_ -= sent.written_off ? 0 : 1;
+  if (sent.terms.deadline <= now_)
+    sent.excuses.insert({outcome::refused_deadline, outcome::in_doubt_deadline});
+  if (stopped_.contains({sent.from, sent.to, sent.resumes}))
+    sent.excuses.insert({outcome::refused_flow_stopped, outcome::in_doubt_flow_stopped});
+  if (sent.terms.stops_flow && ending != outcome::acknowledged)
+    stopped_.insert({sent.from, sent.to, sent.resumes});
   EXPECT_TRUE(ending == outcome::acknowledged || sent.written_off || sent.excuses.contains(ending))
       << describe(serial) << " has no cause to end so";
 }
@@ -85,9 +96,14 @@ void ledger::write_off(const client& lost) {
 }
 
 void ledger::audit() const {
+  std::set<std::tuple<const client*, endpoint, std::size_t>> holes;
   for (std::uint64_t serial = 1; serial <= entries_.size(); ++serial) {
     const auto& sent = entries_[serial - 1];
     ASSERT_TRUE(sent.ending || sent.written_off) << describe(serial) << " has no outcome";
+    if (sent.terms.stops_flow && sent.delivered_to == nullptr)
+      holes.insert({sent.from, sent.to, sent.resumes});
+    ASSERT_FALSE(sent.delivered_to != nullptr && holes.contains({sent.from, sent.to, sent.resumes}))
+        << describe(serial) << " arrived after a hole";
     if (sent.ending && !is_in_doubt(*sent.ending)) {
       ASSERT_EQ(sent.delivered_to != nullptr, sent.ending == outcome::acknowledged)
           << describe(serial) << " has an outcome that is untrue";

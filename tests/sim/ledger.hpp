@@ -13,7 +13,11 @@ namespace rdsd::sim {
 class ledger {
 public:
   /// Sends a datagram of at least 8 bytes that carries its own serial number.
-  channel::admission send(client& from, const endpoint& to, std::size_t size);
+  channel::admission send(client& from, const endpoint& to, std::size_t size, send_terms terms = {});
+  /// Lets a stopped flow go on, if it can.
+  void resume(client& from, const endpoint& to);
+  /// Deadlines up to this have passed.
+  void set_time(send_terms::time_point now) { now_ = now; }
   /// These return whether there was anything.
   bool receive(client& at);
   bool take_event(client& of);
@@ -33,6 +37,9 @@ private:
     const client* from = nullptr;
     endpoint to;
     std::size_t size = 0;
+    send_terms terms;
+    /// How often its flow had been resumed.
+    std::size_t resumes = 0;
     std::optional<outcome> ending;
     std::set<outcome> excuses;
     bool written_off = false;
@@ -47,6 +54,10 @@ private:
   std::map<std::pair<const client*, endpoint>, std::deque<std::uint64_t>> outstanding_;
   /// By receiver, the address at which it received, and source.
   std::map<std::tuple<const client*, endpoint, endpoint>, std::uint64_t> latest_;
+  std::map<std::pair<const client*, endpoint>, std::size_t> resumes_;
+  /// Flows that a failure has stopped.
+  std::set<std::tuple<const client*, endpoint, std::size_t>> stopped_;
+  send_terms::time_point now_;
   std::size_t open_ = 0;
 };
 

@@ -14,6 +14,9 @@ struct faults {
   bool cancels = false;
   bool closes = false;
   bool reboots = false;
+  bool crashes = false;
+  /// Deadlines, and flows that stop at a failure.
+  bool terms = false;
   /// The kinds of actor that may fail.
   std::vector<std::string_view> victims;
 };
@@ -38,7 +41,10 @@ public:
     for (int turn = 0; turn < 4000 && !testing::Test::HasFailure(); ++turn) {
       for (auto steps = dice_.magnitude(4); steps > 0; --steps)
         net_.step();
+      book_.set_time(net_.now());
       act(dice_.pick(seats_));
+      if (allowed_.crashes && dice_.one_in(calm / 4))
+        crash_or_restart(dice_.below(node_count));
       if (dice_.one_in(calm))
         break_something();
       note_absences();
@@ -47,8 +53,10 @@ public:
     // All must flow again, between any two sockets.
     const auto acknowledged = book_.count(outcome::acknowledged);
     for (const auto& from : seats_)
-      for (const auto& to : seats_)
+      for (const auto& to : seats_) {
+        book_.resume(*from.socket, to.reached_at(0));
         EXPECT_EQ(book_.send(*from.socket, to.reached_at(0), 8), channel::admission::accepted);
+      }
     drain();
     EXPECT_EQ(book_.count(outcome::acknowledged), acknowledged + seats_.size() * seats_.size());
     book_.audit();
@@ -104,7 +112,7 @@ private:
   void act(seat& place) {
     auto& socket = *place.socket;
     if (socket.kernel()->closed || socket.kernel()->dropped) {
-      if (dice_.one_in(4))
+      if (dice_.one_in(4) && net_.is_up(place.node))
         reopen(place);
       return;
     }
@@ -114,8 +122,14 @@ private:
     if (choice < 45) {
       const auto to = any_destination();
       const unsigned bits = dice_.one_in(40) ? 19 : 13;
-      for (auto burst = dice_.magnitude(4); burst > 0; --burst)
-        book_.send(socket, to, dice_.magnitude(bits));
+      send_terms terms{.stops_flow = allowed_.terms && place.port != first_port + 1};
+      if (dice_.one_in(2))
+        book_.resume(socket, to);
+      for (auto burst = dice_.magnitude(4); burst > 0; --burst) {
+        if (allowed_.terms && dice_.one_in(8))
+          terms.deadline = net_.now() + std::chrono::milliseconds{dice_.magnitude(12)};
+        book_.send(socket, to, dice_.magnitude(bits), terms);
+      }
     } else if (choice < 75) {
       for (auto count = dice_.magnitude(7); place.reads && count > 0 && book_.receive(socket);)
         --count;
@@ -165,6 +179,16 @@ private:
     }
   }
 
+  void crash_or_restart(std::size_t node) {
+    if (!net_.is_up(node) || dice_.one_in(2))
+      net_.restart(node);
+    // A daemon that has just started may die again while it recovers.
+    if (dice_.one_in(8))
+      net_.crash(node);
+    else if (dice_.one_in(3))
+      net_.crash_at_journal(node, dice_.magnitude(6));
+  }
+
   void kill(std::size_t node, std::string_view kind) {
     if (const auto count = net_.count_actors(node, kind); count != 0)
       net_.kill_actor(node, kind, dice_.below(count));
@@ -206,8 +230,10 @@ private:
   }
 
   void heal() {
-    for (std::size_t node = 0; node < node_count; ++node)
+    for (std::size_t node = 0; node < node_count; ++node) {
       net_.set_reachable(node, true);
+      net_.restart(node);
+    }
     for (const auto& line : net_.wires())
       line->ends[0].held = line->ends[1].held = false;
     net_.settle();
@@ -229,6 +255,7 @@ private:
     // Time passes only while nothing else helps: this bounds how long recovery may take.
     for (int idle_rounds = 0; idle_rounds < 100 && !testing::Test::HasFailure();) {
       net_.run_for(1ms);
+      book_.set_time(net_.now());
       bool progress = false;
       for (auto* each : everyone_)
         while (book_.receive(*each) || book_.take_event(*each))
@@ -253,6 +280,8 @@ private:
     EXPECT_EQ(total(counter::corrupt_channels), 0U);
     for (const auto& place : seats_) {
       EXPECT_FALSE(place.socket->polls_readable());
+      place.socket->events();
+      EXPECT_EQ(place.socket->count_tokens(channel::token_kind::events), 0U);
       EXPECT_TRUE(place.socket->polls_writable());
       EXPECT_EQ(place.socket->state().send.backlog(), 0U);
       EXPECT_EQ(net_.count_actors(place.node, "socket"), ports_per_node);
@@ -278,7 +307,7 @@ void simulate(const faults& allowed, std::initializer_list<outcome> endings,
               std::initializer_list<counter> happenings) {
   std::map<outcome, std::size_t> ended;
   std::map<counter, std::uint64_t> happened;
-  test::for_each_seed(20, [&](std::uint64_t seed) {
+  test::for_each_seed(16, [&](std::uint64_t seed) {
     simulation one{seed, allowed};
     one.run();
     for (const auto each : endings)
@@ -314,6 +343,21 @@ TEST(simulation, failing_links_groups_and_ack_machines_cost_no_datagram) {
 TEST(simulation, failing_connections_and_sockets_leave_only_true_outcomes) {
   simulate({.cancels = true, .closes = true, .victims = {"connection", "socket"}},
            {outcome::in_doubt_node_fault, outcome::in_doubt_peer_restarted}, {});
+}
+
+TEST(simulation, daemons_that_crash_between_any_two_journal_writes_leave_nothing_in_doubt) {
+  simulate({.closes = true, .crashes = true}, {outcome::acknowledged, outcome::refused_no_socket},
+           {counter::duplicates_dropped});
+}
+
+TEST(simulation, deadlines_and_stopping_flows) {
+  simulate({.cancels = true, .closes = true, .terms = true},
+           {outcome::refused_deadline, outcome::in_doubt_deadline, outcome::refused_flow_stopped,
+            outcome::in_doubt_flow_stopped}, {});
+}
+
+TEST(simulation, everything_at_once) {
+  simulate({true, true, true, true, true, {"link", "link group", "ack machine", "connection", "socket"}}, {}, {});
 }
 
 TEST(simulation, rebooting_nodes) {

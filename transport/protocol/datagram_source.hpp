@@ -13,6 +13,7 @@ enum class flow_id : std::uint64_t {};
 struct queued_datagram {
   byte_view payload;
   cursor after;
+  send_terms terms;
 };
 
 /// A sender's queue of datagrams. They stay in place until their outcome is reported, and may be

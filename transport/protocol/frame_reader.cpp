@@ -52,6 +52,15 @@ bool take(byte_reader& body, congestion_frame& change) {
   return state <= 1;
 }
 
+bool take(byte_reader& body, closed_frame& closed) {
+  closed.port = body.take<std::uint16_t>();
+  while (!body.rest().empty()) {
+    const auto sender = body.take<socket_id>();
+    closed.unread.emplace_back(sender, body.take<std::uint32_t>());
+  }
+  return true;
+}
+
 bool take(byte_reader& body, segment& numbers) {
   numbers.first = body.take<sequence>();
   if (numbers.kind != segment_kind::skip)
@@ -97,7 +106,9 @@ result<std::size_t> frame_reader::read(const block& owner, byte_view input,
     const auto flags = rest.take<std::uint8_t>();
     const auto tag = rest.take<connection_tag>();
     const auto length = rest.take<std::uint32_t>();
-    if (type < frame_type::sync || type > frame_type::congestion || flags != 0)
+    const bool has_payload = type == frame_type::data || type == frame_type::fragment;
+    if (type < frame_type::sync || type > frame_type::closed ||
+        flags > (has_payload ? frame_stops_flow : 0))
       return malformed(fmt::format("frame of unknown type {} with flags {}",
                                    static_cast<unsigned>(type), flags));
     if (static_cast<std::size_t>(tag) >= max_connections_per_peer)
@@ -107,8 +118,11 @@ result<std::size_t> frame_reader::read(const block& owner, byte_view input,
     const byte_reader body{rest.take_bytes(length)};
     if (rest.overran())
       break;
+    const auto before = out.size();
     if (auto done = read_frame(type, tag, owner, body, out); !done)
       return done.error();
+    if (flags != 0 && out.size() > before)
+      std::get<segment>(out.back().content).stops_flow = true;
     used += frame_header_bytes + length;
   }
   return used;
@@ -134,6 +148,8 @@ result<> frame_reader::read_frame(frame_type type, connection_tag tag, const blo
     return append("refusal", refusal_frame{}, tag, body, out);
   case frame_type::congestion:
     return append("congestion", congestion_frame{}, tag, body, out);
+  case frame_type::closed:
+    return append("closed", closed_frame{}, tag, body, out);
   case frame_type::sync:
     break;
   }

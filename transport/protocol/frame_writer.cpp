@@ -45,6 +45,14 @@ void frame_writer::write(const congestion_frame& change) {
   end();
 }
 
+void frame_writer::write(const closed_frame& closed) {
+  begin(frame_type::closed);
+  out_.put(closed.port);
+  for (const auto& [sender, count] : closed.unread)
+    out_.put(sender).put(count);
+  end();
+}
+
 void frame_writer::write_skip(sequence first, std::uint32_t count) {
   begin(frame_type::skip);
   out_.put(first).put(count);
@@ -60,10 +68,11 @@ void frame_writer::write_rewind(sequence number, const flow_name& flow) {
 
 std::uint32_t frame_writer::write_fragment(sequence number, const flow_name& flow,
                                            byte_view payload, std::uint32_t offset,
-                                           const std::shared_ptr<const void>& lender) {
+                                           const std::shared_ptr<const void>& lender,
+                                           bool stops_flow) {
   const auto total = static_cast<std::uint32_t>(payload.size());
   const auto length = std::min(fragment_bytes, total - offset);
-  begin(frame_type::fragment);
+  begin(frame_type::fragment, stops_flow);
   out_.put(number);
   put(flow);
   out_.put(total).put(offset);
@@ -72,8 +81,8 @@ std::uint32_t frame_writer::write_fragment(sequence number, const flow_name& flo
   return offset + length;
 }
 
-void frame_writer::begin_data(sequence first, const flow_name& flow) {
-  begin(frame_type::data);
+void frame_writer::begin_data(sequence first, const flow_name& flow, bool stops_flow) {
+  begin(frame_type::data, stops_flow);
   out_.put(first);
   put(flow);
   count_field_ = out_.position();
@@ -96,8 +105,8 @@ packet frame_writer::finish_control() && {
   return std::move(*this).finish_data();
 }
 
-void frame_writer::begin(frame_type type) {
-  out_.put(type).put(std::uint8_t{0}).put(tag_);
+void frame_writer::begin(frame_type type, bool stops_flow) {
+  out_.put(type).put(stops_flow ? frame_stops_flow : std::uint8_t{0}).put(tag_);
   length_field_ = out_.position();
   out_.put(std::uint32_t{0});
   body_begin_ = size();

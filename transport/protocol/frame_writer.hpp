@@ -10,7 +10,7 @@ namespace rdsd {
 /// are borrowed, so that they go from the sender's channel straight to the link.
 class frame_writer {
 public:
-  /// Enough for any frame without payload, other than a sync.
+  /// Enough for any frame without payload, other than a sync or a closed frame.
   static constexpr std::size_t small_frame_bytes = 48;
   static constexpr std::size_t borrow_from_bytes = 4096;
 
@@ -24,14 +24,16 @@ public:
   void write(const ack_frame& ack);
   void write(const refusal_frame& refusal);
   void write(const congestion_frame& change);
+  void write(const closed_frame& closed);
   void write_skip(sequence first, std::uint32_t count);
   void write_rewind(sequence number, const flow_name& flow);
   /// The part of `payload` that starts at `offset`. Returns the offset of the next part.
   std::uint32_t write_fragment(sequence number, const flow_name& flow, byte_view payload,
-                               std::uint32_t offset, const std::shared_ptr<const void>& lender);
+                               std::uint32_t offset, const std::shared_ptr<const void>& lender,
+                               bool stops_flow = false);
 
   /// A data frame is begun, given at least one datagram, and ended.
-  void begin_data(sequence first, const flow_name& flow);
+  void begin_data(sequence first, const flow_name& flow, bool stops_flow = false);
   void add_datagram(byte_view payload, const std::shared_ptr<const void>& lender) {
     out_.put(static_cast<std::uint32_t>(payload.size()));
     add_payload(payload, lender);
@@ -43,7 +45,7 @@ public:
   packet finish_control() &&;
 
 private:
-  void begin(frame_type type);
+  void begin(frame_type type, bool stops_flow = false);
   void end();
   void put(const flow_name& flow);
   void add_payload(byte_view payload, const std::shared_ptr<const void>& lender) {

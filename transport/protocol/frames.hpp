@@ -33,7 +33,11 @@ enum class frame_type : std::uint8_t {
   ack = 6,
   refusal = 7,
   congestion = 8,
+  closed = 9,
 };
+
+/// On a data or fragment frame: if these find no socket, refuse the rest of their flow as busy.
+inline constexpr std::uint8_t frame_stops_flow = 1;
 
 struct connection_key {
   ip_address local;
@@ -86,6 +90,7 @@ struct segment {
   /// Exactly `count` pairs of length and payload, already checked. They lie in `owner`.
   byte_view records;
   block owner;
+  bool stops_flow = false;
 
   /// Leaves out the first `skipped` numbers.
   void drop_front(std::uint32_t skipped);
@@ -118,6 +123,16 @@ struct congestion_frame {
   friend bool operator==(const congestion_frame&, const congestion_frame&) = default;
 };
 
-using frame = std::variant<segment, ack_frame, refusal_frame, congestion_frame, sync_frame>;
+/// The socket that had this port, and had received over this connection, is closed.
+struct closed_frame {
+  static constexpr std::size_t max_senders = 10000;
+
+  std::uint16_t port = 0;
+  /// How many datagrams it left unread, for each sender that has any.
+  std::vector<std::pair<socket_id, std::uint32_t>> unread;
+};
+
+using frame =
+    std::variant<segment, ack_frame, refusal_frame, congestion_frame, sync_frame, closed_frame>;
 
 } // namespace rdsd

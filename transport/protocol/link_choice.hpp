@@ -8,7 +8,7 @@ namespace rdsd {
 class link_choice {
 public:
   struct candidate {
-    /// Rises with each link of this node. For a dialed one it is the hello's `dial`.
+    /// Rises with each link of this daemon.
     std::uint64_t serial = 0;
     bool dialed = false;
     std::uint64_t peer_incarnation = 0;

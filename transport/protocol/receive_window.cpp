@@ -20,6 +20,8 @@ void append_merged(Refusals& list, const refusal_frame& next) {
 void receive_window::restart(sequence base) {
   expected_ = base;
   settled_ = base - 1;
+  confirmed_ = base;
+  recalled_.clear();
   std::erase_if(lanes_, [](const auto& entry) { return !entry.second.has_batch_out; });
   for (auto& [port, each] : lanes_)
     each = {.has_batch_out = true, .batch_is_stale = true};
@@ -30,12 +32,22 @@ void receive_window::restart(sequence base) {
   new_refusals_.clear();
 }
 
-result<> receive_window::confirm(sequence base) {
-  if (base > settled_ + 1)
-    return failure{EPROTO, fmt::format("the peer has freed number {} without an ack", base - 1)};
+void receive_window::recall(sequence first, std::uint64_t count, bool refused) {
+  recalled_[first] = {count, refused ? std::optional{refusal_reason::no_socket} : std::nullopt};
+}
+
+void receive_window::resume(sequence base) {
+  if (const auto missing = expected_; base > missing) {
+    expected_ = base;
+    finish(missing, {base - missing});
+  }
+  confirm(base);
+}
+
+void receive_window::confirm(sequence base) {
+  confirmed_ = std::max(confirmed_, base);
   while (!kept_.empty() && kept_.front().first + kept_.front().count <= base)
     kept_.pop_front();
-  return {};
 }
 
 result<> receive_window::accept(segment arrived) {
@@ -53,15 +65,48 @@ result<> receive_window::accept(segment arrived) {
     arrived.drop_front(seen);
   }
   expected_ += arrived.count;
+  finish_recalled(arrived);
+  enqueue(std::move(arrived));
+  return {};
+}
+
+/// Leaves in `arrived` what follows the last recalled number in it.
+void receive_window::finish_recalled(segment& arrived) {
+  while (!recalled_.empty() && arrived.count != 0) {
+    const auto [first, range] = *recalled_.begin();
+    if (first >= arrived.first + arrived.count)
+      return;
+    if (first + range.count <= arrived.first) {
+      recalled_.erase(first);
+      continue;
+    }
+    auto part = arrived;
+    const auto part_end = first > arrived.first ? first : first + range.count;
+    part.count =
+        static_cast<std::uint32_t>(std::min<sequence>(part_end - arrived.first, arrived.count));
+    arrived.drop_front(part.count);
+    if (first > part.first) {
+      enqueue(std::move(part));
+      continue;
+    }
+    tally_.duplicates += part.kind == segment_kind::datagrams ? part.count : 0;
+    if (range.refusal && part.stops_flow)
+      blocked_.insert(part.flow);
+    finish(part.first, {part.count, range.refusal});
+  }
+}
+
+void receive_window::enqueue(segment arrived) {
+  if (arrived.count == 0)
+    return;
   if (arrived.kind == segment_kind::skip) {
     finish(arrived.first, {arrived.count});
-    return {};
+    return;
   }
   const auto [entry, is_new] = lanes_.try_emplace(arrived.flow.destination_port);
   if (is_new)
     ready_ports_.push_back(entry->first);
   entry->second.waiting.push_back(std::move(arrived));
-  return {};
 }
 
 std::optional<receive_window::batch> receive_window::next_batch() {
@@ -115,6 +160,8 @@ void receive_window::on_verdict(batch returned, std::uint64_t accepted, intake e
       home.waiting.insert(home.waiting.begin() + put_back++, std::move(each));
     } else if (ending == intake::no_socket) {
       tally_.no_socket += each.count;
+      if (each.stops_flow)
+        blocked_.insert(each.flow);
       finish(each.first, {each.count, refusal_reason::no_socket});
     } else {
       refuse_busy(each);
@@ -144,7 +191,8 @@ void receive_window::finish(sequence first, finished_range range) {
 
 void receive_window::settle(finished_range range) {
   if (range.refusal) {
-    const refusal_frame refusal{settled_ + 1, range.count, *range.refusal};
+    const refusal_frame refusal{settled_ + 1, static_cast<std::uint32_t>(range.count),
+                                *range.refusal};
     append_merged(kept_, refusal);
     append_merged(new_refusals_, refusal);
   }

@@ -34,14 +34,22 @@ public:
 
   /// Forgets everything, for a sender that is new or has lost its state.
   void restart(sequence base);
+  /// Our predecessor finished these numbers. When they come again they end as they did then.
+  void recall(sequence first, std::uint64_t count, bool refused);
+  /// On a new link: the sender goes on from `base`, and will not send what we lack below it.
+  void resume(sequence base);
   /// The sender has dealt with all below `base`, so refusals of those need not be kept.
-  result<> confirm(sequence base);
+  void confirm(sequence base);
+  sequence confirmed() const { return confirmed_; }
   result<> accept(segment arrived);
 
   /// Something for a port that has no batch out. Each batch must come back through `on_verdict`.
   std::optional<batch> next_batch();
   /// The socket took the first `accepted` datagrams. After `intake::closed` the rest come again.
   void on_verdict(batch returned, std::uint64_t accepted, intake ending);
+
+  /// Whether the batch that `port` has out is from before a restart.
+  bool is_stale(std::uint16_t port) const { return lanes_.at(port).batch_is_stale; }
 
   /// The last number that has arrived.
   sequence received() const { return expected_ - 1; }
@@ -61,10 +69,12 @@ private:
   };
 
   struct finished_range {
-    std::uint32_t count = 0;
+    std::uint64_t count = 0;
     std::optional<refusal_reason> refusal;
   };
 
+  void finish_recalled(segment& arrived);
+  void enqueue(segment arrived);
   std::vector<segment> take_deliverable(lane& from);
   void refuse_busy(const segment& numbers);
   void finish(sequence first, finished_range range);
@@ -72,12 +82,14 @@ private:
 
   sequence expected_ = 1;
   sequence settled_ = 0;
+  sequence confirmed_ = 0;
+  std::map<sequence, finished_range> recalled_;
   /// Only ports with something waiting or out.
   std::map<std::uint16_t, lane> lanes_;
   std::vector<std::uint16_t> ready_ports_;
   /// Finished out of turn, because another port's verdict is slower.
   std::map<sequence, finished_range> early_;
-  /// Flows that were refused as busy, and whose sender has not rewound them yet.
+  /// Flows that were refused as busy or stopped, and whose sender has not rewound them yet.
   std::set<flow_name> blocked_;
   std::deque<refusal_frame> kept_;
   std::vector<refusal_frame> new_refusals_;

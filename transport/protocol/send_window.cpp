@@ -39,20 +39,29 @@ void send_window::offer(const flow_name& name, std::optional<cursor> start, std:
   if (start && each->numbered == 0 && each->waiting() == 0) {
     each->next = *start;
     each->end = start->index;
+    each->halted = each->stalled = false;
   }
-  outstanding_ += end - std::exchange(each->end, end);
+  if (is_before(each->end, end))
+    outstanding_ += end - std::exchange(each->end, end);
   review(*each);
 }
 
-void send_window::cancel(const flow_name& name, std::optional<cursor> start, cursor end) {
+void send_window::cancel(const flow_name& name, std::optional<cursor> start, cursor end,
+                         surrender why) {
   offer(name, start, end.index);
   auto* each = find_open(name);
   if (each == nullptr)
     return;
-  abandon(*each, outcome::in_doubt_cancelled);
-  if (each->waiting() != 0)
-    report(*each, {outcome::refused_cancelled, each->waiting()}, latest_packet_);
-  each->next = end;
+  abandon(*each, end.index, why.sent);
+  if (each->numbered == 0 && is_before(each->next.index, end.index)) {
+    std::array<queued_datagram, 1> first;
+    if (each->source->read(each->next, first) == 1 && first[0].terms.stops_flow)
+      each->halted = true;
+    const auto count = end.index - std::exchange(each->next, end).index;
+    report(*each, {why.unsent, count, 0, end}, latest_packet_);
+  }
+  each->stalled = false;
+  review(*each);
 }
 
 void send_window::close(const flow_name& name) {
@@ -73,6 +82,46 @@ std::uint32_t send_window::answer_pings(std::uint16_t port, std::uint32_t count)
   return count;
 }
 
+void send_window::inherit(std::vector<inherited_run> runs, sequence next_number,
+                          send_terms::time_point now) {
+  std::ranges::sort(runs, {}, &inherited_run::first);
+  next_number_ = runs.empty() ? next_number : runs.front().first;
+  highest_sent_ = next_number - 1;
+  const auto skip_to = [this](sequence number) {
+    if (number > next_number_)
+      append({segment_kind::skip, next_number_, static_cast<std::uint32_t>(number - next_number_),
+              &flows_[{}]});
+  };
+  for (const auto& [name, first, start, end, payload_bytes, terms] : runs) {
+    auto* owner = find_open(name);
+    if (owner == nullptr)
+      continue;
+    const run numbers{segment_kind::datagrams,
+                      first,
+                      end.index - start.index,
+                      owner,
+                      start,
+                      end,
+                      payload_bytes,
+                      0,
+                      terms};
+    if (numbers.count > 1 && numbers.bytes() > fragment_bytes) {
+      drop_corrupt(*owner);
+      continue;
+    }
+    skip_to(first);
+    append(numbers);
+    owner->next = end;
+    owner->end = end.index;
+    outstanding_ += numbers.count;
+  }
+  skip_to(next_number);
+  // Our predecessor may have resent these as skips, which the peer would acknowledge.
+  for (std::size_t i = 0; i < runs_.size(); ++i)
+    if (runs_[i].is_live() && runs_[i].terms.deadline <= now)
+      doom(i);
+}
+
 result<> send_window::resume(sequence received) {
   if (received > highest_sent_)
     return never_sent("sync", received);
@@ -85,7 +134,7 @@ result<> send_window::resume(sequence received) {
 
 void send_window::peer_restarted() {
   for (auto& [name, each] : flows_)
-    abandon(each, outcome::in_doubt_peer_restarted);
+    abandon(each, each.next.index, outcome::in_doubt_peer_restarted);
 }
 
 result<> send_window::on_ack(sequence acknowledged) {
@@ -134,7 +183,7 @@ send_window::flow* send_window::find_open(const flow_name& name) {
 }
 
 bool send_window::can_send(const flow& each) const {
-  return each.waiting() != 0 && each.bytes < each.allowance &&
+  return each.waiting() != 0 && !each.stalled && !each.halted && each.bytes < each.allowance &&
          !congested_.contains(each.name.destination_port);
 }
 
@@ -172,14 +221,39 @@ void send_window::settle_through(sequence last, outcome ending) {
       --unsent_;
     else
       fragment_offset_ = 0;
-    if (done.is_live()) {
-      uncount(done);
-      owner.allowance = std::min(max_bytes, owner.allowance + done.bytes());
-      report(owner, {ending, done.count, done.payload_bytes, done.end}, done.packet_number);
-    }
+    if (done.is_live())
+      conclude(done, ending);
     --owner.runs;
     review(owner);
   }
+}
+
+void send_window::conclude(const run& done, outcome ending) {
+  auto& owner = *done.owner;
+  uncount(done);
+  owner.allowance = std::min(max_bytes, owner.allowance + done.bytes());
+  report(owner, {done.doom.value_or(ending), done.count, done.payload_bytes, done.end},
+         done.packet_number);
+  if (!done.terms.stops_flow || (ending == outcome::acknowledged && !done.doom))
+    return;
+  owner.halted = true;
+  if (ending == outcome::refused_no_socket) // The peer turns away all that follows.
+    rewind(owner);
+  else
+    abandon(owner, owner.next.index, outcome::in_doubt_flow_stopped);
+}
+
+void send_window::doom(std::size_t index) {
+  auto& expired = runs_[index];
+  if (expired.doom)
+    return;
+  expired.doom = outcome::in_doubt_deadline;
+  if (!expired.terms.stops_flow)
+    return;
+  expired.owner->stalled = true;
+  for (std::size_t later = index + 1; later < runs_.size(); ++later)
+    if (runs_[later].owner == expired.owner && !runs_[later].doom)
+      runs_[later].doom = outcome::in_doubt_flow_stopped;
 }
 
 bool send_window::split_front(std::uint32_t count) {
@@ -223,18 +297,36 @@ cursor send_window::withdraw(flow& each) {
   return first;
 }
 
-void send_window::abandon(flow& each, outcome ending) {
-  if (each.numbered == 0)
+void send_window::abandon(flow& each, std::uint32_t end, outcome ending) {
+  settlement given_up{ending};
+  bool stops = false;
+  for (auto numbers = runs_.begin(); each.numbered != 0; ++numbers) {
+    if (numbers->owner != &each || !numbers->is_live())
+      continue;
+    if (!is_before(numbers->start.index, end))
+      break;
+    uncount(*numbers);
+    numbers->kind = segment_kind::skip;
+    given_up.count += numbers->count;
+    given_up.end = numbers->end;
+    stops = stops || numbers->terms.stops_flow;
+  }
+  if (given_up.count == 0)
     return;
-  report(each, {ending, each.numbered}, latest_packet_);
-  withdraw(each);
-  review(each);
+  report(each, given_up, latest_packet_);
+  each.halted = each.halted || stops;
+  if (stops)
+    abandon(each, each.next.index, outcome::in_doubt_flow_stopped);
+  if (can_send(each))
+    review(each);
 }
 
 void send_window::rewind(flow& each) {
   each.next = withdraw(each);
   each.allowance = allowance_after_busy;
+  each.stalled = false;
   each.last_rewind = next_number_;
+  changes_.push_back({window_change::kind::rewound, each.name.sender, each.id, 0, 0, next_number_});
   append({segment_kind::rewind, next_number_, 1, &each});
   review(each);
 }
@@ -243,6 +335,8 @@ void send_window::report(flow& each, const settlement& settled, std::uint64_t pa
   if (each.is_internal())
     return;
   outstanding_ -= settled.count;
+  changes_.push_back({window_change::kind::concluded, each.name.sender, each.id, settled.end.index,
+                      settled.count, 0, settled.result});
   if (!outcomes_.empty()) {
     auto& last = outcomes_.back();
     if (last.name == each.name && last.flow == each.id && last.settled &&
@@ -259,6 +353,9 @@ void send_window::report(flow& each, const settlement& settled, std::uint64_t pa
 void send_window::drop(flow& each) {
   if (!each.is_internal())
     outstanding_ -= std::uint64_t{each.numbered} + each.waiting();
+  if (each.numbered != 0) // Their skips will be acknowledged, which must not pass for delivery.
+    changes_.push_back({window_change::kind::concluded, each.name.sender, each.id, each.next.index,
+                        each.numbered, 0, outcome::in_doubt_node_fault});
   withdraw(each);
   each.end = each.next.index;
   each.source.reset();

@@ -21,6 +21,37 @@ struct flow_outcome {
   std::uint64_t packet_number = 0;
 };
 
+/// A change that must be in the journal before any frame or report that follows from it.
+struct window_change {
+  enum class kind : std::uint8_t { numbered, rewound, concluded };
+
+  kind what{};
+  socket_id sender{};
+  flow_id flow{};
+  /// The `count` datagrams before index `end`.
+  std::uint32_t end = 0;
+  std::uint32_t count = 0;
+  /// Their first number, or the rewind's.
+  sequence number = 0;
+  outcome ending{};
+};
+
+/// Datagrams that our predecessor had numbered, and had no outcome for.
+struct inherited_run {
+  flow_name name;
+  sequence first = 0;
+  cursor start;
+  cursor end;
+  std::uint64_t payload_bytes = 0;
+  send_terms terms;
+};
+
+/// Why a sender gives up on datagrams: the outcome of those that have not left, and of the others.
+struct surrender {
+  outcome unsent = outcome::refused_cancelled;
+  outcome sent = outcome::in_doubt_cancelled;
+};
+
 /// The sending half of a connection. It numbers datagrams as they first leave, remembers where they
 /// lie until the peer has settled them, and says what became of each, in order per flow.
 ///
@@ -46,12 +77,16 @@ public:
   void open(const flow_name& name, flow_id id, std::shared_ptr<const datagram_source> source);
   /// The flow now reaches up to index `end`. `start` is given if it had nothing outstanding.
   void offer(const flow_name& name, std::optional<cursor> start, std::uint32_t end);
-  /// Gives up on all before `end`, which is no earlier than what was offered.
-  void cancel(const flow_name& name, std::optional<cursor> start, cursor end);
+  /// Gives up on all before `end`, offered yet or not.
+  void cancel(const flow_name& name, std::optional<cursor> start, cursor end, surrender why = {});
   /// Drops the flow without a report, and lets go of its source.
   void close(const flow_name& name);
   /// Queues empty datagrams from the ping port. Returns how many.
   std::uint32_t answer_pings(std::uint16_t port, std::uint32_t count);
+
+  /// Carries on from a predecessor, once the runs' flows are open. All other numbers below
+  /// `next_number` become skips.
+  void inherit(std::vector<inherited_run> runs, sequence next_number, send_terms::time_point now);
 
   /// A new link is up, and the peer has everything up to `received`.
   result<> resume(sequence received);
@@ -65,9 +100,10 @@ public:
 
   bool has_output();
   /// Writes what must be sent again, and then new datagrams, one run per flow in turn.
-  tally fill(frame_writer& out, std::uint64_t packet_number);
+  tally fill(frame_writer& out, std::uint64_t packet_number, send_terms::time_point now = {});
   /// Outcomes that the caller has yet to take.
   std::deque<flow_outcome>& outcomes() { return outcomes_; }
+  std::vector<window_change>& changes() { return changes_; }
 
   /// The oldest number that the peer has not settled, and the last that has left whole.
   sequence base() const { return runs_.empty() ? next_number_ : runs_.front().first; }
@@ -96,6 +132,10 @@ private:
     /// Busy refusals before this number have been dealt with.
     sequence last_rewind = 0;
     bool queued = false;
+    /// It has met a datagram whose deadline has passed. The socket gives that up once it is oldest.
+    bool stalled = false;
+    /// A failure has stopped it, until it has been idle.
+    bool halted = false;
 
     std::uint32_t waiting() const { return end - next.index; }
     bool is_internal() const { return name.sender == socket_id{}; }
@@ -110,6 +150,9 @@ private:
     cursor end;
     std::uint64_t payload_bytes = 0;
     std::uint64_t packet_number = 0;
+    send_terms terms;
+    /// If set, it may have been resent as a skip, and this is its outcome whatever the peer says.
+    std::optional<outcome> doom;
 
     bool is_live() const { return kind == segment_kind::datagrams; }
     std::uint64_t bytes() const { return payload_bytes + count * length_prefix_bytes; }
@@ -125,15 +168,18 @@ private:
   void uncount(const run& numbers);
   /// Turns the flow's live runs into skips, and returns where the first of them began.
   cursor withdraw(flow& each);
-  void abandon(flow& each, outcome ending);
+  /// Puts the flow's live runs that begin before index `end` in doubt.
+  void abandon(flow& each, std::uint32_t end, outcome ending);
+  void conclude(const run& done, outcome ending);
+  void doom(std::size_t index);
   void rewind(flow& each);
   void report(flow& each, const settlement& settled, std::uint64_t packet_number);
   void drop(flow& each);
   void drop_corrupt(flow& each);
 
   // In send_window_output.cpp.
-  void number_next(flow& each, frame_writer& out);
-  void write_unsent(frame_writer& out);
+  void number_next(flow& each, frame_writer& out, send_terms::time_point now);
+  void write_unsent(frame_writer& out, send_terms::time_point now);
   void write_data(const run& numbers, std::span<const queued_datagram> datagrams,
                   frame_writer& out);
   void finish_run();
@@ -155,6 +201,7 @@ private:
   tally tally_;
   std::set<std::uint16_t> congested_;
   std::deque<flow_outcome> outcomes_;
+  std::vector<window_change> changes_;
 };
 
 } // namespace rdsd

@@ -12,12 +12,13 @@ std::span<queued_datagram> scratch(std::size_t count) {
   return std::span{datagrams}.first(count);
 }
 
-/// The next datagrams that fit `budget` on the wire, and at least one. Empty if the source is
-/// corrupt.
+/// The next datagrams on the same terms that fit `budget` on the wire, and at least one. Empty if
+/// the source is corrupt.
 std::span<const queued_datagram> gather(const datagram_source& source, cursor from,
                                         std::uint32_t available, std::uint64_t budget) {
   std::size_t count = 0;
   std::uint64_t used = 0;
+  send_terms terms;
   // Small steps first, so that large datagrams are not looked at long before their turn.
   for (std::size_t step = 2; count < available; step = std::min<std::size_t>(step * 2, 128)) {
     const auto more = scratch(std::min<std::size_t>(count + step, available)).subspan(count);
@@ -25,7 +26,9 @@ std::span<const queued_datagram> gather(const datagram_source& source, cursor fr
       return {};
     for (const auto& each : more) {
       used += length_prefix_bytes + each.payload.size();
-      if (used > budget && count > 0)
+      if (count == 0)
+        terms = each.terms;
+      else if (used > budget || each.terms != terms)
         return scratch(count);
       ++count;
     }
@@ -48,39 +51,47 @@ bool send_window::has_output() {
   return !ready_.empty() && bytes_ < max_bytes && runs_.size() < max_runs;
 }
 
-send_window::tally send_window::fill(frame_writer& out, std::uint64_t packet_number) {
+send_window::tally send_window::fill(frame_writer& out, std::uint64_t packet_number,
+                                     send_terms::time_point now) {
   latest_packet_ = packet_number;
   while (out.size() < packet_bytes && has_output()) {
     if (unsent_ < runs_.size()) {
-      write_unsent(out);
+      write_unsent(out, now);
       continue;
     }
     auto& next = *ready_.front();
     ready_.pop_front();
     next.queued = false;
-    number_next(next, out);
+    number_next(next, out, now);
     review(next);
   }
   return std::exchange(tally_, {});
 }
 
-void send_window::number_next(flow& each, frame_writer& out) {
+void send_window::number_next(flow& each, frame_writer& out, send_terms::time_point now) {
   const auto budget = std::min<std::uint64_t>(fragment_bytes, each.allowance - each.bytes);
   const auto datagrams = gather(*each.source, each.next, each.waiting(), budget);
   if (datagrams.empty()) {
     drop_corrupt(each);
     return;
   }
+  each.stalled = datagrams.front().terms.deadline <= now;
+  if (each.stalled)
+    return;
   const auto count = static_cast<std::uint32_t>(datagrams.size());
+  changes_.push_back({window_change::kind::numbered, each.name.sender, each.id,
+                      each.next.index + count, count, next_number_});
   append({segment_kind::datagrams, next_number_, count, &each, each.next, datagrams.back().after,
-          payload_of(datagrams)});
+          payload_of(datagrams), 0, datagrams.front().terms});
   each.next = datagrams.back().after;
   write_data(runs_.back(), datagrams, out);
 }
 
-void send_window::write_unsent(frame_writer& out) {
+void send_window::write_unsent(frame_writer& out, send_terms::time_point now) {
   const run& numbers = runs_[unsent_];
-  if (numbers.is_live()) {
+  if (numbers.is_live() && numbers.terms.deadline <= now)
+    doom(unsent_);
+  if (numbers.is_live() && !numbers.doom) {
     const auto datagrams = reread(numbers, numbers.count);
     if (datagrams && payload_of(*datagrams) == numbers.payload_bytes)
       write_data(numbers, *datagrams, out);
@@ -88,7 +99,7 @@ void send_window::write_unsent(frame_writer& out) {
       drop_corrupt(*numbers.owner);
     return;
   }
-  if (numbers.kind == segment_kind::skip)
+  if (numbers.kind != segment_kind::rewind)
     out.write_skip(numbers.first, numbers.count);
   else
     out.write_rewind(numbers.first, numbers.owner->name);
@@ -102,11 +113,11 @@ void send_window::write_data(const run& numbers, std::span<const queued_datagram
   runs_[unsent_].packet_number = latest_packet_;
   if (numbers.payload_bytes > fragment_bytes) {
     fragment_offset_ = out.write_fragment(numbers.first, owner.name, datagrams.front().payload,
-                                          fragment_offset_, lender);
+                                          fragment_offset_, lender, numbers.terms.stops_flow);
     if (fragment_offset_ < numbers.payload_bytes)
       return;
   } else {
-    out.begin_data(numbers.first, owner.name);
+    out.begin_data(numbers.first, owner.name, numbers.terms.stops_flow);
     for (const auto& each : datagrams)
       out.add_datagram(each.payload, lender);
     out.end_data();

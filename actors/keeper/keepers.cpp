@@ -1,0 +1,246 @@
+#include "actors/keeper/keepers.hpp"
+
+#include "actors/keeper/keeper.hpp"
+#include "actors/runtime/log.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/stat.h>
+
+#include <csignal>
+#include <random>
+
+namespace rdsd {
+namespace {
+
+using namespace std::chrono_literals;
+using control::keeper::verb;
+
+constexpr auto hand_over_patience = 10s;
+/// A keeper that takes nothing for this long while its queue is full is replaced.
+constexpr timeval send_patience{1, 0};
+
+result<unique_fd> open_private_folder(const std::string& path) {
+  if (mkdir(path.c_str(), S_IRWXU) != 0 && errno != EEXIST)
+    return system_failure("cannot create " + path);
+  unique_fd folder{open(path.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
+  struct stat found{};
+  if (!folder || fstat(folder.get(), &found) != 0)
+    return system_failure("cannot open " + path);
+  if (found.st_uid != geteuid() || (found.st_mode & (S_IRWXG | S_IRWXO)) != 0)
+    return failure{EACCES, path + " is not a folder that only this user can enter"};
+  return folder;
+}
+
+/// It gets its name only once it listens, or it could be taken for a dead keeper's and removed.
+result<unique_fd> listen_as(int folder, const std::string& name) {
+  unique_fd listener{socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
+  const auto hidden = "." + name;
+  const auto address = control::keeper::address_in(folder, hidden);
+  if (!listener ||
+      bind(listener.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
+      listen(listener.get(), SOMAXCONN) != 0 ||
+      renameat(folder, hidden.c_str(), folder, name.c_str()) != 0)
+    return system_failure("cannot listen for it");
+  return listener;
+}
+
+/// In a session of its own, with nothing of ours but these two descriptors.
+result<int> spawn_keeper(std::string socket_path, int listener, int connection) {
+  // Copies above the numbers that they will get, so that neither is overwritten on the way.
+  const unique_fd first{fcntl(listener, F_DUPFD_CLOEXEC, keeper_daemon_fd + 1)};
+  const unique_fd second{fcntl(connection, F_DUPFD_CLOEXEC, keeper_daemon_fd + 1)};
+  if (!first || !second)
+    return system_failure("cannot start it");
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_adddup2(&files, first.get(), keeper_listener_fd);
+  posix_spawn_file_actions_adddup2(&files, second.get(), keeper_daemon_fd);
+  posix_spawn_file_actions_addclosefrom_np(&files, keeper_daemon_fd + 1);
+  for (const int stdio : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+    posix_spawn_file_actions_addopen(&files, stdio, "/dev/null", O_RDWR, 0);
+  posix_spawn_file_actions_addchdir_np(&files, "/");
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t none;
+  sigemptyset(&none);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+  std::string name = keeper_name;
+  const std::array<char*, 3> arguments{name.data(), socket_path.data(), nullptr};
+  pid_t pid = 0;
+  const int error =
+      posix_spawn(&pid, "/proc/self/exe", &files, &attributes, arguments.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
+  if (error != 0)
+    return system_failure("cannot start it", error);
+  return pid;
+}
+
+} // namespace
+
+keepers::keepers(rt::loop& home, std::string daemon_path)
+    : home_(home), daemon_path_(std::move(daemon_path)), mend_timer_(home, [this] { mend(); }) {
+  std::signal(SIGCHLD, SIG_IGN); // No keeper is waited for.
+}
+
+result<> keepers::take_over() {
+  if (const auto folder = open_private_folder(control::keeper::folder_of(daemon_path_));
+      !folder && folder.error().code != ENOENT)
+    return folder.error();
+  for (auto& [connection, name] : control::keeper::connect_all(daemon_path_, hand_over_patience)) {
+    control::keeper::tell(connection.get(), {verb::hand_over});
+    std::set<socket_id> its_sockets;
+    for (;;) {
+      control::descriptors attached;
+      const auto said = control::keeper::hear(connection.get(), attached, 0);
+      if (!said && said.error().code == EAGAIN)
+        return failure{ETIMEDOUT,
+                       "a keeper in " + control::keeper::folder_of(daemon_path_) +
+                           " does not answer; continue it, or kill it to lose its sockets"};
+      if (!said) // It has died, or had nothing left and has exited.
+        break;
+      if (said->what == verb::handed_over) {
+        enlist(std::move(connection), said->pid, said->capacity, name).sockets =
+            std::move(its_sockets);
+        break;
+      }
+      if (!attached.at(said->what == verb::hold_journal ? 0 : 1))
+        return system_failure("cannot take the sockets over from their keeper", EMFILE);
+      if (said->what == verb::hold_socket)
+        its_sockets.insert(said->socket);
+      held_.take(*said, std::move(attached));
+    }
+  }
+  if (held_.journal)
+    mend();
+  return {};
+}
+
+void keepers::start_afresh(unique_fd journal) {
+  while (!held_.sockets.empty())
+    drop(held_.sockets.begin()->first);
+  held_.journal = std::move(journal);
+  for (auto& each : keepers_)
+    check(each, control::keeper::tell(each.connection.get(), {verb::hold_journal},
+                                      {held_.journal.get(), -1}));
+  mend();
+}
+
+void keepers::hold(socket_id id, std::shared_ptr<kept_socket> socket) {
+  held_.sockets[id] = std::move(socket);
+  if (!place(id) || std::ranges::any_of(keepers_, &keeper::has_failed))
+    mend();
+}
+
+void keepers::hold_events(socket_id id) {
+  if (auto* holder = keeper_of(id))
+    check(*holder, held_.sockets.at(id)->send_events(holder->connection.get(), id));
+}
+
+void keepers::drop(socket_id id) {
+  if (is_detached_)
+    return;
+  held_.sockets.erase(id);
+  if (auto* holder = keeper_of(id)) {
+    holder->sockets.erase(id);
+    if (!holder->has_failed)
+      check(*holder,
+            control::keeper::tell(holder->connection.get(), {.what = verb::drop, .socket = id}));
+  }
+}
+
+std::vector<int> keepers::pids() const {
+  std::vector<int> all;
+  for (const auto& each : keepers_)
+    if (!each.has_failed)
+      all.push_back(each.pid);
+  return all;
+}
+
+keepers::keeper& keepers::enlist(unique_fd connection, int pid, std::size_t capacity,
+                                 std::string name) {
+  setsockopt(connection.get(), SOL_SOCKET, SO_SNDTIMEO, &send_patience, sizeof send_patience);
+  auto& added = keepers_.emplace_back();
+  added.connection = std::move(connection);
+  added.pid = pid;
+  added.capacity = capacity;
+  added.name = std::move(name);
+  added.watch.emplace(home_, added.connection.get(), 0,
+                      [this, &added](std::uint32_t /*events*/) { check(added, EPIPE); });
+  return added;
+}
+
+result<> keepers::start_keeper() {
+  const auto path = control::keeper::folder_of(daemon_path_);
+  const auto name = fmt::format("{:08x}", std::random_device{}());
+  result<unique_fd> listener = failure{ENOENT, {}};
+  // A keeper that is exiting removes the folder if it is empty.
+  for (int tries = 0; tries < 3 && !listener && listener.error().code == ENOENT; ++tries) {
+    const auto folder = open_private_folder(path);
+    listener = folder ? listen_as(folder->get(), name) : folder.error();
+  }
+  if (!listener)
+    return listener.error();
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    return system_failure("cannot connect to it");
+  unique_fd ours{ends[0]};
+  const unique_fd theirs{ends[1]};
+  const auto pid = spawn_keeper(path + "/" + name, listener->get(), theirs.get());
+  if (!pid) {
+    unlink((path + "/" + name).c_str());
+    return pid.error();
+  }
+  auto& added = enlist(std::move(ours), *pid, keeper_capacity(), name);
+  check(added, control::keeper::tell(added.connection.get(), {verb::hold_journal},
+                                     {held_.journal.get(), -1}));
+  started_at_ = home_.now();
+  return added.has_failed ? failure{ECHILD, "it ended as it started"} : result<>{};
+}
+
+keepers::keeper* keepers::keeper_of(socket_id id) {
+  const auto found = std::ranges::find_if(
+      keepers_, [id](const keeper& each) { return each.sockets.contains(id); });
+  return found == keepers_.end() ? nullptr : &*found;
+}
+
+bool keepers::place(socket_id id) {
+  for (auto& each : keepers_) {
+    if (!each.has_failed && each.sockets.size() < each.capacity) {
+      each.sockets.insert(id);
+      check(each, held_.sockets.at(id)->send_all(each.connection.get(), id));
+      return true;
+    }
+  }
+  return false;
+}
+
+void keepers::check(keeper& told, int error) {
+  if (error == 0 || std::exchange(told.has_failed, true))
+    return;
+  if (error != EPIPE && error != ECONNRESET) // It lives, since its end is open, but is of no use.
+    kill(told.pid, SIGKILL);
+  log::warning("keeper {}: {}; replacing it", told.pid, error == EAGAIN ? "not answering" : "gone");
+  mend_timer_.start(started_at_ + 20ms - home_.now()); // It may die whenever it starts.
+}
+
+void keepers::mend() {
+  std::erase_if(keepers_, [this](const keeper& each) {
+    if (each.has_failed)
+      unlink((control::keeper::folder_of(daemon_path_) + "/" + each.name).c_str());
+    return each.has_failed;
+  });
+  auto started = keepers_.empty() ? start_keeper() : result<>{};
+  for (const auto& [id, each] : held_.sockets)
+    while (started && keeper_of(id) == nullptr && !place(id))
+      started = start_keeper();
+  if (!started && !is_short_)
+    log::error("no keeper, so sockets may not outlive this daemon: {}", started.error().text);
+  is_short_ = !started;
+  if (is_short_)
+    mend_timer_.start(1s);
+}
+
+} // namespace rdsd

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "actors/peer_directory.hpp"
+#include "actors/socket_directory.hpp"
+
+namespace rdsd {
+
+/// Takes the node's identity from its journal, or gives a fresh journal `incarnation`.
+void begin_journal(node_context& node, std::uint64_t incarnation);
+
+struct recovered_flow {
+  route_wanted route;
+  /// Its connection has it already, so it needs a place in line but no grant.
+  bool is_routed = false;
+};
+
+/// Starts the sockets and connections that the journal tells of, where the last daemon left them.
+/// `survivors` are the sockets that a keeper had. Returns their unfinished flows, older owners of a
+/// port first.
+std::vector<recovered_flow> recover(node_context& node, std::vector<open_request> survivors,
+                                    socket_directory& sockets, peer_directory& peers);
+
+} // namespace rdsd

@@ -1,0 +1,71 @@
+#include "api/control/keeper_protocol.hpp"
+
+#include <dirent.h>
+
+#include <memory>
+
+namespace rdsd::control::keeper {
+
+std::string folder_of(const std::string& daemon_path) {
+  return daemon_path + ".keepers";
+}
+
+sockaddr_un address_in(int folder, const std::string& name) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  const auto path = "/proc/self/fd/" + std::to_string(folder) + "/" + name;
+  path.copy(address.sun_path, sizeof address.sun_path - 1);
+  return address;
+}
+
+std::vector<found_keeper> connect_all(const std::string& daemon_path,
+                                      std::chrono::seconds patience) {
+  std::vector<found_keeper> found;
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder{opendir(folder_of(daemon_path).c_str()),
+                                                   closedir};
+  while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
+    if (entry->d_name[0] == '.')
+      continue;
+    unique_fd connection{socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0)};
+    for (const timeval limit{patience.count(), 0}; const int option : {SO_SNDTIMEO, SO_RCVTIMEO})
+      setsockopt(connection.get(), SOL_SOCKET, option, &limit, sizeof limit);
+    const auto address = address_in(dirfd(folder.get()), entry->d_name);
+    int error = EINTR;
+    while (error == EINTR)
+      error = connect(connection.get(), reinterpret_cast<const sockaddr*>(&address),
+                      sizeof address) == 0
+                  ? 0
+                  : errno;
+    if (error == 0)
+      found.push_back({std::move(connection), entry->d_name});
+    else if (error == ECONNREFUSED)
+      unlinkat(dirfd(folder.get()), entry->d_name, 0);
+  }
+  return found;
+}
+
+bool is_present(const std::string& daemon_path) {
+  const auto folder = folder_of(daemon_path);
+  if (access(folder.c_str(), F_OK) != 0)
+    return false;
+  return access(folder.c_str(), R_OK) != 0 ||
+         !connect_all(daemon_path, std::chrono::seconds{1}).empty();
+}
+
+int tell(int connection, const message& what, std::array<int, 2> attached) {
+  return send_message(connection, std::as_bytes(std::span{&what, 1}), attached, 0);
+}
+
+result<message> hear(int connection, descriptors& attached, int flags) {
+  message heard;
+  const auto buffer = std::as_writable_bytes(std::span{&heard, 1});
+  auto size = receive_message(connection, buffer, attached, flags);
+  if (!size && size.error().code == ECONNRESET) // What it had sent is still there.
+    size = receive_message(connection, buffer, attached, flags);
+  if (!size)
+    return size.error();
+  if (*size < sizeof heard)
+    return failure{EPIPE, {}};
+  return heard;
+}
+
+} // namespace rdsd::control::keeper

@@ -1,0 +1,164 @@
+#include "transport/journal/image.hpp"
+
+#include <algorithm>
+
+namespace rdsd::journal {
+namespace {
+
+template <class Map>
+typename Map::mapped_type* find(Map& all, const typename Map::key_type& key) {
+  const auto found = all.find(key);
+  return found == all.end() ? nullptr : &found->second;
+}
+
+void settle(flow_image& flow, std::uint32_t end) {
+  if (!flow.settled || is_before(*flow.settled, end))
+    flow.settled = end;
+  while (!flow.runs.empty() && is_before(flow.runs.front().index, end)) {
+    auto& oldest = flow.runs.front();
+    const auto done = std::min(end - oldest.index, oldest.count);
+    oldest.first += done;
+    oldest.index += done;
+    oldest.count -= done;
+    if (oldest.count == 0)
+      flow.runs.pop_front();
+  }
+}
+
+} // namespace
+
+void image::take(const socket_bound& next) {
+  if (auto* socket = find(sockets, next.socket)) {
+    socket->bound = next.where;
+    socket->bind_order = ++binds_;
+  }
+}
+
+void image::take(const socket_released& next) {
+  if (auto* socket = find(sockets, next.socket))
+    socket->released = true;
+}
+
+void image::take(const published& next) {
+  if (auto* socket = find(sockets, next.socket)) {
+    socket->tail = next.tail;
+    if (next.connection != 0)
+      socket->connections.insert(next.connection);
+    if (next.local_sender != socket_id{})
+      socket->local_senders.insert({next.local_sender, next.address});
+  }
+}
+
+void image::take(const connection_opened& next) {
+  connections.erase(std::exchange(epochs_[next.key], next.connection));
+  connections[next.connection] = {next.key, next.next_number};
+}
+
+void image::take(const peer_met& next) {
+  if (auto* connection = find(connections, next.connection)) {
+    connection->peer_epoch = next.peer_epoch;
+    connection->received.clear();
+  }
+}
+
+void image::take(const connection_gone& next) {
+  if (const auto gone = connections.extract(next.connection))
+    epochs_.erase(gone.mapped().key);
+}
+
+void image::take(const finished& next) {
+  auto* connection = find(connections, next.connection);
+  if (connection == nullptr || connection->peer_epoch != next.peer_epoch)
+    return;
+  auto& received = connection->received;
+  const auto end_of = [](const auto& entry) { return entry->first + entry->second.count; };
+  const auto after = received.lower_bound(next.first);
+  if (after != received.begin() && end_of(std::prev(after)) == next.first &&
+      std::prev(after)->second.refused == next.refused)
+    std::prev(after)->second.count += next.count;
+  else
+    received.emplace_hint(after, next.first, next);
+  while (!received.empty() && end_of(received.begin()) <= next.peer_base)
+    received.erase(received.begin());
+}
+
+void image::take(const numbered& next) {
+  use_numbers_before(next.connection, next.first + next.count);
+  if (auto* owner = flow(next.socket, next.slot))
+    owner->runs.push_back(next);
+}
+
+void image::take(const rewound& next) {
+  use_numbers_before(next.connection, next.marker + 1);
+  if (auto* owner = flow(next.socket, next.slot))
+    owner->runs.clear();
+}
+
+void image::take(const concluded& next) {
+  if (auto* owner = flow(next.socket, next.slot)) {
+    settle(*owner, next.end);
+    if (next.ending != outcome::acknowledged)
+      owner->failures.push_back(next);
+  }
+}
+
+void image::take(const applied& next) {
+  if (auto* owner = flow(next.socket, next.slot)) {
+    settle(*owner, next.end);
+    while (!owner->failures.empty() && !is_before(next.end, owner->failures.front().end))
+      owner->failures.pop_front();
+  }
+}
+
+flow_image* image::flow(socket_id socket, std::uint32_t slot) {
+  auto* owner = find(sockets, socket);
+  return owner == nullptr ? nullptr : &owner->flows[slot];
+}
+
+void image::use_numbers_before(std::uint64_t connection, sequence next) {
+  if (auto* found = find(connections, connection))
+    found->next_number = std::max(found->next_number, next);
+}
+
+std::vector<const socket_image*> image::sockets_in_order() const {
+  std::vector<const socket_image*> ordered;
+  ordered.reserve(sockets.size());
+  for (const auto& [id, each] : sockets)
+    ordered.push_back(&each);
+  std::ranges::stable_sort(ordered, {}, &socket_image::bind_order);
+  return ordered;
+}
+
+void image::restate(const std::function<void(const record&)>& write) {
+  write(node);
+  for (const auto& [epoch, each] : connections) {
+    write(connection_opened{epoch, each.key, each.next_number});
+    write(peer_met{epoch, each.peer_epoch});
+    for (const auto& [first, range] : each.received)
+      write(range);
+  }
+  for (const auto* in_order : sockets_in_order()) {
+    const auto id = in_order->opened.socket;
+    auto& each = sockets.at(id);
+    write(each.opened);
+    if (each.bound)
+      write(socket_bound{id, *each.bound});
+    if (each.released)
+      write(socket_released{id});
+    std::erase_if(each.connections, [this](auto epoch) { return !connections.contains(epoch); });
+    std::erase_if(each.local_senders, [this](auto& from) { return !sockets.contains(from.first); });
+    write(published{.socket = id, .tail = each.tail});
+    for (const auto epoch : each.connections)
+      write(published{.socket = id, .connection = epoch, .tail = each.tail});
+    for (const auto& [sender, address] : each.local_senders)
+      write(published{id, 0, sender, address, each.tail});
+    for (const auto& [slot, flow] : each.flows) {
+      std::ranges::for_each(flow.failures, write);
+      if (flow.settled)
+        write(concluded{id, slot, *flow.settled});
+      std::ranges::for_each(flow.runs, write);
+    }
+  }
+}
+
+} // namespace rdsd::journal

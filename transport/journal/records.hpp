@@ -1,0 +1,114 @@
+#pragma once
+
+#include "transport/protocol/frames.hpp"
+
+#include <variant>
+
+/// What a node writes down so that its successor can go on where it stopped. Connections are named
+/// by their epoch, and flows by their socket and slot. A record that names something unknown is
+/// ignored.
+namespace rdsd::journal {
+
+struct node_started {
+  std::uint64_t incarnation = 0;
+  std::uint64_t starts = 0;
+};
+
+struct socket_opened {
+  socket_id socket{};
+  std::uint64_t cookie = 0;
+  std::int64_t pid = 0;
+};
+
+struct socket_bound {
+  socket_id socket{};
+  endpoint where;
+};
+
+/// Its client has gone, and its port is free.
+struct socket_released {
+  socket_id socket{};
+};
+
+struct socket_gone {
+  socket_id socket{};
+};
+
+/// The socket's channel holds this many datagrams, which its client may now see. The latest came
+/// over a connection, or from a socket of this node that knew it by `address`.
+struct published {
+  socket_id socket{};
+  std::uint64_t connection = 0;
+  socket_id local_sender{};
+  ip_address address;
+  std::uint32_t tail = 0;
+};
+
+struct connection_opened {
+  std::uint64_t connection = 0;
+  connection_key key;
+  sequence next_number = 1;
+};
+
+/// What was received under any earlier epoch of the peer no longer counts.
+struct peer_met {
+  std::uint64_t connection = 0;
+  std::uint64_t peer_epoch = 0;
+};
+
+struct connection_gone {
+  std::uint64_t connection = 0;
+};
+
+/// These numbers of the peer were delivered or refused for good. It will not ask about any below
+/// `peer_base` again. Other numbers left no trace, and can be dealt with afresh.
+struct finished {
+  std::uint64_t connection = 0;
+  std::uint64_t peer_epoch = 0;
+  sequence first = 0;
+  std::uint64_t count = 0;
+  sequence peer_base = 0;
+  std::uint64_t refused = 0;
+};
+
+/// A flow's datagrams from `index` on have the numbers from `first` on.
+struct numbered {
+  std::uint64_t connection = 0;
+  socket_id socket{};
+  sequence first = 0;
+  std::uint32_t slot = 0;
+  std::uint32_t index = 0;
+  std::uint32_t count = 0;
+};
+
+/// The flow's numbers were taken back, and `marker` was used to say so.
+struct rewound {
+  std::uint64_t connection = 0;
+  socket_id socket{};
+  sequence marker = 0;
+  std::uint32_t slot = 0;
+};
+
+/// The `count` datagrams of a flow before index `end` have this outcome, and all earlier ones
+/// theirs.
+struct concluded {
+  socket_id socket{};
+  std::uint32_t slot = 0;
+  std::uint32_t end = 0;
+  std::uint32_t count = 0;
+  outcome ending{};
+};
+
+/// The channel has the outcomes before index `end`.
+struct applied {
+  socket_id socket{};
+  std::uint32_t slot = 0;
+  std::uint32_t end = 0;
+};
+
+/// A record's place here and its layout are the journal's format: only append.
+using record = std::variant<node_started, socket_opened, socket_bound, socket_released, socket_gone,
+                            published, connection_opened, peer_met, connection_gone, finished,
+                            numbered, rewound, concluded, applied>;
+
+} // namespace rdsd::journal

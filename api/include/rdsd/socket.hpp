@@ -69,27 +69,27 @@ public:
     return detail::ask_for_endpoint(std::bind_front(rds_getpeername, fd_));
   }
 
-  // Sending. `cookie` comes back in the datagram's event.
+  // Sending. To a flow that has stopped, each of these throws EPIPE.
 
   /// Waits for room. Throws ETIMEDOUT after the send timeout, and EINTR on a signal.
   template <buffers_of<const_buffer> Payload = const_buffer>
-  void send_to(Payload&& payload, const endpoint& to, std::uint64_t cookie = 0) {
-    if (!transmit(payload, &to, cookie, 0))
+  void send_to(Payload&& payload, const endpoint& to, send_options options = {}) {
+    if (!transmit(payload, &to, options, 0))
       detail::throw_last_error();
   }
   template <buffers_of<const_buffer> Payload = const_buffer>
-  void send(Payload&& payload, std::uint64_t cookie = 0) {
-    if (!transmit(payload, nullptr, cookie, 0))
+  void send(Payload&& payload, send_options options = {}) {
+    if (!transmit(payload, nullptr, options, 0))
       detail::throw_last_error();
   }
   template <buffers_of<const_buffer> Payload = const_buffer>
   [[nodiscard]] send_status try_send_to(Payload&& payload, const endpoint& to,
-                                        std::uint64_t cookie = 0) {
-    return transmit(payload, &to, cookie, MSG_DONTWAIT) ? send_status::sent : why_not_sent();
+                                        send_options options = {}) {
+    return transmit(payload, &to, options, MSG_DONTWAIT) ? send_status::sent : why_not_sent();
   }
   template <buffers_of<const_buffer> Payload = const_buffer>
-  [[nodiscard]] send_status try_send(Payload&& payload, std::uint64_t cookie = 0) {
-    return transmit(payload, nullptr, cookie, MSG_DONTWAIT) ? send_status::sent : why_not_sent();
+  [[nodiscard]] send_status try_send(Payload&& payload, send_options options = {}) {
+    return transmit(payload, nullptr, options, MSG_DONTWAIT) ? send_status::sent : why_not_sent();
   }
 
   // Receiving. What does not fit into `room` is lost, unless the call only peeks.
@@ -145,6 +145,9 @@ public:
   /// Gives up on all that is outstanding for this address and port.
   void cancel(const endpoint& to) { detail::checked(rds_cancel(fd_, to.data(), to.size())); }
 
+  /// Lets a flow that has stopped start again; see `stop_on_failure`.
+  void resume(const endpoint& to) { detail::checked(rds_resume(fd_, to.data(), to.size())); }
+
   rds::backlog backlog() const { return backlog_for(nullptr, 0); }
   rds::backlog backlog(const endpoint& to) const { return backlog_for(to.data(), to.size()); }
 
@@ -168,6 +171,9 @@ public:
   /// Never reused, so it tells a restarted process from its predecessor.
   std::uint64_t id() const { return option<std::uint64_t>(SOL_RDS, RDSD_SOCKET_ID); }
   void report_sender_ids(bool on = true) { set_option(SOL_RDS, RDSD_RECV_SENDER_ID, int{on}); }
+  /// A destination's first failure stops its flow until `resume`, so that nothing arrives after a
+  /// hole. Call it before sending.
+  void stop_on_failure(bool on = true) { set_option(SOL_RDS, RDSD_STOP_ON_FAILURE, int{on}); }
 
   std::size_t send_buffer_bytes() const { return option<unsigned>(SOL_SOCKET, SO_SNDBUF); }
   std::size_t receive_buffer_bytes() const { return option<unsigned>(SOL_SOCKET, SO_RCVBUF); }
@@ -177,7 +183,8 @@ public:
 
   void set_send_timeout(timeout limit) { set_timeout(SO_SNDTIMEO, limit); }
   void set_receive_timeout(timeout limit) { set_timeout(SO_RCVTIMEO, limit); }
-  /// How long accepted datagrams outlive the socket.
+  /// How long accepted datagrams outlive the socket. With 0, none leaves once it is closed or its
+  /// process has died.
   void set_linger(std::chrono::seconds limit) {
     const auto seconds = std::clamp<std::chrono::seconds::rep>(limit.count(), 0, INT_MAX);
     set_option(SOL_SOCKET, SO_LINGER, linger{1, static_cast<int>(seconds)});
@@ -201,9 +208,9 @@ private:
   socket(adopted, int fd) noexcept : fd_(fd) {}
 
   template <class Payload>
-  bool transmit(Payload& payload, const endpoint* to, std::uint64_t cookie, int flags) {
+  bool transmit(Payload& payload, const endpoint* to, send_options options, int flags) {
     return detail::with_iovecs<const_buffer>(payload, [&](iovec* parts, std::size_t count) {
-      return detail::send_parts(fd_, parts, count, to, cookie, flags);
+      return detail::send_parts(fd_, parts, count, to, options, flags);
     });
   }
 

@@ -33,6 +33,17 @@ private:
 
 inline constexpr timeout forever = std::chrono::hours::max();
 
+/// What goes with a datagram: `cookie`, or `{cookie, 50ms}`.
+struct send_options {
+  constexpr send_options(std::uint64_t its_cookie = 0, timeout its_deadline = forever)
+      : cookie(its_cookie), deadline(its_deadline) {}
+
+  /// Comes back in the datagram's event.
+  std::uint64_t cookie;
+  /// After this long the datagram no longer leaves its node.
+  timeout deadline;
+};
+
 enum class send_status {
   sent,
   /// The destination has used up its share of the send buffer.
@@ -71,6 +82,19 @@ enum class event_type : std::uint32_t {
   in_doubt = RDSD_EVENT_IN_DOUBT,
   /// After a `try_send` that did not send, the destination takes datagrams again.
   writable = RDSD_EVENT_WRITABLE,
+  /// An address that the socket has sent to answers, for the first time or after being down.
+  peer_up = RDSD_EVENT_PEER_UP,
+  /// Dialing it has failed. Datagrams wait.
+  peer_down = RDSD_EVENT_PEER_DOWN,
+  /// It has lost its state, and so its sockets.
+  peer_restarted = RDSD_EVENT_PEER_RESTARTED,
+  /// The destination's socket has closed, leaving `count` of this socket's datagrams unread.
+  destination_closed = RDSD_EVENT_DESTINATION_CLOSED,
+  /// Until the daemon is back, sends queue and nothing arrives.
+  daemon_away = RDSD_EVENT_DAEMON_AWAY,
+  daemon_back = RDSD_EVENT_DAEMON_BACK,
+  /// `count` events from `peer_up` to `daemon_back` were dropped, since too many were unread.
+  missed = RDSD_EVENT_MISSED,
 };
 
 enum class reason : std::uint32_t {
@@ -81,6 +105,8 @@ enum class reason : std::uint32_t {
   node_limit = RDSD_REASON_NODE_LIMIT,
   peer_restarted = RDSD_REASON_PEER_RESTARTED,
   node_fault = RDSD_REASON_NODE_FAULT,
+  deadline = RDSD_REASON_DEADLINE,
+  flow_stopped = RDSD_REASON_FLOW_STOPPED,
 };
 
 /// A few words for people.
@@ -93,9 +119,11 @@ struct event {
   rds::reason reason{};
   std::uint64_t cookie = 0;
   std::uint64_t count = 0;
+  /// With port 0 for a peer, and the default value if the event has none.
   endpoint destination;
 };
 
+/// For one destination, `congested`, `down` and `stopped` tell what holds it up.
 using backlog = rds_backlog;
 
 } // namespace rds

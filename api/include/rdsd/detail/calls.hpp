@@ -8,7 +8,7 @@
 
 namespace rds::detail {
 
-/// An unbound socket has no address, and a later kind of event may come without one.
+/// An unbound socket has no address, and some events come without one.
 inline endpoint endpoint_or_default(const sockaddr* name, socklen_t length) {
   return length == 0 || name->sa_family == AF_UNSPEC ? endpoint{} : endpoint{name, length};
 }
@@ -24,25 +24,32 @@ endpoint ask_for_endpoint(Call call) {
 
 /// False, with errno set, if the datagram was not accepted.
 inline bool send_parts(int fd, iovec* parts, std::size_t count, const endpoint* to,
-                       std::uint64_t cookie, int flags) {
+                       send_options options, int flags) {
   const sockaddr* name = to != nullptr ? to->data() : nullptr;
   const socklen_t length = to != nullptr ? to->size() : 0;
-  if (count == 1)
+  const std::uint64_t cookie = options.cookie;
+  const int deadline_ms = options.deadline.milliseconds();
+  if (count == 1 && deadline_ms < 0)
     return rds_sendto_cookie(fd, parts->iov_base, parts->iov_len, flags, name, length, cookie) >= 0;
 
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof cookie)> control{};
+  alignas(cmsghdr) std::array<char, 2 * CMSG_SPACE(sizeof cookie)> control{};
   msghdr message{};
   message.msg_name = const_cast<sockaddr*>(name);
   message.msg_namelen = length;
   message.msg_iov = parts;
   message.msg_iovlen = count;
   message.msg_control = control.data();
-  message.msg_controllen = control.size();
-  cmsghdr* header = CMSG_FIRSTHDR(&message);
-  header->cmsg_level = SOL_RDS;
-  header->cmsg_type = RDSD_CMSG_COOKIE;
-  header->cmsg_len = CMSG_LEN(sizeof cookie);
-  std::memcpy(CMSG_DATA(header), &cookie, sizeof cookie);
+  const auto attach = [&](int type, std::uint64_t value) {
+    auto* header = reinterpret_cast<cmsghdr*>(control.data() + message.msg_controllen);
+    header->cmsg_level = SOL_RDS;
+    header->cmsg_type = type;
+    header->cmsg_len = CMSG_LEN(sizeof value);
+    std::memcpy(CMSG_DATA(header), &value, sizeof value);
+    message.msg_controllen += CMSG_SPACE(sizeof value);
+  };
+  attach(RDSD_CMSG_COOKIE, cookie);
+  if (deadline_ms >= 0)
+    attach(RDSD_CMSG_DEADLINE_MS, static_cast<std::uint64_t>(deadline_ms));
   return rds_sendmsg(fd, &message, flags) >= 0;
 }
 

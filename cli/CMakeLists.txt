@@ -37,6 +37,7 @@ add_executable(rdsctl
   rdsctl/main.cpp
   rdsctl/ping.cpp
   rdsctl/reset.cpp
+  rdsctl/shutdown.cpp
   rdsctl/status.cpp
   rdsctl/table.cpp)
-target_link_libraries(rdsctl PRIVATE rdsd_cli nlohmann_json::nlohmann_json)
+target_link_libraries(rdsctl PRIVATE rdsd_cli nlohmann_json::nlohmann_json Threads::Threads)

@@ -12,12 +12,16 @@ node_a=$work/a.sock
 node_b=$work/b.sock
 
 stop_all() {
-  local pid
+  local pid socket
   for pid in $(jobs -p); do
     kill "$pid" 2>/dev/null || true
     kill -CONT "$pid" 2>/dev/null || true
   done
   wait
+  # Keepers outlive their daemons.
+  for socket in "$node_a" "$node_b"; do
+    RDSD_SOCKET=$socket rdsctl shutdown >/dev/null 2>&1 || true
+  done
 }
 trap 'stop_all; rm -rf "$work"' EXIT
 trap 'exit 130' INT TERM

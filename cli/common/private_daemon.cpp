@@ -1,6 +1,7 @@
 #include "cli/common/private_daemon.hpp"
 
 #include "api/base/unique_fd.hpp"
+#include "api/control/admin.hpp"
 #include "api/control/discovery.hpp"
 #include "cli/common/io.hpp"
 #include "cli/common/terminal.hpp"
@@ -35,6 +36,9 @@ bool may_start_daemon() {
 }
 
 std::optional<rds::socket> try_open_socket() try {
+  // Opening would wait for the successor of a killed daemon, which is ours to start.
+  if (may_start_daemon() && !control::check_daemon())
+    return std::nullopt;
   return rds::socket{};
 } catch (const rds::error& problem) {
   if (problem.code() != std::errc::network_down || !may_start_daemon())

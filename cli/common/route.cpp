@@ -56,11 +56,11 @@ rds::endpoint bind_and_connect(rds::socket& socket, const std::vector<rds::endpo
 }
 
 std::string why_silent(const rds::socket& socket, const rds::endpoint& destination) {
-  if (socket.backlog(destination).congested != 0)
-    return "the receiver is full";
   const auto text = control::fetch_status();
   if (!text)
     return text.error().text;
+  if (socket.backlog(destination).congested != 0)
+    return "the receiver is full";
   const auto status = nlohmann::json::parse(*text);
   for (const auto& peer : status.at("peers")) {
     const auto& addresses = peer.at("addresses");

@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 /// For the daemon to tell the outcome of cancelled datagrams.
 constexpr auto cancel_limit = 4s;
 
-bool means_daemon_lost(const rds::error& problem) {
+bool means_socket_lost(const rds::error& problem) {
   return problem.code() == std::errc::network_down;
 }
 
@@ -40,8 +40,8 @@ bool sender::send(std::span<const rds::const_buffer> parts) {
       await_destination();
     }
   } catch (const rds::error& problem) {
-    if (means_daemon_lost(problem))
-      lose_daemon();
+    if (means_socket_lost(problem))
+      lose_socket();
     else
       halt_cause_ = problem.what();
   }
@@ -73,7 +73,7 @@ void sender::settle() {
     socket_.cancel(destination_);
     take_events();
   } catch (const rds::error& problem) {
-    if (!means_daemon_lost(problem))
+    if (!means_socket_lost(problem))
       throw;
   }
   tally_.write_off_outstanding();
@@ -102,7 +102,7 @@ bool sender::await_news(int input_fd, rds::timeout limit) {
     throw_failure(system_failure("cannot wait"));
   take_events();
   if (watched[1].revents != 0)
-    lose_daemon();
+    lose_socket();
   if (stop_signal::was_caught() && !halt_cause_)
     halt_cause_ = "interrupted";
   return watched[0].revents != 0;
@@ -126,14 +126,14 @@ void sender::take_events() try {
   if (tally_.outstanding() < before)
     patience_.restart();
 } catch (const rds::error& problem) {
-  if (!means_daemon_lost(problem))
+  if (!means_socket_lost(problem))
     throw;
-  lose_daemon();
+  lose_socket();
 }
 
-void sender::lose_daemon() {
+void sender::lose_socket() {
   if (!halt_cause_)
-    halt_cause_ = "the daemon has gone";
+    halt_cause_ = "the daemon has gone, and the socket with it";
 }
 
 } // namespace rdsd::cli

@@ -8,7 +8,7 @@
 namespace rdsd::cli {
 
 /// Sends datagrams to one destination and follows each to its outcome. It halts, and sends no
-/// more, once it learns of a failed datagram, loses the daemon, catches a signal, or has waited
+/// more, once it learns of a failed datagram, loses its socket, catches a signal, or has waited
 /// for `patience` without any outcome.
 class sender {
 public:
@@ -39,7 +39,7 @@ private:
   void await_destination();
   void halt_if_out_of_patience();
   void take_events();
-  void lose_daemon();
+  void lose_socket();
 
   rds::socket socket_;
   rds::endpoint destination_ = socket_.remote_endpoint();

@@ -8,5 +8,6 @@ namespace rdsd::cli {
 tool status_command;
 tool ping_command;
 tool reset_command;
+tool shutdown_command;
 
 } // namespace rdsd::cli

@@ -14,6 +14,7 @@ user's, or else the system's.
   status [--json]   show sockets, connections, peers, links and counters
   ping HOST         measure the round trip to a node
   reset [PEER]      break links, which are made again with nothing lost
+  shutdown          end the daemon, its keepers and all sockets
 
   -h, --help        show this help, or after COMMAND that command's
       --version     show the version
@@ -25,11 +26,13 @@ Example:
 )";
 
 int run(const std::vector<std::string>& arguments) {
-  const std::map<std::string, tool*> commands{
-      {"status", status_command}, {"ping", ping_command}, {"reset", reset_command}};
+  const std::map<std::string, tool*> commands{{"status", status_command},
+                                              {"ping", ping_command},
+                                              {"reset", reset_command},
+                                              {"shutdown", shutdown_command}};
   const auto rest = arguments.begin() + (arguments.empty() ? 0 : 1);
   const command_line given{{arguments.begin(), rest}, {help}};
-  const auto& name = given.first_operand("the command (status, ping or reset)");
+  const auto& name = given.first_operand("the command (status, ping, reset or shutdown)");
   const auto command = commands.find(name);
   if (command == commands.end())
     throw usage_error{fmt::format("there is no command '{}'", name)};

@@ -14,8 +14,8 @@ using json = nlohmann::ordered_json;
 
 constexpr std::string_view help = R"(Usage: rdsctl status [--json]
 
-Shows the node with its sockets, connections, peers, links and counters. Fails
-if no daemon answers.
+Shows the node with its sockets, what is held up, connections, peers, links and
+counters. Fails if no daemon answers, and then says whether one is awaited.
 
       --json   print one JSON document, with more fields, instead of tables
 
@@ -58,6 +58,8 @@ std::string node_section(const json& status) {
              {"id", cell(node, "id")},
              {"version", cell(status, "version")},
              {"pid", cell(node, "pid") + (on_demand ? " (exits when idle)" : "")},
+             {"keepers", cell(node, "keepers")},
+             {"starts", cell(node, "starts")},
              {"socket", cell(node, "socket")},
              {"addresses", addresses.empty() ? unlisted : addresses},
              {"TCP port", cell(node, "listen_port")},
@@ -77,6 +79,53 @@ std::string list_section(std::string_view title, const json& entries,
       rows[i + 1].push_back(cell(entries[i], key));
   }
   return fmt::format("\n{}\n{}", title, format_table(std::move(rows)));
+}
+
+/// Who holds up senders: this node's ports that are full.
+json congested_ports(const json& sockets) {
+  auto ports = json::array();
+  for (const auto& socket : sockets)
+    if (socket.value("congested", false))
+      ports.push_back(socket);
+  return ports;
+}
+
+/// Who is held up: each such flow, with the fields of its socket.
+json held_flows(const json& sockets) {
+  auto held = json::array();
+  for (const auto& socket : sockets) {
+    for (auto flow : socket.value("flows", json::array())) {
+      if (flow.value("state", "") == "flowing")
+        continue;
+      for (const char* key : {"address", "port", "pid"})
+        flow[key] = socket.at(key);
+      held.push_back(std::move(flow));
+    }
+  }
+  return held;
+}
+
+/// Nothing while all is well.
+std::string hold_up_sections(const json& sockets) {
+  std::string text;
+  if (const auto ports = congested_ports(sockets); !ports.empty())
+    text += list_section("Congested ports", ports,
+                         {{"ADDRESS", "address"},
+                          {"PORT", "port"},
+                          {"PID", "pid"},
+                          {"UNREAD-BYTES", "unread_bytes"},
+                          {"BUFFER-BYTES", "receive_buffer_bytes"},
+                          {"HELD-SENDERS", "held_senders"}});
+  if (const auto flows = held_flows(sockets); !flows.empty())
+    text += list_section("Held flows", flows,
+                         {{"ADDRESS", "address"},
+                          {"PORT", "port"},
+                          {"PID", "pid"},
+                          {"DESTINATION", "destination"},
+                          {"STATE", "state"},
+                          {"DATAGRAMS", "datagrams"},
+                          {"BYTES", "bytes"}});
+  return text;
 }
 
 /// In two columns, so that the whole status tends to fit a screen.
@@ -102,6 +151,7 @@ std::string tables(const json& status) {
                        {"UNREAD", "unread_datagrams"},
                        {"UNREAD-BYTES", "unread_bytes"},
                        {"CONGESTED", "congested"}}) +
+         hold_up_sections(status.at("sockets")) +
          list_section("Connections", status.at("connections"),
                       {{"LOCAL", "local"},
                        {"REMOTE", "remote"},

@@ -28,6 +28,8 @@ struct bench_case {
   traffic kind;
   std::size_t message_bytes;
   std::vector<row> rows;
+  /// If set, the case is for rdsd alone, and this runs it.
+  figures (*run_alone)(const workload&) = nullptr;
 };
 
 struct plan {
@@ -39,7 +41,20 @@ struct plan {
       {"round-trip",
        traffic::round_trip,
        64,
-       {{"64 B round trip p50, us"}, {"64 B round trip p99, us"}}}};
+       {{"64 B round trip p50, us"}, {"64 B round trip p99, us"}}},
+      {"restart-sender", traffic::one_way, 1024, {{"sender's restart, ms"}}, try_sender_restart},
+      {"restart-receiver",
+       traffic::one_way,
+       1024,
+       {{"receiver's restart, ms"}},
+       try_receiver_restart},
+      {"flood",
+       traffic::one_way,
+       1024,
+       {{"flood: other port, %"},
+        {"flood: receiver, MiB", 1 << 20},
+        {"flood: sender, MiB", 1 << 20}},
+       try_flood}};
   double seconds_per_run = 1;
   int runs = 5;
 };
@@ -59,7 +74,7 @@ std::optional<plan> parse(int argc, char** argv) {
   po::options_description options{"Options", 100};
   auto add = options.add_options();
   add("case", po::value<std::string>()->value_name("NAME"),
-      "run only 64B, 1KiB, 64KiB or round-trip");
+      "run only 64B, 1KiB, 64KiB, round-trip, restart-sender, restart-receiver or flood");
   add("side", po::value<std::string>()->value_name("NAME"), "run only rdsd or zeromq");
   add("seconds", po::value(&chosen.seconds_per_run)->value_name("S"),
       "measure each run for this long, from 0.001 to 600 (default 1)");
@@ -77,6 +92,10 @@ std::optional<plan> parse(int argc, char** argv) {
   }
   keep_only(chosen.cases, given, "case");
   keep_only(chosen.sides, given, "side");
+  if (chosen.sides.front().name != "rdsd")
+    std::erase_if(chosen.cases, [](const auto& each) { return each.run_alone != nullptr; });
+  if (chosen.cases.empty())
+    throw po::error{"that --case is for rdsd alone"};
   if (!(chosen.seconds_per_run >= 0.001 && chosen.seconds_per_run <= 600))
     throw po::error{"--seconds must be from 0.001 to 600"};
   if (chosen.runs < 1 || chosen.runs > 1000)
@@ -88,11 +107,12 @@ std::optional<plan> parse(int argc, char** argv) {
 /// machine whose speed drifts treats them alike.
 std::vector<std::vector<figures>> measure(const plan& chosen, const bench_case& subject) {
   const workload work{subject.kind, subject.message_bytes, seconds{chosen.seconds_per_run}};
-  std::vector<std::vector<figures>> results(chosen.sides.size());
+  std::vector<std::vector<figures>> results(subject.run_alone != nullptr ? 1 : chosen.sides.size());
   for (std::size_t run = 0; std::cmp_less(run, chosen.runs); ++run) {
     for (std::size_t turn = 0; turn < results.size(); ++turn) {
       const auto which = (run + turn) % results.size();
-      results[which].push_back(chosen.sides[which].run(work));
+      const auto trial = subject.run_alone != nullptr ? subject.run_alone : chosen.sides[which].run;
+      results[which].push_back(trial(work));
     }
   }
   return results;

@@ -1,5 +1,5 @@
 // A full receiver pushes back on those who send to it, and on nobody else.
-#include "integration/delivery/cluster.hpp"
+#include "integration/harness/cluster.hpp"
 
 #include <gtest/gtest.h>
 
@@ -112,10 +112,11 @@ TEST_F(congested_port, lets_a_blocked_sender_go_when_it_is_closed) {
   EXPECT_EQ(ends.acknowledged, net[1].counter("datagrams_delivered"));
 }
 
-TEST_F(congested_port, lets_a_blocked_sender_go_when_its_node_restarts) {
+TEST_F(congested_port, lets_a_blocked_sender_go_when_its_node_loses_its_state) {
   background blocked{[&] { sender.send_next(port); }};
   blocked.await_sleep();
-  net[1].restart();
+  net[1].lose_state();
+  net[1].start();
   blocked.finish();
   EXPECT_EQ(sender.flush(), ECONNREFUSED);
 }

@@ -1,5 +1,5 @@
 // Refusals, cancels and lingering: what becomes of a datagram, and how its sender learns of it.
-#include "integration/delivery/cluster.hpp"
+#include "integration/harness/cluster.hpp"
 
 #include <gtest/gtest.h>
 

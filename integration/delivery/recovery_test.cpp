@@ -1,5 +1,6 @@
 // Links that break, and peers that come and go.
-#include "integration/delivery/cluster.hpp"
+#include "integration/harness/cluster.hpp"
+#include "integration/harness/steady_stream.hpp"
 
 #include <gtest/gtest.h>
 
@@ -7,34 +8,6 @@
 
 namespace rdsd::harness {
 namespace {
-
-/// Keeps datagrams flowing from one socket to another for as long as it lives, and checks each.
-class steady_stream {
-public:
-  steady_stream(numbered_client& sender, numbered_client& receiver)
-      : receiving_([this, &receiver] {
-          for (std::size_t received = 0; received < total_; ++received)
-            receiver.receive_next();
-          EXPECT_FALSE(receiver.try_receive());
-        }),
-        sending_([this, &sender, to = receiver.name()] {
-          while (!ending_)
-            sender.send_next(to);
-          total_ = sender.sent_to(to) + 1;
-          sender.send_next(to);
-          EXPECT_EQ(sender.flush(), 0);
-          EXPECT_EQ(sender.backlog(to).acknowledged, total_);
-        }) {}
-  ~steady_stream() { ending_ = true; }
-  steady_stream(const steady_stream&) = delete;
-  steady_stream& operator=(const steady_stream&) = delete;
-
-private:
-  std::atomic<bool> ending_{false};
-  std::atomic<std::size_t> total_{SIZE_MAX};
-  background receiving_;
-  background sending_;
-};
 
 /// The ends take turns. Two links in three get to carry data, and the third is broken on sight.
 void break_links(cluster& net, std::size_t count) {
@@ -130,7 +103,7 @@ protected:
   }
 
   void lose_peer_and_go_on_with(node& successor) {
-    net[1].kill();
+    net[1].lose_state();
     net[0].await_column("connections", "state", {"down"});
     sender.send(port, "waited", 3);
     const auto heir = start_with_port(successor, port.port, net[0]);
@@ -158,7 +131,15 @@ TEST_F(unacknowledged_datagrams, reach_a_peer_that_reconnects) {
   EXPECT_EQ(net[0].counter("peer_restarts"), 0U);
 }
 
-TEST_F(unacknowledged_datagrams, are_in_doubt_if_the_peer_restarts) {
+TEST_F(unacknowledged_datagrams, reach_a_peer_whose_daemon_is_replaced) {
+  net[1].restart();
+  sender.send(port, "end", 3);
+  EXPECT_EQ(receive_until(receiver, "end"), (transcript{"left first", "left second"}));
+  EXPECT_EQ(take_outcomes(sender, 3)[port], transcript{"3 acknowledged up to #3"});
+  EXPECT_EQ(net[0].counter("peer_restarts"), 0U);
+}
+
+TEST_F(unacknowledged_datagrams, are_in_doubt_if_the_peer_loses_its_state) {
   lose_peer_and_go_on_with(net[1]);
   EXPECT_EQ(net[0].counter("peer_restarts"), 1U);
 }
@@ -181,12 +162,14 @@ TEST_F(unacknowledged_datagrams, are_in_doubt_if_cancelled_and_arrive_at_most_on
       (transcript{"#1 in doubt: cancelled", "#2 in doubt: cancelled", "1 acknowledged up to #3"}));
 }
 
-TEST(recovery, a_restarted_sender_is_not_taken_for_a_repeat) {
+TEST(recovery, a_sender_that_lost_its_state_is_not_taken_for_a_repeat) {
   cluster net{2};
   const client receiver{net[1]};
   for (int life = 0; life < 3; ++life) {
-    if (life > 0)
-      net[0].restart();
+    if (life > 0) {
+      net[0].lose_state();
+      net[0].start();
+    }
     warm_up(client{net[0], 4000}, receiver);
   }
   EXPECT_FALSE(receiver.try_receive());

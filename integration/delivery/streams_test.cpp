@@ -1,5 +1,5 @@
 // Delivery while nothing goes wrong.
-#include "integration/delivery/cluster.hpp"
+#include "integration/harness/cluster.hpp"
 
 #include <gtest/gtest.h>
 

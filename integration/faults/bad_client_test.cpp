@@ -42,10 +42,42 @@ void draw_attention(const client& socket, channel::header& state) {
   socket.set_option(SOL_SOCKET, SO_RCVBUF, 65536);
 }
 
-std::size_t open_descriptors(const node& of) {
-  const std::filesystem::directory_iterator list{"/proc/" + std::to_string(of.process().pid()) +
-                                                 "/fd"};
-  return static_cast<std::size_t>(std::distance(begin(list), end(list)));
+/// What a node's processes hold.
+struct footprint {
+  explicit footprint(const node& of) : heap_bytes(memory_bytes(of.process().pid(), "RssAnon")) {
+    for (const pid_t keeper : of.keepers())
+      keeper_descriptors += open_descriptors(keeper);
+    daemon_descriptors = open_descriptors(of.process().pid());
+    const auto maps = read_file("/proc/" + std::to_string(of.process().pid()) + "/maps");
+    for (auto at = maps.find("rdsd-channel"); at != std::string::npos;
+         at = maps.find("rdsd-channel", at + 1))
+      ++channel_mappings;
+  }
+
+  std::size_t heap_bytes;
+  std::size_t daemon_descriptors = 0;
+  std::size_t keeper_descriptors = 0;
+  std::size_t channel_mappings = 0;
+};
+
+void expect_return_to(const footprint& baseline, const node& of) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  constexpr std::size_t heap_slack = SIZE_MAX / 2; // A sanitizer holds on to what is freed.
+#else
+  constexpr std::size_t heap_slack = 2 << 20;
+#endif
+  footprint now{of};
+  EXPECT_TRUE(eventually([&] {
+    now = footprint{of};
+    return now.daemon_descriptors <= baseline.daemon_descriptors &&
+           now.keeper_descriptors <= baseline.keeper_descriptors &&
+           now.channel_mappings <= baseline.channel_mappings &&
+           now.heap_bytes <= baseline.heap_bytes + heap_slack;
+  })) << "descriptors of the daemon "
+      << baseline.daemon_descriptors << " to " << now.daemon_descriptors << ", of the keepers "
+      << baseline.keeper_descriptors << " to " << now.keeper_descriptors << ", mappings "
+      << baseline.channel_mappings << " to " << now.channel_mappings << ", heap "
+      << baseline.heap_bytes << " to " << now.heap_bytes;
 }
 
 class bad_client : public testing::Test {
@@ -146,15 +178,17 @@ std::string numbered(std::size_t number) {
   return std::to_string(number) + ' ' + random_bytes(number, number * 7919 % 20'000);
 }
 
+// The next three tests kill 2,000 processes between them.
+
 TEST_F(bad_client, a_process_killed_while_sending_tears_nothing_and_blocks_no_sibling) {
   const client shared{victim};
-  for (std::size_t round = 0; round < 50; ++round) {
+  for (std::size_t round = 0; round < 500; ++round) {
     child_process doomed{"sender", [&] {
                            for (std::size_t number = 0;; ++number)
                              shared.send(remote.name(), numbered(number));
                          }};
     std::size_t number = 0;
-    while (number <= round)
+    while (number <= round % 50)
       ASSERT_TRUE(remote.receive().payload == numbered(number++));
     ASSERT_EQ(doomed.end_with(SIGKILL), 128 + SIGKILL);
     const background sibling{[&] { shared.send(remote.name(), "end"); }};
@@ -166,9 +200,9 @@ TEST_F(bad_client, a_process_killed_while_sending_tears_nothing_and_blocks_no_si
 }
 
 TEST_F(bad_client, a_process_killed_while_receiving_leaves_the_rest_to_its_sibling) {
-  constexpr std::size_t count = 300;
+  constexpr std::size_t count = 100;
   const client shared{victim};
-  for (std::size_t round = 0; round < 30; ++round) {
+  for (std::size_t round = 0; round < 500; ++round) {
     child_process doomed{"receiver", [&] {
                            for (;;)
                              shared.receive();
@@ -190,25 +224,28 @@ TEST_F(bad_client, a_process_killed_while_receiving_leaves_the_rest_to_its_sibli
 
 TEST_F(bad_client, a_killed_clients_port_is_free_at_once_and_it_leaves_nothing_behind) {
   const auto port = client{victim}.name();
-  victim.await_column("sockets", "state", {"open"});
-  const auto baseline = open_descriptors(victim);
-  for (int round = 0; round < 50; ++round) {
-    child_process doomed{"client", [&] {
-                           const client own{victim, port};
-                           own.enable_events();
-                           own.send(remote.name(), "bound");
-                           for (;;) {
-                             own.send(port, "busy");
-                             own.receive();
-                           }
-                         }};
-    ASSERT_EQ(remote.receive().payload, "bound");
-    ASSERT_EQ(doomed.end_with(SIGKILL), 128 + SIGKILL);
-    ASSERT_EQ(client::unbound(victim).try_bind(port), 0);
-  }
-  others.check();
-  victim.await_column("sockets", "state", {"open"});
-  EXPECT_TRUE(eventually([&] { return open_descriptors(victim) <= baseline; }));
+  const auto kill_clients = [&](std::size_t count) {
+    for (std::size_t round = 0; round < count; ++round) {
+      child_process doomed{"client", [&] {
+                             const client own{victim, port};
+                             own.enable_events();
+                             own.send(remote.name(), "bound");
+                             for (const auto payload = numbered(round);;) {
+                               own.send(port, payload);
+                               own.receive();
+                             }
+                           }};
+      ASSERT_EQ(remote.receive().payload, "bound");
+      ASSERT_EQ(doomed.end_with(SIGKILL), 128 + SIGKILL);
+      ASSERT_EQ(client::unbound(victim).try_bind(port), 0);
+    }
+    others.check();
+    victim.await_column("sockets", "state", {"open"});
+  };
+  kill_clients(10);
+  const footprint baseline{victim};
+  kill_clients(990);
+  expect_return_to(baseline, victim);
 }
 
 std::string bytes_of(const control::request& request) {

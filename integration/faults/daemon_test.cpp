@@ -115,14 +115,23 @@ TEST_F(daemon_start, of_several_that_race_for_a_stale_socket_one_wins) {
   EXPECT_FALSE(std::filesystem::exists(dead.socket_path()));
 }
 
-TEST(daemon, a_restart_keeps_the_node_id_and_changes_the_incarnation) {
+TEST(daemon, the_node_id_lasts_for_ever_and_the_incarnation_as_long_as_the_state) {
   node home;
-  const auto before = home.status().at("node");
+  const client held{home};
+  const auto first = home.status().at("node");
+  EXPECT_EQ(first.at("starts"), 1);
   home.restart();
-  const auto after = home.status().at("node");
-  EXPECT_EQ(after.at("id"), before.at("id"));
-  EXPECT_NE(after.at("incarnation"), before.at("incarnation"));
-  EXPECT_NE(node{}.status().at("node").at("id"), before.at("id"));
+  const auto second = home.status().at("node");
+  EXPECT_EQ(second.at("id"), first.at("id"));
+  EXPECT_EQ(second.at("incarnation"), first.at("incarnation"));
+  EXPECT_EQ(second.at("starts"), 2);
+  home.lose_state();
+  home.start();
+  const auto third = home.status().at("node");
+  EXPECT_EQ(third.at("id"), first.at("id"));
+  EXPECT_NE(third.at("incarnation"), first.at("incarnation"));
+  EXPECT_EQ(third.at("starts"), 1);
+  EXPECT_NE(node{}.status().at("node").at("id"), first.at("id"));
 }
 
 TEST(daemon, stops_although_datagrams_wait_for_a_dead_peer) {
@@ -131,7 +140,8 @@ TEST(daemon, stops_although_datagrams_wait_for_a_dead_peer) {
   sender.send({fresh_loopback_address(), 4000}, "waiting");
   home.await_counter("dials_failed", 1);
   home.stop();
-  EXPECT_EQ(sender.flush(), ENETDOWN);
+  EXPECT_EQ(sender.flush(0), ETIMEDOUT);
+  EXPECT_EQ(sender.backlog().datagrams, 1U);
 }
 
 TEST(harness, notices_a_daemon_that_ends_unasked) {

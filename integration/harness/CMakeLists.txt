@@ -2,9 +2,11 @@ add_library(rdsd_harness STATIC
   background.cpp
   child_process.cpp
   client.cpp
+  cluster.cpp
   environment.cpp
   network.cpp
   node.cpp
+  steady_stream.cpp
   tcp_proxy.cpp
   traffic.cpp
   verdict.cpp

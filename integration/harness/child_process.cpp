@@ -54,8 +54,12 @@ std::vector<char*> null_terminated(const std::vector<std::string>& words) {
   return pointers;
 }
 
+std::filesystem::path facts_of(pid_t id) {
+  return "/proc/" + std::to_string(id);
+}
+
 char state_letter(pid_t id) {
-  const auto line = read_file("/proc/" + std::to_string(id) + "/stat");
+  const auto line = read_file(facts_of(id) / "stat");
   return line.at(line.rfind(')') + 2);
 }
 
@@ -142,6 +146,10 @@ void child_process::signal(int number) {
 
 void child_process::pause() {
   signal(SIGSTOP);
+  await_pause();
+}
+
+void child_process::await_pause() {
   wait_for(name_ + " to stop", [&] {
     siginfo_t news{};
     checked(::waitid(P_PID, static_cast<id_t>(pid_), &news, WSTOPPED | WNOHANG | WNOWAIT),
@@ -180,6 +188,28 @@ finished_process run(const std::vector<std::string>& command, const child_option
 
 bool is_asleep(pid_t id) {
   return state_letter(id) == 'S';
+}
+
+bool has_ended(pid_t id) try { return state_letter(id) == 'Z'; } catch (const std::exception&) {
+  return true;
+}
+
+void kill_and_await(pid_t id) {
+  checked(::kill(id, SIGKILL), "cannot kill process " + std::to_string(id));
+  wait_for("a killed process to end", [id] { return has_ended(id); });
+}
+
+std::size_t open_descriptors(pid_t id) {
+  const std::filesystem::directory_iterator list{facts_of(id) / "fd"};
+  return static_cast<std::size_t>(std::distance(begin(list), end(list)));
+}
+
+std::size_t memory_bytes(pid_t id, const std::string& figure) {
+  const auto text = read_file(facts_of(id) / "status");
+  const auto at = text.find(figure + ':');
+  if (at == std::string::npos)
+    throw std::runtime_error{"the kernel does not report " + figure};
+  return std::stoull(text.substr(at + figure.size() + 1)) * 1024;
 }
 
 } // namespace rdsd::harness

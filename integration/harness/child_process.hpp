@@ -41,6 +41,8 @@ public:
   /// Returns once SIGSTOP has taken effect.
   void pause();
   void resume();
+  /// Waits until it has stopped itself with SIGSTOP.
+  void await_pause();
 
   /// Waits for the end. Returns the exit status, or 128 plus the signal that ended it.
   int wait(std::chrono::milliseconds limit = patience());
@@ -73,5 +75,16 @@ finished_process run(const std::vector<std::string>& command, const child_option
 
 /// Whether the thread or process `id` is blocked in the kernel, where a signal would wake it.
 bool is_asleep(pid_t id);
+
+/// Whether process `id`, which need not be a child, is gone or a zombie.
+bool has_ended(pid_t id);
+
+/// Sends SIGKILL to a process that is no child, and waits for its end.
+void kill_and_await(pid_t id);
+
+std::size_t open_descriptors(pid_t id);
+
+/// A figure of /proc/ID/status, such as "RssAnon".
+std::size_t memory_bytes(pid_t id, const std::string& figure);
 
 } // namespace rdsd::harness

@@ -3,6 +3,7 @@
 #include "integration/harness/verdict.hpp"
 
 #include <array>
+#include <cstring>
 
 namespace rdsd::harness {
 namespace {
@@ -69,6 +70,22 @@ int client::try_send(const endpoint& to, std::string_view payload, std::uint64_t
   return error_of(send_to(fd_, to, payload, MSG_DONTWAIT, cookie));
 }
 
+int client::try_send_with_deadline(const endpoint& to, std::string_view payload,
+                                   std::uint64_t cookie, std::uint64_t deadline_ms) const {
+  auto name = to.to_socket_address();
+  iovec part{const_cast<char*>(payload.data()), payload.size()};
+  alignas(cmsghdr) std::array<char, 2 * CMSG_SPACE(sizeof cookie)> control{};
+  msghdr message{name.get(), name.length, &part, 1, control.data(), control.size()};
+  cmsghdr* header = CMSG_FIRSTHDR(&message);
+  for (const auto& [type, value] :
+       {std::pair{RDSD_CMSG_COOKIE, cookie}, std::pair{RDSD_CMSG_DEADLINE_MS, deadline_ms}}) {
+    *header = {CMSG_LEN(sizeof value), SOL_RDS, type};
+    std::memcpy(CMSG_DATA(header), &value, sizeof value);
+    header = CMSG_NXTHDR(&message, header);
+  }
+  return error_of(rds_sendmsg(fd_, &message, MSG_DONTWAIT));
+}
+
 received_datagram client::receive() const {
   if (auto datagram = receive(0))
     return std::move(*datagram);
@@ -107,6 +124,11 @@ void client::cancel(const endpoint& to) const {
   succeeded(rds_cancel(fd_, name.get(), name.length), "rds_cancel");
 }
 
+void client::resume(const endpoint& to) const {
+  const auto name = to.to_socket_address();
+  succeeded(rds_resume(fd_, name.get(), name.length), "rds_resume");
+}
+
 rds_backlog client::backlog() const {
   rds_backlog backlog{};
   succeeded(rds_get_backlog(fd_, nullptr, 0, &backlog), "rds_get_backlog");
@@ -127,6 +149,15 @@ int client::enable_events() const {
 rds_event client::next_event() const {
   rds_event event{};
   succeeded(rds_next_event(fd_, &event, patience_ms()), "rds_next_event");
+  return event;
+}
+
+std::optional<rds_event> client::try_next_event() const {
+  rds_event event{};
+  const int returned = rds_next_event(fd_, &event, 0);
+  if (returned < 0 && errno == EAGAIN)
+    return std::nullopt;
+  succeeded(returned, "rds_next_event");
   return event;
 }
 

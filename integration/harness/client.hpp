@@ -41,6 +41,8 @@ public:
   /// Does not wait.
   [[nodiscard]] int try_send(const endpoint& to, std::string_view payload,
                              std::uint64_t cookie = 0) const;
+  [[nodiscard]] int try_send_with_deadline(const endpoint& to, std::string_view payload,
+                                           std::uint64_t cookie, std::uint64_t deadline_ms) const;
   received_datagram receive() const;
   /// Does not wait.
   std::optional<received_datagram> try_receive() const;
@@ -48,12 +50,15 @@ public:
   [[nodiscard]] int flush(int timeout_ms = patience_ms()) const;
   [[nodiscard]] int flush_to(const endpoint& to, int timeout_ms = patience_ms()) const;
   void cancel(const endpoint& to) const;
+  void resume(const endpoint& to) const;
   rds_backlog backlog() const;
   rds_backlog backlog(const endpoint& to) const;
 
   /// Returns the descriptor of the event queue.
   int enable_events() const;
   rds_event next_event() const;
+  /// Does not wait.
+  std::optional<rds_event> try_next_event() const;
 
   template <class T>
   void set_option(int level, int option, const T& value) const {

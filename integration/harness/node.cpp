@@ -6,7 +6,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include <csignal>
+#include <sys/resource.h>
+
 #include <iostream>
 
 namespace rdsd::harness {
@@ -17,28 +18,45 @@ node::node(node_options options) : options_(std::move(options)) {
 }
 
 node::~node() {
-  if (!should_run_)
-    return;
   try {
-    process().resume();
-    if (test_is_failing() && process().running())
-      std::cerr << "---- status: " << status() << '\n';
-    stop();
+    if (should_run_) {
+      process().resume();
+      if (test_is_failing() && process().running())
+        std::cerr << "---- status: " << status() << '\n';
+      stop();
+    }
+  } catch (const std::exception& error) {
+    record_failure(error.what());
+  }
+  try {
+    daemons_.clear();
+    end_keepers();
   } catch (const std::exception& error) {
     record_failure(error.what());
   }
 }
 
-void node::start() {
+void node::launch() {
   std::vector<std::string> command{program_path("rdsd"), "--socket", socket_path(), "--transport",
                                    options_.transport};
   for (const auto& each : options_.addresses)
     command.insert(command.end(), {"--address", to_string(each)});
   command.insert(command.end(), options_.flags.begin(), options_.flags.end());
   child_options how;
-  if (options_.network != nullptr)
-    how.prepare = [&] { options_.network->enter(); };
+  how.prepare = [&] {
+    if (options_.network != nullptr)
+      options_.network->enter();
+    if (const rlimit limit{options_.descriptor_limit, options_.descriptor_limit};
+        limit.rlim_max != 0)
+      checked(::setrlimit(RLIMIT_NOFILE, &limit), "cannot limit descriptors");
+  };
+  if (constexpr std::size_t most_kept = 4; daemons_.size() == most_kept)
+    daemons_.pop_front();
   daemons_.push_back(std::make_unique<child_process>(command, how));
+}
+
+void node::start() {
+  launch();
   wait_for("rdsd to answer", [&] {
     if (!process().running())
       throw std::runtime_error{"rdsd did not start: " + log()};
@@ -48,20 +66,8 @@ void node::start() {
   should_run_ = true;
 }
 
-void node::stop() {
-  end(SIGTERM, 0);
-}
-
-void node::kill() {
-  end(SIGKILL, 128 + SIGKILL);
-}
-
-void node::restart() {
-  kill();
-  start();
-}
-
-void node::end(int signal_number, int expected_status) {
+void node::stop(int signal_number) {
+  const int expected_status = signal_number == SIGKILL ? 128 + SIGKILL : 0;
   should_run_ = false;
   if (!process().running())
     throw std::runtime_error{"rdsd ended unasked, with status " + std::to_string(process().wait())};
@@ -71,6 +77,28 @@ void node::end(int signal_number, int expected_status) {
   for (const char* mark : {"Sanitizer", "runtime error:"})
     if (text.find(mark) != std::string::npos)
       throw std::runtime_error{"rdsd printed a sanitizer's report"};
+}
+
+void node::restart(int signal_number) {
+  stop(signal_number);
+  start();
+}
+
+void node::lose_state() {
+  if (process().running())
+    kill();
+  end_keepers();
+}
+
+void node::await_exit() {
+  should_run_ = false;
+  process().wait();
+}
+
+void node::end_keepers() const {
+  const daemon_choice choice{socket_path()};
+  if (const auto ended = control::shut_down(); !ended && ended.error().code != ENETDOWN)
+    throw std::runtime_error{ended.error().text};
 }
 
 child_process& node::process() const {
@@ -84,6 +112,10 @@ environment_changes node::client_environment() const {
 nlohmann::json node::status() const {
   const daemon_choice choice{socket_path()};
   return nlohmann::json::parse(value_of(control::fetch_status()));
+}
+
+std::vector<pid_t> node::keepers() const {
+  return status().at("node").at("keepers");
 }
 
 std::uint64_t node::counter(const std::string& name) const {

@@ -4,6 +4,9 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include <csignal>
+#include <deque>
+
 namespace rdsd::harness {
 
 struct node_options {
@@ -14,10 +17,13 @@ struct node_options {
   std::vector<std::string> flags;
   const private_network* network = nullptr;
   bool started = true;
+  /// If not 0, the daemon's RLIMIT_NOFILE.
+  unsigned descriptor_limit = 0;
 };
 
 /// A real rdsd with a control socket of its own. The test fails if the daemon ends unasked, exits
 /// with an error or prints a sanitizer's report. A failed test shows its log and last status.
+/// Its keepers end with it.
 class node {
 public:
   explicit node(node_options options = {});
@@ -27,12 +33,17 @@ public:
 
   /// Returns once the daemon answers.
   void start();
-  /// SIGTERM, which must lead to status 0.
-  void stop();
-  /// SIGKILL.
-  void kill();
-  /// `kill`, then `start`.
-  void restart();
+  /// Returns while the daemon is still starting.
+  void launch();
+  /// Ends the daemon, and leaves the sockets with its keepers. SIGTERM must lead to status 0.
+  void stop(int signal_number = SIGTERM);
+  void kill() { stop(SIGKILL); }
+  /// `stop`, then `start`.
+  void restart(int signal_number = SIGKILL);
+  /// Kills the daemon and ends its keepers, so that the next daemon is a new incarnation.
+  void lose_state();
+  /// Waits for the end of a daemon that was told to end by other means.
+  void await_exit();
   /// The latest daemon.
   child_process& process() const;
   std::string log() const { return process().errors(); }
@@ -45,6 +56,7 @@ public:
   environment_changes client_environment() const;
 
   nlohmann::json status() const;
+  std::vector<pid_t> keepers() const;
   std::uint64_t counter(const std::string& name) const;
   /// One field of each row of a list in the status, as text.
   std::vector<std::string> column(const std::string& list, const std::string& field) const;
@@ -59,12 +71,12 @@ public:
   std::uint32_t reset_links() const;
 
 private:
-  void end(int signal_number, int expected_status);
+  void end_keepers() const;
 
   node_options options_;
   scratch_folder folder_;
-  /// Earlier daemons are kept for their logs.
-  std::vector<std::unique_ptr<child_process>> daemons_;
+  /// A few earlier daemons are kept for their logs.
+  std::deque<std::unique_ptr<child_process>> daemons_;
   bool should_run_ = false;
 };
 

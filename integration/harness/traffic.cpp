@@ -35,7 +35,9 @@ std::string failure_line(const rds_event& event) {
       {RDSD_REASON_NO_ROUTE, "no route"},
       {RDSD_REASON_NODE_LIMIT, "node limit"},
       {RDSD_REASON_PEER_RESTARTED, "peer restarted"},
-      {RDSD_REASON_NODE_FAULT, "node fault"}};
+      {RDSD_REASON_NODE_FAULT, "node fault"},
+      {RDSD_REASON_DEADLINE, "deadline"},
+      {RDSD_REASON_FLOW_STOPPED, "flow stopped"}};
   static const std::map<std::uint32_t, std::string> types{{RDSD_EVENT_REFUSED, " refused: "},
                                                           {RDSD_EVENT_IN_DOUBT, " in doubt: "}};
   return '#' + std::to_string(event.cookie) + types.at(event.type) + reasons.at(event.reason);
@@ -104,7 +106,7 @@ std::map<endpoint, transcript> take_outcomes(const client& sender, std::size_t d
   std::map<endpoint, std::uint64_t> acknowledged_in_a_row;
   for (std::size_t told = 0; told < datagrams;) {
     const auto event = sender.next_event();
-    if (event.type == RDSD_EVENT_WRITABLE)
+    if (event.type > RDSD_EVENT_IN_DOUBT)
       continue;
     auto& story = lines[destination_of(event)];
     auto& run = acknowledged_in_a_row[destination_of(event)];
@@ -123,10 +125,10 @@ std::map<endpoint, transcript> take_outcomes(const client& sender, std::size_t d
   return lines;
 }
 
-endpoint take_writable_event(const client& sender) {
+rds_event take_event(const client& socket, rds_event_type type) {
   for (;;)
-    if (const auto event = sender.next_event(); event.type == RDSD_EVENT_WRITABLE)
-      return destination_of(event);
+    if (const auto event = socket.next_event(); event.type == type)
+      return event;
 }
 
 std::vector<std::string> receive_until(const client& receiver, std::string_view last) {

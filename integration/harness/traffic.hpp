@@ -25,6 +25,9 @@ class numbered_client : public client {
 public:
   explicit numbered_client(const node& home, size_mix sizes = {}, std::uint16_t port = 0)
       : client(home, port), name_(name()), sizes_(sizes) {}
+  /// Takes over a bound socket.
+  numbered_client(client bound, size_mix sizes)
+      : client(std::move(bound)), name_(name()), sizes_(sizes) {}
 
   void send_next(const endpoint& to, std::size_t count = 1);
   [[nodiscard]] int try_send_next(const endpoint& to);
@@ -48,11 +51,16 @@ private:
 /// cancelled". Acknowledgements that follow each other are joined, since their batching is chance.
 using transcript = std::vector<std::string>;
 
-/// Takes events until `datagrams` have their outcome, leaving out those about writability.
+/// Takes events until `datagrams` have their outcome, leaving out those that tell of none.
 std::map<endpoint, transcript> take_outcomes(const client& sender, std::size_t datagrams);
 
+/// Takes events up to the next of this type, and returns that.
+rds_event take_event(const client& socket, rds_event_type type);
+
 /// Takes events up to the next about writability, and returns its destination.
-endpoint take_writable_event(const client& sender);
+inline endpoint take_writable_event(const client& sender) {
+  return destination_of(take_event(sender, RDSD_EVENT_WRITABLE));
+}
 
 /// Takes datagrams up to one that is `last`, and returns those before it.
 std::vector<std::string> receive_until(const client& receiver, std::string_view last);

@@ -95,6 +95,9 @@ TEST_F(events, the_queue_is_off_until_asked_for) {
 
 TEST_F(events, the_descriptor_is_readable_exactly_while_an_event_waits) {
   const int queue = sender.enable_events();
+  deliver("the first to an address raises an event of its own");
+  while (polls(queue, POLLIN, std::chrono::milliseconds{100}))
+    sender.next_event();
   for (std::uint64_t cookie = 1; cookie <= 300; ++cookie) {
     ASSERT_FALSE(polls(queue, POLLIN, {})) << "round " << cookie;
     sender.send(port, "x", cookie);
@@ -140,7 +143,7 @@ TEST_F(events, name_the_destination_that_has_room_again) {
 
 TEST(reasons, each_has_its_own_words) {
   std::set<std::string> texts{rds_reason_text(1000)};
-  for (std::uint32_t reason = RDSD_REASON_NONE; reason <= RDSD_REASON_NODE_FAULT; ++reason)
+  for (std::uint32_t reason = RDSD_REASON_NONE; reason <= RDSD_REASON_FLOW_STOPPED; ++reason)
     EXPECT_TRUE(texts.insert(rds_reason_text(reason)).second) << reason;
 }
 

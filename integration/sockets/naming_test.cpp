@@ -47,7 +47,7 @@ TEST_F(naming, the_types_flags_reach_the_descriptor) {
 }
 
 TEST_F(naming, without_a_daemon_the_error_names_the_path) {
-  home.stop();
+  home.lose_state();
   const daemon_choice choice{home.socket_path()};
   EXPECT_EQ(error_of(rds_socket(AF_RDS, SOCK_SEQPACKET, 0)), ENETDOWN);
   EXPECT_NE(std::string{rds_last_error()}.find(home.socket_path()), std::string::npos);

@@ -49,6 +49,8 @@ protected:
       wait_for("congestion", [&] { return sender.backlog(port).congested == 1; });
     }
     fill(dead);
+    if (GetParam() == obstacle::no_event)
+      take_event(sender, RDSD_EVENT_PEER_DOWN);
     limit_waits_to(0ms);
   }
 
@@ -112,7 +114,7 @@ TEST_P(blocked_call, is_interrupted_by_a_signal) {
     background caller{[&] { EXPECT_EQ(call(), EINTR); }};
     // As with any call, a signal that comes before the wait begins does not end it.
     if (!eventually([&] { return caller.signal(SIGUSR1), caller.has_ended(); }))
-      home.kill();
+      home.lose_state();
   }
 }
 
@@ -131,10 +133,26 @@ TEST_P(blocked_call, is_restarted_after_a_signal_with_sa_restart) {
   EXPECT_EQ(error, expected);
 }
 
-TEST_P(blocked_call, fails_when_the_daemon_dies) {
-  const background caller{[&] { EXPECT_EQ(call(), ENETDOWN); }};
+TEST_P(blocked_call, goes_on_across_a_restart) {
+  int error = -1;
+  background caller{[&] { error = call(); }};
   caller.await_sleep();
-  home.kill();
+  home.restart();
+  EXPECT_TRUE(!caller.has_ended() || GetParam() == obstacle::no_event);
+  const int expected = remove_obstacle();
+  caller.finish();
+  EXPECT_EQ(error, expected);
+}
+
+TEST_P(blocked_call, fails_when_the_node_loses_its_state) {
+  const background caller{[&] {
+    int error = call();
+    while (error == 0 && GetParam() == obstacle::no_event) // The daemon is away first.
+      error = call();
+    EXPECT_EQ(error, ENETDOWN);
+  }};
+  caller.await_sleep();
+  home.lose_state();
 }
 
 constexpr std::array obstacle_names{"no_datagram", "no_room", "congestion", "no_ack", "no_event"};
@@ -225,9 +243,9 @@ TEST_F(readiness, epoll_loops_lose_no_wake_up_by_level_or_by_edge) {
   }
 }
 
-TEST_F(readiness, after_the_daemons_death_received_data_stays_readable) {
+TEST_F(readiness, after_the_loss_of_its_node_received_data_stays_readable) {
   deliver("kept");
-  home.kill();
+  home.lose_state();
   EXPECT_TRUE(polls(receiver.fd(), POLLHUP));
   EXPECT_EQ(receiver.receive().payload, "kept");
   EXPECT_EQ(error_of(rds_recv(receiver.fd(), nullptr, 0, MSG_DONTWAIT)), ENETDOWN);

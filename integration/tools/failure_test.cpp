@@ -83,7 +83,41 @@ TEST_F(failures, a_slow_receiver_loses_nothing) {
   EXPECT_TRUE(same_bytes(receiver->output(), input));
 }
 
-TEST_F(failures, both_tools_end_when_their_daemon_dies) {
+TEST_F(failures, both_tools_ride_through_restarts_of_their_daemons) {
+  const auto receiver = start_receiver({"--count", "5"});
+  pipe_ends input;
+  const auto sender = start_on(a, send_command(), {.input_fd = input.reader.get()});
+  input.write("first\n");
+  await_acknowledged(1);
+  for (const int signal_number : {SIGTERM, SIGKILL}) {
+    for (node* each : {&a, &b}) {
+      each->stop(signal_number);
+      input.write("meanwhile\n");
+      wait_for("the line to be read", [&] { return !polls(input.reader.get(), POLLIN, {}); });
+      each->start();
+    }
+  }
+  input.writer.reset();
+  EXPECT_EQ(sender->wait(), 0);
+  EXPECT_EQ(sender->errors(), "");
+  EXPECT_EQ(receiver->wait(), 0);
+  EXPECT_EQ(receiver->output(), "first\nmeanwhile\nmeanwhile\nmeanwhile\nmeanwhile\n");
+}
+
+TEST_F(failures, a_daemon_that_stays_away_does_not_defeat_the_timeout) {
+  const client receiver{b, 4000};
+  const pipe_ends input;
+  const auto sender =
+      start_on(a, send_command({"--timeout", "2"}), {.input_fd = input.reader.get()});
+  input.write("1\n");
+  await_acknowledged(1);
+  a.kill();
+  input.write("2\n");
+  EXPECT_EQ(sender->wait(), 1);
+  EXPECT_THAT(sender->errors(), AllOf(IsOneLine(), HasSubstr("away"), HasSubstr("1 of 2")));
+}
+
+TEST_F(failures, both_tools_end_when_their_node_loses_its_state) {
   const auto receiver = start_receiver();
   const pipe_ends input;
   const auto sender = start_on(a, send_command(), {.input_fd = input.reader.get()});
@@ -93,8 +127,8 @@ TEST_F(failures, both_tools_end_when_their_daemon_dies) {
   b.process().pause();
   input.write("lost\n");
   wait_for("it to leave", [&] { return a.counter("datagrams_sent") == 2; });
-  a.kill();
-  b.kill();
+  a.lose_state();
+  b.lose_state();
   receiver->resume();
   EXPECT_EQ(sender->wait(), 1);
   EXPECT_THAT(sender->errors(), AllOf(IsOneLine(), HasSubstr("daemon"), HasSubstr("in doubt")));

@@ -1,4 +1,5 @@
 // rds-send and rds-recv start a daemon for the user when there is none.
+#include "api/control/admin.hpp"
 #include "api/control/discovery.hpp"
 #include "integration/tools/support.hpp"
 
@@ -24,6 +25,9 @@ protected:
       ::syscall(SYS_pidfd_send_signal, daemon.get(), SIGKILL, nullptr, 0);
       EXPECT_TRUE(polls(daemon.get(), POLLIN));
     }
+    const daemon_choice choice{runtime.path() / "rdsd/rdsd.sock"};
+    const auto ended = control::shut_down();
+    EXPECT_TRUE(ended || ended.error().code == ENETDOWN) << ended.error().text;
   }
 
   /// Takes charge of the daemon that `errors` announce. Returns its pid, or 0 if they announce
@@ -100,12 +104,16 @@ TEST_F(private_daemon, tools_that_start_together_share_one) {
   EXPECT_EQ(daemons.size(), 1U);
 }
 
-TEST_F(private_daemon, a_killed_one_is_replaced_with_no_clean_up) {
+TEST_F(private_daemon, a_killed_one_is_replaced_by_the_next_tool_with_its_sockets) {
   const pid_t first = start_receiver();
   ASSERT_NE(first, 0);
   ::kill(first, SIGKILL);
-  EXPECT_EQ(receiver->wait(), 1);
-  EXPECT_NE(start_receiver(), 0);
+  ASSERT_TRUE(polls(daemons.front().get(), POLLIN));
+  const auto sent = run(built({"rds-send", "--from", to_string(address), target, "hi"}), user);
+  EXPECT_NE(adopt_daemon(sent.errors), 0);
+  EXPECT_EQ(sent.status, 0);
+  EXPECT_EQ(receiver->wait(), 0);
+  EXPECT_EQ(receiver->output(), "hi\n");
 }
 
 TEST_F(private_daemon, one_that_cannot_start_is_explained) {

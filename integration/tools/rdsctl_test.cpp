@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <poll.h>
+
 namespace rdsd::harness {
 namespace {
 
@@ -24,6 +26,7 @@ TEST_F(rdsctl, status_shows_sockets_connections_links_and_counters) {
       shown.output,
       AllOf(ContainsRegex(b_text + " +4000 +" + std::to_string(::getpid()) + " +open +0 +1 "),
             ContainsRegex(b_text + " +" + a_text + " +0 +up +0 +0 +1 "),
+            ContainsRegex("keepers +" + std::to_string(b.keepers().at(0))), Not(HasSubstr("Held")),
             ContainsRegex(a_text + " +tcp "), ContainsRegex("datagrams_delivered +1\\s")));
 }
 
@@ -33,6 +36,71 @@ TEST_F(rdsctl, status_as_json_holds_the_same) {
   EXPECT_EQ(status.at("connections").at(0).at("remote"), a_text);
   EXPECT_EQ(status.at("links").at(0).at("transport"), "tcp");
   EXPECT_EQ(status.at("counters").at("datagrams_delivered"), 1);
+}
+
+TEST_F(rdsctl, status_names_a_congested_port_and_what_waits_for_it_on_both_nodes) {
+  receiver.set_option(SOL_SOCKET, SO_RCVBUF, 4096);
+  const client sender{a, 3000};
+  b.process().pause();
+  for (int i = 0; i < 100; ++i)
+    sender.send(b.at(4000), noise(1000));
+  b.process().resume();
+  wait_for("congestion", [&] { return sender.backlog(b.at(4000)).congested != 0; });
+  const auto pid = std::to_string(::getpid());
+  EXPECT_THAT(run_on(b, {"rdsctl", "status"}).output,
+              ContainsRegex(b_text + " +4000 +" + pid + " +[0-9]+ +4096 +" + a_text));
+  EXPECT_THAT(run_on(a, {"rdsctl", "status"}).output,
+              ContainsRegex(a_text + " +3000 +" + pid + " +" + target + " +congested +[1-9]"));
+}
+
+TEST_F(rdsctl, status_says_that_the_daemon_is_away) {
+  b.kill();
+  const auto shown = run_on(b, {"rdsctl", "status"});
+  EXPECT_EQ(shown.status, 1);
+  EXPECT_THAT(shown.errors, AllOf(IsOneLine(), HasSubstr("away")));
+  b.lose_state();
+  EXPECT_THAT(run_on(b, {"rdsctl", "status"}).errors, AllOf(IsOneLine(), Not(HasSubstr("away"))));
+}
+
+class rdsctl_shutdown : public rdsctl {
+protected:
+  void expect_end_of(child_process& command, const std::string& saying) {
+    EXPECT_EQ(command.wait(), 0);
+    EXPECT_THAT(command.output(), AllOf(IsOneLine(), HasSubstr(saying)));
+    EXPECT_TRUE(has_ended(keeper));
+    EXPECT_TRUE(polls(sender.fd(), POLLHUP, {}));
+    a.await_exit();
+  }
+
+  const client sender{a};
+  const pid_t keeper = a.keepers().at(0);
+};
+
+TEST_F(rdsctl_shutdown, waits_for_acknowledgements) {
+  b.process().pause();
+  sender.send(b.at(4000), "slow");
+  const auto command = start_on(a, {"rdsctl", "shutdown", "--timeout", "0"});
+  EXPECT_FALSE(eventually([&] { return !command->running(); }, std::chrono::milliseconds{300}));
+  b.process().resume();
+  expect_end_of(*command, "0 datagrams");
+  EXPECT_EQ(sender.backlog().acknowledged, 1U);
+}
+
+TEST_F(rdsctl_shutdown, has_a_deadline_although_a_peer_is_dead) {
+  const endpoint dead{fresh_loopback_address(), 4000};
+  sender.send(dead, "open");
+  client{a}.send(dead, "lingering");
+  expect_end_of(*start_on(a, {"rdsctl", "shutdown", "--timeout", "0.2"}), "2 datagrams");
+}
+
+TEST_F(rdsctl_shutdown, ends_a_keeper_whose_daemon_is_away) {
+  a.stop();
+  expect_end_of(*start_on(a, {"rdsctl", "shutdown", "--timeout", "0"}), "unknown");
+}
+
+TEST_F(rdsctl_shutdown, has_a_deadline_although_the_daemon_is_frozen) {
+  a.process().pause();
+  expect_end_of(*start_on(a, {"rdsctl", "shutdown", "--timeout", "0.2"}), "unknown");
 }
 
 TEST_F(rdsctl, ping_is_answered_by_the_node) {

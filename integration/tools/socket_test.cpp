@@ -56,6 +56,18 @@ protected:
     return socket;
   }
 
+  rds::event next_event_where(const std::function<bool(rds::event_type)>& is_wanted) {
+    for (;;)
+      if (const auto event = sender.next_event(patience()).value(); is_wanted(event.type))
+        return event;
+  }
+  rds::event next_outcome() {
+    return next_event_where([](auto type) { return type <= rds::event_type::in_doubt; });
+  }
+  rds::event next(rds::event_type wanted) {
+    return next_event_where([&](auto type) { return type == wanted; });
+  }
+
   rds::socket sender = open_on(a, 0);
   rds::socket receiver = open_on(b, 4000);
   const rds::endpoint to = receiver.local_endpoint();
@@ -112,13 +124,41 @@ TEST_F(cpp_socket, events_tell_each_datagrams_fate) {
   EXPECT_FALSE(sender.next_event(1ms));
   sender.send_to(rds::gather("a", "b"), to, 7);
   ASSERT_TRUE(polls(events, POLLIN));
-  EXPECT_THAT(sender.next_event(),
+  EXPECT_THAT(next_outcome(),
               testing::FieldsAre(rds::event_type::acknowledged, rds::reason::none, 7, 1, to));
   sender.send_to("x", unbound, 8);
-  EXPECT_THAT(sender.next_event(patience()).value(),
+  EXPECT_THAT(next_outcome(),
               testing::FieldsAre(rds::event_type::refused, rds::reason::no_socket, 8, 1, unbound));
   sender.flush(to);
   EXPECT_THAT([&] { sender.flush(); }, fails_with(std::errc::connection_refused));
+}
+
+TEST_F(cpp_socket, events_tell_of_peers_destinations_and_the_daemon) {
+  sender.enable_events();
+  sender.send_to("unread", to);
+  EXPECT_EQ(next(rds::event_type::peer_up).destination, to.with_port(0));
+  ASSERT_TRUE(sender.flush(patience()));
+  receiver.close();
+  EXPECT_EQ(next(rds::event_type::destination_closed).count, 1U);
+  a.restart();
+  EXPECT_EQ(next(rds::event_type::daemon_away).destination, rds::endpoint{});
+  EXPECT_EQ(next(rds::event_type::daemon_back).destination, rds::endpoint{});
+}
+
+TEST_F(cpp_socket, a_missed_deadline_can_stop_a_flow_until_it_is_resumed) {
+  sender.enable_events();
+  sender.stop_on_failure();
+  b.stop();
+  a.await_column("links", "id", {});
+  sender.send_to("stale", to, {7, 10ms});
+  EXPECT_THAT(next_outcome(),
+              testing::FieldsAre(rds::event_type::refused, rds::reason::deadline, 7, 1, to));
+  EXPECT_EQ(sender.backlog(to).stopped, 1U);
+  EXPECT_THAT([&] { sender.send_to("x", to); }, fails_with(std::errc::broken_pipe));
+  b.start();
+  sender.resume(to);
+  sender.send_to("fresh", to, {8, patience()});
+  EXPECT_EQ(receiver.receive().payload, "fresh");
 }
 
 TEST_F(cpp_socket, a_dead_destination_fills_its_share_until_it_is_cancelled) {

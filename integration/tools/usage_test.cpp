@@ -16,6 +16,7 @@ TEST(usage, every_help_has_an_example) {
                                           {"rdsctl", "status"},
                                           {"rdsctl", "ping"},
                                           {"rdsctl", "reset"},
+                                          {"rdsctl", "shutdown"},
                                           {"rdsd"}}) {
     command.emplace_back("--help");
     const auto ended = run_without_daemon(command);
@@ -57,6 +58,8 @@ TEST(usage, a_wrong_command_line_gets_one_line_and_status_2) {
       {{"rdsctl"}, "command"},
       {{"rdsctl", "stats"}, "no command 'stats'"},
       {{"rdsctl", "status", "--yaml"}, "--yaml"},
+      {{"rdsctl", "shutdown", "--timeout", "soon"}, "not 'soon'"},
+      {{"rdsctl", "shutdown", "now"}, "unexpected argument"},
       {{"rdsctl", "ping"}, "HOST is missing"},
       {{"rdsctl", "ping", to}, "has a port"},
       {{"rdsctl", "reset", "127.0.0.1", "127.0.0.2"}, "unexpected argument"}};
@@ -80,7 +83,8 @@ TEST(usage, a_chosen_daemon_that_is_missing_is_named_and_not_replaced) {
                                                 {"rds-recv", "127.0.0.1:4000"},
                                                 {"rdsctl", "status"},
                                                 {"rdsctl", "ping", "127.0.0.1"},
-                                                {"rdsctl", "reset"}}) {
+                                                {"rdsctl", "reset"},
+                                                {"rdsctl", "shutdown"}}) {
     const auto ended = run_without_daemon(command);
     EXPECT_EQ(ended.status, 1);
     EXPECT_THAT(ended.errors, AllOf(IsOneLine(), HasSubstr("/none")));

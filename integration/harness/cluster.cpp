@@ -1,4 +1,4 @@
-#include "integration/delivery/cluster.hpp"
+#include "integration/harness/cluster.hpp"
 
 #include "integration/harness/verdict.hpp"
 
@@ -7,10 +7,6 @@
 
 namespace rdsd::harness {
 namespace {
-
-std::string transport_under_test() {
-  return variable("RDSD_TEST_TRANSPORT").value_or("tcp");
-}
 
 std::vector<ip_address> listed_addresses(const char* name, std::size_t count) {
   std::vector<ip_address> addresses;
@@ -25,6 +21,10 @@ std::vector<ip_address> listed_addresses(const char* name, std::size_t count) {
 
 } // namespace
 
+std::string transport_under_test() {
+  return variable("RDSD_TEST_TRANSPORT").value_or("tcp");
+}
+
 std::vector<ip_address> ipv4_test_addresses(std::size_t count) {
   auto addresses = listed_addresses("RDSD_TEST_ADDRESSES", count);
   while (addresses.size() < count)
@@ -36,8 +36,9 @@ std::vector<ip_address> ipv6_test_addresses(std::size_t count) {
   return listed_addresses("RDSD_TEST_ADDRESSES6", count);
 }
 
-cluster::cluster(const std::vector<ip_address>& addresses, const private_network* network)
-    : network_(network) {
+cluster::cluster(const std::vector<ip_address>& addresses, const private_network* network,
+                 std::vector<std::string> flags)
+    : network_(network), flags_(std::move(flags)) {
   for (const auto& each : addresses)
     add(each).start();
 }
@@ -45,6 +46,7 @@ cluster::cluster(const std::vector<ip_address>& addresses, const private_network
 node& cluster::add(const ip_address& address) {
   return nodes_.emplace_back(node_options{.addresses = {address},
                                           .transport = transport_under_test(),
+                                          .flags = flags_,
                                           .network = network_,
                                           .started = false});
 }

@@ -13,6 +13,7 @@
 ///   RDSD_TEST_SLOW        1 on an emulated machine: smaller volumes and longer deadlines
 namespace rdsd::harness {
 
+std::string transport_under_test();
 std::vector<ip_address> ipv4_test_addresses(std::size_t count);
 /// Empty if RDSD_TEST_ADDRESSES6 is not set.
 std::vector<ip_address> ipv6_test_addresses(std::size_t count);
@@ -21,9 +22,11 @@ std::vector<ip_address> ipv6_test_addresses(std::size_t count);
 /// there is a link, and all links use that transport.
 class cluster {
 public:
-  explicit cluster(std::size_t count) : cluster(ipv4_test_addresses(count)) {}
+  /// `flags` are further arguments for each rdsd.
+  explicit cluster(std::size_t count, std::vector<std::string> flags = {})
+      : cluster(ipv4_test_addresses(count), nullptr, std::move(flags)) {}
   explicit cluster(const std::vector<ip_address>& addresses,
-                   const private_network* network = nullptr);
+                   const private_network* network = nullptr, std::vector<std::string> flags = {});
   ~cluster();
   cluster(const cluster&) = delete;
   cluster& operator=(const cluster&) = delete;
@@ -34,6 +37,7 @@ public:
 
 private:
   const private_network* network_;
+  std::vector<std::string> flags_;
   std::deque<node> nodes_;
 };
 

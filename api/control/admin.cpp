@@ -4,15 +4,27 @@
 #include "api/control/discovery.hpp"
 #include "api/control/keeper_protocol.hpp"
 
+#include <poll.h>
+
+#include <csignal>
+
 namespace rdsd::control {
 namespace {
 
 /// An operator would rather hear that the daemon hangs than hang with it.
 constexpr std::chrono::seconds patience{20};
+/// How long a daemon that is told to stop may stay silent before it is killed.
+constexpr std::chrono::seconds stop_patience{3};
 
 result<answer> ask(const request& question) {
   const auto daemon = daemon_connection::open({}, patience);
-  return daemon ? daemon->ask(question) : daemon.error();
+  if (daemon)
+    return daemon->ask(question);
+  for (const auto& path : socket_candidates())
+    if (daemon.error().code == ENETDOWN && keeper::is_present(path))
+      return failure{ENETDOWN, "the rdsd at " + path +
+                                   " is away, and a keeper holds its sockets for the next one"};
+  return daemon.error();
 }
 
 /// Until the process at the other end has closed it.
@@ -24,15 +36,29 @@ result<> await_end(int connection) {
   return {};
 }
 
+result<> end_daemon(const daemon_connection& daemon) {
+  const auto told = daemon.ask({.what = verb::stop});
+  if (!told && told.error().code != ENETDOWN)
+    return told.error();
+  if (told && await_end(daemon.fd()))
+    return {};
+  // While the connection stands, the pid is still the daemon's.
+  pollfd hang_up{daemon.fd(), 0, 0};
+  ucred peer{};
+  socklen_t length = sizeof peer;
+  if (poll(&hang_up, 1, 0) == 0 &&
+      getsockopt(daemon.fd(), SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0 && peer.pid > 0 &&
+      kill(peer.pid, SIGKILL) != 0)
+    return system_failure("rdsd does not answer, and cannot be killed");
+  return await_end(daemon.fd());
+}
+
 /// Returns whether there was anything to end.
 result<bool> shut_down_at(const std::string& path) {
-  const auto daemon = daemon_connection::open(path, patience);
-  if (daemon) {
-    if (const auto told = daemon->ask({.what = verb::stop}); !told)
-      return told.error();
-    if (const auto ended = await_end(daemon->fd()); !ended)
+  const auto daemon = daemon_connection::open(path, stop_patience);
+  if (daemon)
+    if (const auto ended = end_daemon(*daemon); !ended)
       return ended.error();
-  }
   const auto keepers = keeper::connect_all(path, patience);
   for (const auto& each : keepers) {
     keeper::tell(each.connection.get(), {.what = keeper::verb::quit});

@@ -100,8 +100,13 @@ void begin_journal(node_context& node, std::uint64_t incarnation) {
 std::vector<recovered_flow> recover(node_context& node, std::vector<open_request> survivors,
                                     socket_directory& sockets, peer_directory& peers) {
   std::map<socket_id, open_request> kept;
-  for (auto& each : survivors)
+  for (auto& each : survivors) {
+    // All that was delivered is published before any of it is acknowledged.
+    const auto& known = node.journal->state().sockets;
+    if (const auto found = known.find(each.socket); found != known.end())
+      each.memory->state().receive.tail = found->second.tail;
     kept.emplace(each.socket, std::move(each));
+  }
   recovery work{node, sockets, peers};
   std::size_t restored = 0;
   for (const auto* socket : node.journal->state().sockets_in_order()) {

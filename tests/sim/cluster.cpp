@@ -86,7 +86,8 @@ struct cluster::parts {
     std::vector<open_request> survivors;
     survivors.reserve(here.sockets.size());
     for (const auto& each : here.sockets)
-      survivors.push_back({each.memory, std::make_shared<descriptor_line>(each.kernel, here.has_crashed), each.id});
+      survivors.push_back(
+          {each.memory, std::make_shared<descriptor_line>(each.kernel, here.has_crashed), each.id});
     spawn_node(home, *context, std::move(survivors));
     for (const auto& each : here.sockets)
       if (each.memory->state().is_bound == 0)
@@ -108,7 +109,8 @@ struct cluster::parts {
     if (line->established || dialer.reset || dialer.held)
       return false;
     const auto node = node_of(acceptor.address);
-    if (node >= hosts.size() || !hosts[node].reachable || hosts[node].has_crashed || !hosts[node_of(dialer.address)].reachable)
+    if (node >= hosts.size() || !hosts[node].reachable || hosts[node].has_crashed ||
+        !hosts[node_of(dialer.address)].reachable)
       return dialer.reset = true;
     acceptor.closed = false;
     spawn_stream_link(enter(node), *hosts[node].context, std::make_unique<wire_stream>(line, 1),
@@ -188,7 +190,9 @@ client& cluster::open(std::size_t node, const endpoint& where) {
   });
   here.sockets.push_back({opened.kernel(), memory, id, cookie, where});
   rt::tell(here.context->node,
-           open_request{memory, std::make_shared<descriptor_line>(opened.kernel(), here.has_crashed), id, cookie});
+           open_request{memory,
+                        std::make_shared<descriptor_line>(opened.kernel(), here.has_crashed), id,
+                        cookie});
   rt::tell(here.context->node, bind_request{cookie, where});
   return opened;
 }
@@ -231,6 +235,10 @@ void cluster::settle() {
 
 void cluster::settle_actors(std::size_t node) {
   parts_->run_actors(node, SIZE_MAX);
+}
+
+void cluster::run_one_actor(std::size_t node) {
+  parts_->run_actors(node, 1);
 }
 
 void cluster::run_for(duration span) {

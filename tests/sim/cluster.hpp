@@ -35,6 +35,7 @@ public:
   void settle();
   /// The same for one node's actors alone.
   void settle_actors(std::size_t node);
+  void run_one_actor(std::size_t node);
   void run_for(duration span);
 
   /// The connections that some end still holds, oldest first.

@@ -50,6 +50,20 @@ TEST(crash, at_every_point_of_an_exchange_loses_and_repeats_nothing) {
   }
 }
 
+TEST_F(restart, what_is_acknowledged_can_be_read_even_if_the_node_is_lost_while_it_recovers) {
+  a.send(a.name(), "first");
+  net.settle();
+  a.send(a.name(), "journalled, and not published");
+  net.crash_at_journal(0, 2);
+  net.settle();
+  ASSERT_FALSE(net.is_up(0));
+  net.restart(0);
+  while (a.outstanding() != 0)
+    net.run_one_actor(0);
+  net.reboot(0);
+  EXPECT_EQ(a.receive_all().size(), 2U);
+}
+
 TEST_F(restart, a_returning_receiver_does_not_wait_for_the_senders_backoff) {
   link_up();
   net.crash(1);
@@ -152,7 +166,8 @@ TEST_F(deadline, refuses_what_has_not_left_in_time_and_nothing_else) {
   EXPECT_THAT(a.events(), ElementsAre("expired 1"));
   net.set_reachable(1, true);
   net.run_for(2s);
-  EXPECT_THAT(a.events(), ElementsAre("acknowledged 1 up to 2", "expired 3", "acknowledged 1 up to 4"));
+  EXPECT_THAT(a.events(),
+              ElementsAre("acknowledged 1 up to 2", "expired 3", "acknowledged 1 up to 4"));
   EXPECT_THAT(b.receive_all(), ElementsAre("patient", "in time"));
 }
 

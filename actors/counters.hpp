@@ -8,6 +8,7 @@
 namespace rdsd {
 
 // The names are those of `rdsctl status`; docs/tools.md says what each one counts.
+// clang-format off
 #define RDSD_COUNTERS(each)                                                                        \
   each(datagrams_sent) each(datagrams_resent) each(datagrams_acknowledged)                         \
   each(datagrams_refused) each(datagrams_in_doubt) each(datagrams_delivered)                       \
@@ -18,6 +19,7 @@ namespace rdsd {
   each(sockets_opened) each(corrupt_channels) each(bad_requests) each(actor_failures)              \
   each(rdma_sends) each(rdma_sends_inline) each(rdma_sends_signalled) each(rdma_doorbells)         \
   each(rdma_credit_updates) each(rdma_completions) each(rdma_refills) each(rdma_refills_capped)
+// clang-format on
 
 enum class counter : std::uint8_t {
 #define RDSD_ENUMERATOR(name) name,

@@ -6,10 +6,9 @@ namespace rdsd {
 
 link_base::link_base(rt::self<link_actor> self, node_context& node, transport_kind transport,
                      std::optional<dial_plan> plan)
-    : self_(self), node_(node),
-      info_{.id = plan ? plan->id : node.next_link_id(),
-            .transport = transport,
-            .dialed = plan.has_value()},
+    : self_(self), node_(node), info_{.id = plan ? plan->id : node.next_link_id(),
+                                      .transport = transport,
+                                      .dialed = plan.has_value()},
       handshake_timer_(self.home(), self.reminder<handshake_overdue>()) {
   handshake_timer_.start(node.settings.connect_timeout);
   if (plan) {

@@ -53,7 +53,7 @@ result<ip_address> ip_address::parse(std::string_view text) {
     return invalid(text, "is not an IPv4 or IPv6 address");
   std::uint32_t scope = 0;
   if (percent != std::string_view::npos) {
-    const std::string interface { text.substr(percent + 1) };
+    const std::string interface{text.substr(percent + 1)};
     if (!parse_whole(interface, scope))
       scope = if_nametoindex(interface.c_str());
     if (scope == 0)

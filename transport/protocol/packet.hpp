@@ -11,7 +11,7 @@ namespace rdsd {
 /// No packet is larger, so a transport can take one apart and put it together again in one block.
 inline constexpr std::size_t max_packet_bytes = block::standard_bytes;
 
-/// Whole frames on their way to a link. Destroying it tells its maker that the link is done with it.
+/// Whole frames on their way to a link. Its destruction tells its maker that the link is done.
 struct packet {
   /// The bytes, in order. They lie in `storage`, or are borrowed from a sender's channel.
   std::vector<byte_view> parts;

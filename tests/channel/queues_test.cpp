@@ -196,6 +196,7 @@ TEST(crash, a_killed_sender_leaves_whole_datagrams_and_true_accounts) {
   for_each_seed(150, [&](std::uint64_t seed) {
     dice roll{seed};
     std::vector<std::string> payloads;
+    payloads.reserve(8);
     for (std::uint32_t i = 0; i < 8; ++i)
       payloads.push_back(pattern(roll.magnitude(14), destination(i).port));
     const auto before = served;

@@ -2,6 +2,8 @@
 
 #include "tests/support.hpp"
 
+#include <ranges>
+
 namespace rdsd::sim {
 
 channel::admission ledger::send(client& from, const endpoint& to, std::size_t size) {
@@ -72,8 +74,8 @@ void ledger::excuse(outcome ending,
                     const std::function<bool(const client&, const endpoint&)>& applies) {
   for (const auto& [flow, serials] : outstanding_)
     if (applies(*flow.first, flow.second))
-      for (auto each = serials.rbegin(); each != serials.rend(); ++each)
-        if (!entries_[*each - 1].excuses.insert(ending).second)
+      for (const auto serial : std::views::reverse(serials))
+        if (!entries_[serial - 1].excuses.insert(ending).second)
           break;
 }
 

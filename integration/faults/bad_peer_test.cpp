@@ -142,7 +142,7 @@ TEST_F(bad_peer, a_wrong_frame_on_an_open_connection_is_reset_and_counted) {
   const auto good = data_frame(2, "never delivered");
   const std::map<std::string, std::string> wrong{
       {"an unknown type", with_byte(good, 0, 99)},
-      {"unknown flags", with_byte(good, 1, 1)},
+      {"unknown flags", with_byte(good, 1, 2)},
       {"a length above the limit", with_byte(good, 7, 0x7f)},
       {"a length that cuts the payload", with_byte(good, 4, good[4] - 1)},
       {"a connection that is not open", data_frame(2, "x", connection_tag{5})},

@@ -118,13 +118,15 @@ protected:
       throw std::runtime_error{system_failure("cannot send", error).text};
   }
 
-  /// False if nothing happens within `limit`. To wake without an event would be spinning.
+  /// False if nothing happens within `limit`. An event can be taken before its wake-up comes, so
+  /// one wake-up may find nothing. A second in a row would be spinning.
   bool turn(std::chrono::milliseconds limit = patience()) {
     epoll_event woken{};
     if (::epoll_wait(set.get(), &woken, 1, static_cast<int>(limit.count())) != 1)
       return false;
     auto event = sender.try_next_event();
-    EXPECT_TRUE(event) << "woken for nothing";
+    EXPECT_TRUE(event || !woken_for_nothing) << "the loop spins";
+    woken_for_nothing = !event;
     for (; event; event = sender.try_next_event())
       if (event->type == RDSD_EVENT_WRITABLE)
         pump(destination_of(*event));
@@ -160,6 +162,7 @@ protected:
   std::deque<numbered_client> receivers;
   unique_fd set{checked(::epoll_create1(EPOLL_CLOEXEC), "cannot make an epoll set")};
   std::set<endpoint> unfinished;
+  bool woken_for_nothing = false;
 };
 
 TEST_F(fan_out, goes_on_past_a_dead_destination_and_is_told_of_its_return) {

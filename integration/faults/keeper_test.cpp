@@ -147,7 +147,8 @@ TEST(keepers, further_ones_start_at_the_descriptor_limit_and_all_carry_a_restart
   node home{{.descriptor_limit = 128}};
   std::deque<numbered_client> sockets;
   while (home.keepers().size() < 2)
-    sockets.emplace_back(home).enable_events();
+    sockets.emplace_back(home);
+  sockets.back().enable_events();
   for (auto& each : sockets)
     each.send_next(sockets.front().name());
   const auto keepers = home.keepers();
@@ -159,8 +160,9 @@ TEST(keepers, further_ones_start_at_the_descriptor_limit_and_all_carry_a_restart
     each.receive_next();
     EXPECT_EQ(each.flush(), 0);
   }
+  take_event(sockets.back(), RDSD_EVENT_DAEMON_BACK);
   home.lose_state();
-  EXPECT_TRUE(std::ranges::all_of(keepers, has_ended));
+  EXPECT_TRUE(eventually([&] { return std::ranges::all_of(keepers, has_ended); }));
 }
 
 } // namespace

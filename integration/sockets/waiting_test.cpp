@@ -138,7 +138,10 @@ TEST_P(blocked_call, goes_on_across_a_restart) {
   background caller{[&] { error = call(); }};
   caller.await_sleep();
   home.restart();
-  EXPECT_TRUE(!caller.has_ended() || GetParam() == obstacle::no_event);
+  // The restart is an event. A new daemon learns of congestion only when a datagram meets it.
+  if (GetParam() != obstacle::no_event && GetParam() != obstacle::congestion) {
+    EXPECT_FALSE(caller.has_ended());
+  }
   const int expected = remove_obstacle();
   caller.finish();
   EXPECT_EQ(error, expected);

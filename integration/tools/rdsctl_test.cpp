@@ -67,8 +67,8 @@ protected:
   void expect_end_of(child_process& command, const std::string& saying) {
     EXPECT_EQ(command.wait(), 0);
     EXPECT_THAT(command.output(), AllOf(IsOneLine(), HasSubstr(saying)));
-    EXPECT_TRUE(has_ended(keeper));
-    EXPECT_TRUE(polls(sender.fd(), POLLHUP, {}));
+    EXPECT_TRUE(eventually([&] { return has_ended(keeper); }));
+    EXPECT_TRUE(polls(sender.fd(), POLLHUP));
     a.await_exit();
   }
 

@@ -3,6 +3,7 @@
 #include "api/base/unique_fd.hpp"
 #include "api/control/admin.hpp"
 #include "api/control/discovery.hpp"
+#include "api/control/keeper_protocol.hpp"
 #include "cli/common/io.hpp"
 #include "cli/common/terminal.hpp"
 
@@ -24,6 +25,7 @@ namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
 constexpr auto start_limit = 30s;
+constexpr auto restart_grace = 5s;
 /// A daemon that is just exiting may still hold its socket, so a failed start is repeated.
 constexpr int most_starts = 3;
 
@@ -36,7 +38,7 @@ bool may_start_daemon() {
 }
 
 std::optional<rds::socket> try_open_socket() try {
-  // Opening would wait for the successor of a killed daemon, which is ours to start.
+  // Opening would wait for the successor of a killed daemon, which may be ours to start.
   if (may_start_daemon() && !control::check_daemon())
     return std::nullopt;
   return rds::socket{};
@@ -44,6 +46,14 @@ std::optional<rds::socket> try_open_socket() try {
   if (problem.code() != std::errc::network_down || !may_start_daemon())
     throw;
   return std::nullopt;
+}
+
+/// A user who is restarting a daemon must not find its place taken.
+void await_successor(const fs::path& socket_path) {
+  const auto deadline = std::chrono::steady_clock::now() + restart_grace;
+  while (!control::check_daemon() && control::keeper::is_present(socket_path) &&
+         std::chrono::steady_clock::now() < deadline)
+    std::this_thread::sleep_for(20ms);
 }
 
 /// Of tools that start together, one at a time gets past this.
@@ -124,6 +134,7 @@ rds::socket open_socket_starting_daemon() {
   const fs::path socket_path = fs::absolute(control::user_socket_path());
   const fs::path log_path = socket_path.parent_path() / "rdsd.log";
   const unique_fd turn = lock(socket_path.parent_path() / "start.lock");
+  await_successor(socket_path);
   for (int start = 0; start < most_starts; ++start) {
     std::this_thread::sleep_for(start * 200ms);
     if (auto socket = try_open_socket())

@@ -16,7 +16,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Ends the daemons of `victims` at random moments, 125 times in all, under three kinds of traffic
+/// Ends the daemons of `victims` at random moments, 125 times or more, under three kinds of traffic
 /// from `near` to `far` and one back: bulk, to a port that is mostly full, and refused.
 void restart_under_load(node& near, node& far, const std::vector<node*>& victims) {
   const auto seed = std::random_device{}();
@@ -41,7 +41,7 @@ void restart_under_load(node& near, node& far, const std::vector<node*>& victims
     const steady_stream leftwards{right, left};
     const steady_stream squeezed{pusher, narrow};
     squeezed.await_progress();
-    for (std::size_t kills = 0; kills < volume(125, 3);) {
+    for (std::size_t kills = 0; kills < volume(125, 8);) {
       stray.send(unbound, "refused", refusals.size() + 1);
       refusals.push_back('#' + std::to_string(refusals.size() + 1) + " refused: no socket");
       dawdle();

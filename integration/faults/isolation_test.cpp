@@ -40,6 +40,7 @@ TEST(isolation, a_stopped_reader_pushes_back_16_senders_and_status_tells_all) {
   stopped_reader reader{net[1], buffer_bytes, flooders * count};
   std::deque<numbered_client> senders;
   std::deque<background> floods;
+  net[1].process().pause(); // Until each sender has more outstanding than the reader can hold.
   for (std::size_t i = 0; i < flooders; ++i) {
     auto& sender = senders.emplace_back(net[0], one_kib);
     floods.emplace_back([&] {
@@ -47,6 +48,9 @@ TEST(isolation, a_stopped_reader_pushes_back_16_senders_and_status_tells_all) {
       EXPECT_EQ(sender.flush(), 0);
     });
   }
+  for (const auto& each : senders)
+    wait_for("a backlog", [&] { return each.backlog().bytes > 4 * std::size_t{buffer_bytes}; });
+  net[1].process().resume();
   for (const auto& each : senders)
     wait_for("push-back", [&] { return each.backlog(port).congested == 1; });
 

@@ -116,6 +116,22 @@ TEST_F(private_daemon, a_killed_one_is_replaced_by_the_next_tool_with_its_socket
   EXPECT_EQ(receiver->output(), "hi\n");
 }
 
+TEST_F(private_daemon, none_is_started_while_the_user_restarts_a_daemon) {
+  const auto command = built({"rdsd", "--address", to_string(address), "--transport", "tcp"});
+  std::optional<child_process> own{std::in_place, command, user};
+  wait_for("rdsd to answer", [&] { return run(built({"rdsctl", "status"}), user).status == 0; });
+  ASSERT_EQ(start_receiver(), 0);
+  ASSERT_EQ(own->end_with(SIGTERM), 0);
+  child_process sender{built({"rds-send", target, "hi"}), user};
+  wait_for("rds-send to find no daemon",
+           [&] { return fs::exists(runtime.path() / "rdsd/start.lock"); });
+  own.emplace(command, user);
+  EXPECT_EQ(sender.wait(), 0);
+  EXPECT_EQ(adopt_daemon(sender.errors()), 0);
+  EXPECT_EQ(receiver->wait(), 0);
+  EXPECT_EQ(own->end_with(SIGTERM), 0);
+}
+
 TEST_F(private_daemon, one_that_cannot_start_is_explained) {
   fs::create_directories(runtime.path() / "rdsd/rdsd.sock/in-the-way");
   fs::permissions(runtime.path() / "rdsd", fs::perms::owner_all);

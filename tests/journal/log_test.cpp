@@ -41,13 +41,14 @@ TEST_F(journal_file, stays_small_under_endless_traffic_and_forgets_nothing_that_
     written->add(concluded{some_socket, 0, i * 3 + 1, 3});
     written->write(finished{epoch, 42, 1 + i * 2, 1, i * 2, 0});
   }
-  struct stat size {};
+  struct stat size{};
   ASSERT_EQ(fstat(file.get(), &size), 0);
   EXPECT_LT(size.st_blocks * 512, 8 << 20) << "of 14 MB that were written";
   const auto found = reopened();
   const auto& flows = found.sockets.at(some_socket).flows;
   ASSERT_EQ(flows.at(0).runs.size(), 1U);
-  EXPECT_EQ(std::tuple(flows.at(0).runs.front().first, flows.at(0).runs.front().count), std::tuple(299'999U, 2U));
+  EXPECT_EQ(std::tuple(flows.at(0).runs.front().first, flows.at(0).runs.front().count),
+            std::tuple(299'999U, 2U));
   EXPECT_EQ(flows.at(1).failures.size(), 1U);
   EXPECT_EQ(found.connections.at(epoch).next_number, 300'001U);
   EXPECT_EQ(found.connections.at(epoch).received.size(), 1U);
@@ -66,7 +67,8 @@ TEST_F(journal_file, of_a_later_format_or_damaged_is_refused) {
   ASSERT_EQ(pwrite(file.get(), &unknown, sizeof unknown, 64), 4);
   EXPECT_EQ(test::complaint(log::open(file.get())), "the journal is damaged");
   ASSERT_EQ(pwrite(file.get(), &unknown, sizeof unknown, 8), 4);
-  EXPECT_EQ(test::complaint(log::open(file.get())), "the journal has format 2000, and this rdsd knows 1");
+  EXPECT_EQ(test::complaint(log::open(file.get())),
+            "the journal has format 2000, and this rdsd knows 1");
 }
 
 // An upgrade hands the journal to a daemon of the next release.

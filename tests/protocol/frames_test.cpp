@@ -85,8 +85,8 @@ TEST_F(frames, keep_their_bytes) {
                                 "04000000000000000500000002"
                                 "0800030003000000"
                                 "a10f01"
-"090003000e000000"
-"a10f010000000000000002000000");
+                                "090003000e000000"
+                                "a10f010000000000000002000000");
 }
 
 TEST_F(frames, are_read_as_written_however_the_input_is_cut) {

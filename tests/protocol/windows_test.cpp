@@ -48,7 +48,8 @@ struct sending : testing::Test {
       std::vector<tagged_frame> frames;
       EXPECT_TRUE(whole.parts.empty() || reader.read({}, whole.parts.front(), frames));
       for (const auto& each : frames) {
-        const auto& [kind, first, count, flow, records, owner, stops] = std::get<segment>(each.content);
+        const auto& [kind, first, count, flow, records, owner, stops] =
+            std::get<segment>(each.content);
         const auto what = kind == segment_kind::rewind ? "rewinds" : "to";
         lines.push_back(kind == segment_kind::skip ? fmt::format("{}+{} skipped", first, count)
                                                    : fmt::format("{}+{} {} {}", first, count, what,

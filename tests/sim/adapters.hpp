@@ -96,7 +96,8 @@ private:
 class descriptor_line final : public client_line {
 public:
   /// While `is_kept` is set, the descriptor outlives the line.
-  descriptor_line(std::shared_ptr<descriptor> kernel, const bool& is_kept) : kernel_(std::move(kernel)), is_kept_(is_kept) {}
+  descriptor_line(std::shared_ptr<descriptor> kernel, const bool& is_kept)
+      : kernel_(std::move(kernel)), is_kept_(is_kept) {}
   descriptor_line(const descriptor_line&) = delete;
   descriptor_line& operator=(const descriptor_line&) = delete;
   ~descriptor_line() override { kernel_->dropped = !is_kept_; }

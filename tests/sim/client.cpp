@@ -5,7 +5,8 @@ namespace {
 
 std::string describe_notice(const channel::event& notice) {
   constexpr std::array names{"up", "down", "restarted", "closed", "away", "back", "missed"};
-  std::string line = names.at(static_cast<std::size_t>(notice.news) - static_cast<std::size_t>(channel::notice_kind::peer_up));
+  std::string line = names.at(static_cast<std::size_t>(notice.news) -
+                              static_cast<std::size_t>(channel::notice_kind::peer_up));
   if (notice.destination != endpoint{})
     line += " " + to_string(notice.destination);
   return notice.count == 0 ? line : line + " " + std::to_string(notice.count);
@@ -20,10 +21,11 @@ client::client(std::shared_ptr<channel::mapping> memory, std::function<bool()> r
   sending_.enable_events();
 }
 
-channel::admission client::send(const endpoint& to, std::string_view payload,
-                                std::uint64_t cookie, send_terms terms) {
+channel::admission client::send(const endpoint& to, std::string_view payload, std::uint64_t cookie,
+                                send_terms terms) {
   const iovec whole{const_cast<char*>(payload.data()), payload.size()};
-  return sending_.try_send({to, {&whole, 1}, static_cast<std::uint32_t>(payload.size()), cookie, terms}, true);
+  return sending_.try_send(
+      {to, {&whole, 1}, static_cast<std::uint32_t>(payload.size()), cookie, terms}, true);
 }
 
 std::optional<received> client::receive() {

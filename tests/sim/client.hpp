@@ -40,7 +40,8 @@ public:
   bool polls_writable() const { return !kernel_->has_ballast; }
 
   /// As a call that may not wait.
-  channel::admission send(const endpoint& to, std::string_view payload, std::uint64_t cookie = 0, send_terms terms = {});
+  channel::admission send(const endpoint& to, std::string_view payload, std::uint64_t cookie = 0,
+                          send_terms terms = {});
   std::optional<received> receive();
   /// The payloads of all that waits.
   std::vector<std::string> receive_all();

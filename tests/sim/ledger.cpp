@@ -6,7 +6,8 @@
 
 namespace rdsd::sim {
 
-channel::admission ledger::send(client& from, const endpoint& to, std::size_t size, send_terms terms) {
+channel::admission ledger::send(client& from, const endpoint& to, std::size_t size,
+                                send_terms terms) {
   const std::uint64_t serial = entries_.size() + 1;
   size = std::max(size, sizeof serial);
   const auto verdict = from.send(to, test::pattern(size, serial), serial, terms);

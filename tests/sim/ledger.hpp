@@ -13,7 +13,8 @@ namespace rdsd::sim {
 class ledger {
 public:
   /// Sends a datagram of at least 8 bytes that carries its own serial number.
-  channel::admission send(client& from, const endpoint& to, std::size_t size, send_terms terms = {});
+  channel::admission send(client& from, const endpoint& to, std::size_t size,
+                          send_terms terms = {});
   /// Lets a stopped flow go on, if it can.
   void resume(client& from, const endpoint& to);
   /// Deadlines up to this have passed.

@@ -353,11 +353,14 @@ TEST(simulation, daemons_that_crash_between_any_two_journal_writes_leave_nothing
 TEST(simulation, deadlines_and_stopping_flows) {
   simulate({.cancels = true, .closes = true, .terms = true},
            {outcome::refused_deadline, outcome::in_doubt_deadline, outcome::refused_flow_stopped,
-            outcome::in_doubt_flow_stopped}, {});
+            outcome::in_doubt_flow_stopped},
+           {});
 }
 
 TEST(simulation, everything_at_once) {
-  simulate({true, true, true, true, true, {"link", "link group", "ack machine", "connection", "socket"}}, {}, {});
+  simulate(
+      {true, true, true, true, true, {"link", "link group", "ack machine", "connection", "socket"}},
+      {}, {});
 }
 
 TEST(simulation, rebooting_nodes) {

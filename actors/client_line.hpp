@@ -27,6 +27,9 @@ public:
   /// Makes the event descriptor poll readable, with one token.
   virtual void signal_event() = 0;
 
+  /// The client has gone, so its event descriptor can.
+  virtual void close_events() = 0;
+
   /// A copy of the channel's memfd.
   virtual result<unique_fd> share_channel() = 0;
   /// A copy of the client's end of the event descriptor, which is made on first use.

@@ -12,6 +12,8 @@ namespace {
 
 /// Enough to keep a link busy. Few, so that what is offered meanwhile is packed together.
 constexpr std::size_t max_packets_in_link = 3;
+/// What we must remember for a peer that keeps within its window is a fraction of this.
+constexpr std::size_t max_journalled_ranges = 8 * send_window::max_runs;
 constexpr std::size_t frames_per_control_packet = 2048;
 /// A link whose far end has vanished looks like an idle one until something is written to it.
 constexpr std::chrono::seconds probe_when_stalled_for{1};
@@ -207,7 +209,11 @@ private:
     rt::tell(group_, enroll{key_, self_.handle(), ++membership_});
   }
 
-  result<> take(segment& numbers) { return receiving().accept(std::move(numbers)); }
+  result<> take(segment& numbers) {
+    if (node_.journal->state().connections.at(epoch_).received.size() > max_journalled_ranges)
+      return failure{EPROTO, "the peer takes no notice of acks"};
+    return receiving().accept(std::move(numbers));
+  }
 
   result<> take(const ack_frame& ack) {
     link_.peer_wants = std::max(link_.peer_wants, ack.wanted);

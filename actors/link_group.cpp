@@ -239,10 +239,15 @@ private:
     choice_.link_lost();
     tell_members_of_loss(false);
     timer_.cancel();
-    if (cause.code != EPROTO)
-      redial_.reset();
-    if (cause.code == EPROTO || self_.now() - up_since_ < steady_after)
+    if (cause.code == EPROTO) {
       wait_to_dial();
+    } else {
+      redial_.reset();
+      if (self_.now() - up_since_ >= steady_after)
+        flapping_.reset();
+      else
+        timer_.start(flapping_.next(node_.draw()));
+    }
     dial_if_needed();
   }
 
@@ -287,6 +292,8 @@ private:
   std::size_t failed_rounds_ = 0;
   bool last_dial_hung_up_ = false;
   backoff redial_{2ms, 1s};
+  /// For a peer that answers, but whose links do not last.
+  backoff flapping_{2ms, 32ms};
   backoff upgrade_{100ms, 60s};
   rt::timer timer_;
   std::string last_error_;

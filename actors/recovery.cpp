@@ -11,7 +11,7 @@ namespace {
 class recovery {
 public:
   recovery(node_context& node, socket_directory& sockets, peer_directory& peers)
-      : journal_(node.journal->state()), sockets_(sockets) {
+      : log_(*node.journal), journal_(node.journal->state()), sockets_(sockets) {
     for (const auto& [epoch, each] : journal_.connections)
       connections_[epoch].actor = peers.restore(each.key, epoch);
   }
@@ -24,6 +24,9 @@ public:
     auto numbered = redo_outcomes(journal_, socket, memory, heritage->reader);
     if (!numbered)
       return numbered.error();
+    for (const auto& [slot, flow] : socket.flows)
+      if (!flow.failures.empty())
+        log_.write(journal::applied{id, slot, heritage->reader.flow(slot).start.index});
     if (auto found = find_routes(*heritage, *numbered); !found)
       return found;
 
@@ -81,6 +84,7 @@ private:
     return {};
   }
 
+  journal::log& log_;
   const journal::image& journal_;
   socket_directory& sockets_;
   std::map<std::uint64_t, connection> connections_;

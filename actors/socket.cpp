@@ -230,7 +230,7 @@ private:
     hook_.stop();
     inlet_.reset();
     hang_up_watch_.reset();
-    line_.reset();
+    std::exchange(line_, nullptr)->close_events();
     if (const std::chrono::seconds linger{state_.linger_seconds}; linger.count() == 0) {
       self_.quit();
     } else {

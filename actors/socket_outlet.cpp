@@ -317,6 +317,9 @@ result<> socket_outlet::settle(std::uint32_t slot, const settlement& settled) {
   const auto failed =
       is_in_doubt(ending) ? counter::datagrams_in_doubt : counter::datagrams_refused;
   node_.counters.add(arrived ? counter::datagrams_acknowledged : failed, count);
+  // Failed records are marked one by one, and a successor must not deliver those that are.
+  if (const auto& flow = reader_.flow(slot); !arrived && count <= flow.outstanding())
+    node_.journal->write(journal::concluded{id_, slot, flow.start.index + count, count, ending});
   auto written = arrived ? reader_.acknowledge(slot, count, payload_bytes, end)
                          : reader_.conclude(slot, count, ending);
   if (written && !arrived)

@@ -24,6 +24,7 @@ target_link_libraries(rdsd_control PUBLIC rdsd_base)
 add_library(rdsd SHARED
   client/client_socket.cpp
   client/descriptor_table.cpp
+  client/doorbell.cpp
   client/entry.cpp
   client/naming.cpp
   client/options.cpp

@@ -4,9 +4,13 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/resource.h>
 
 namespace rdsd {
 namespace {
+
+/// Left for links, keepers, and requests such as status.
+constexpr rlim_t spare_descriptors = 12;
 
 struct socket_pair {
   unique_fd ours;
@@ -17,7 +21,13 @@ result<socket_pair> make_pair() {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     return system_failure("the daemon cannot create a socket");
-  return socket_pair{unique_fd{ends[0]}, unique_fd{ends[1]}};
+  socket_pair made{unique_fd{ends[0]}, unique_fd{ends[1]}};
+  // The kernel gives out the lowest free numbers, so a high one means that few are left.
+  if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+                      static_cast<rlim_t>(ends[1]) + spare_descriptors > limit.rlim_cur)
+    return failure{EMFILE, "the daemon is at its limit of " + std::to_string(limit.rlim_cur) +
+                               " descriptors"};
+  return made;
 }
 
 result<unique_fd> copy_of(const unique_fd& original) {
@@ -54,6 +64,13 @@ public:
   void signal_writable() override {
     std::array<std::byte, 16384> ballast;
     recv(end_.get(), ballast.data(), ballast.size(), MSG_DONTWAIT);
+  }
+
+  void close_events() override {
+    if (held_->events_node_end) {
+      held_->close_events();
+      guards_.hold_events(id_);
+    }
   }
 
   result<unique_fd> share_channel() override { return copy_of(held_->channel); }
@@ -95,14 +112,6 @@ result<new_descriptors> make_descriptors(keepers& guards, unique_fd memfd, socke
 
 std::shared_ptr<client_line> line_for(keepers& guards, socket_id id) {
   return std::make_shared<descriptor_line>(guards, id);
-}
-
-result<std::uint64_t> cookie_of(int socket) {
-  std::uint64_t cookie = 0;
-  socklen_t length = sizeof cookie;
-  if (getsockopt(socket, SOL_SOCKET, SO_COOKIE, &cookie, &length) != 0)
-    return system_failure("cannot identify the socket");
-  return cookie;
 }
 
 } // namespace rdsd

@@ -19,7 +19,4 @@ result<new_descriptors> make_descriptors(keepers& guards, unique_fd memfd, socke
 /// The line for a socket that a keeper holds.
 std::shared_ptr<client_line> line_for(keepers& guards, socket_id id);
 
-/// The kernel's name for a socket, which is the same through every descriptor and never reused.
-result<std::uint64_t> cookie_of(int socket);
-
 } // namespace rdsd

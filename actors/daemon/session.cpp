@@ -133,7 +133,7 @@ private:
   void begin_for_socket(verb what, const endpoint& where, const unique_fd& shown) {
     if (!shown)
       return finish({EMFILE, "the daemon did not get the descriptor; it may be at its limit"});
-    const auto cookie = cookie_of(shown.get());
+    const auto cookie = control::cookie_of(shown.get());
     if (!cookie)
       return finish(cookie.error());
     rt::envelope<request_done> reply{self_.handle(),
@@ -154,7 +154,7 @@ private:
     auto ends = make_descriptors(guards_, std::move(memfd), id, node_.settings.socket_path);
     if (!ends)
       return ends.error();
-    const auto cookie = cookie_of(ends->client_end.get());
+    const auto cookie = control::cookie_of(ends->client_end.get());
     auto channel = ends->line->share_channel();
     if (!cookie || !channel)
       return cookie ? channel.error() : cookie.error();

@@ -25,7 +25,10 @@ class keeper {
 public:
   void run() {
     while (!quit_ && (daemon_ || !held_.sockets.empty())) {
-      std::vector<pollfd> watched{{listener_.get(), POLLIN, 0}, {daemon_.get(), POLLIN, 0}};
+      // Further callers wait in the listener's queue. Any of them may be the next daemon.
+      const bool has_room = callers_.size() < max_callers;
+      std::vector<pollfd> watched{{has_room ? listener_.get() : -1, POLLIN, 0},
+                                  {daemon_.get(), POLLIN, 0}};
       for (const auto& each : callers_)
         watched.push_back({each.get(), POLLIN, 0});
       if (!daemon_)
@@ -34,9 +37,9 @@ public:
       poll(watched.data(), watched.size(), lingering_.empty() ? -1 : 250);
 
       hear_daemon();
-      if (callers_.size() >= max_callers && watched[0].revents != 0)
-        callers_.erase(callers_.begin());
-      if (unique_fd caller{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)}; caller)
+      if (unique_fd caller{has_room ? accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)
+                                    : -1};
+          caller)
         callers_.push_back(std::move(caller));
       for (auto& each : callers_)
         hear_caller(each);
@@ -116,8 +119,10 @@ private:
     poll(ends.data(), ends.size(), 0);
     auto end = ends.begin();
     for (const auto& [id, each] : held_.sockets)
-      if (end++->revents != 0 && !lingering_.contains(id))
+      if (end++->revents != 0 && lingering_.try_emplace(id).second) {
         lingering_[id] = clock::now() + linger_of(*each);
+        each->close_events();
+      }
     std::erase_if(lingering_, [this](const auto& entry) {
       return entry.second <= clock::now() && held_.sockets.erase(entry.first) != 0;
     });

@@ -17,6 +17,7 @@ using namespace std::chrono_literals;
 using control::keeper::verb;
 
 constexpr auto hand_over_patience = 10s;
+constexpr int max_hand_over_rounds = 1000;
 /// A keeper that takes nothing for this long while its queue is full is replaced.
 constexpr timeval send_patience{1, 0};
 
@@ -89,33 +90,51 @@ result<> keepers::take_over() {
   if (const auto folder = open_private_folder(control::keeper::folder_of(daemon_path_));
       !folder && folder.error().code != ENOENT)
     return folder.error();
-  for (auto& [connection, name] : control::keeper::connect_all(daemon_path_, hand_over_patience)) {
-    control::keeper::tell(connection.get(), {verb::hand_over});
-    std::set<socket_id> its_sockets;
-    for (;;) {
-      control::descriptors attached;
-      const auto said = control::keeper::hear(connection.get(), attached, 0);
-      if (!said && said.error().code == EAGAIN)
-        return failure{ETIMEDOUT,
-                       "a keeper in " + control::keeper::folder_of(daemon_path_) +
-                           " does not answer; continue it, or kill it to lose its sockets"};
-      if (!said) // It has died, or had nothing left and has exited.
-        break;
-      if (said->what == verb::handed_over) {
-        enlist(std::move(connection), said->pid, said->capacity, name).sockets =
-            std::move(its_sockets);
-        break;
-      }
-      if (!attached.at(said->what == verb::hold_journal ? 0 : 1))
-        return system_failure("cannot take the sockets over from their keeper", EMFILE);
-      if (said->what == verb::hold_socket)
-        its_sockets.insert(said->socket);
-      held_.take(*said, std::move(attached));
+  // Only a keeper whose socket has no listener is dead. One that hangs up on us is asked again.
+  for (int round = 0, left_out = 1; left_out != 0; ++round) {
+    if (round == max_hand_over_rounds)
+      return failure{EIO, "a keeper in " + control::keeper::folder_of(daemon_path_) +
+                              " cannot be reached"};
+    left_out = 0;
+    for (auto& each : control::keeper::connect_all(daemon_path_, hand_over_patience)) {
+      if (std::ranges::count(keepers_, each.name, &keeper::name) != 0)
+        continue;
+      const auto taken = take_from(std::move(each));
+      if (!taken)
+        return taken.error();
+      left_out += *taken ? 0 : 1;
     }
+    if (left_out != 0)
+      usleep(1000);
   }
   if (held_.journal)
     mend();
   return {};
+}
+
+result<bool> keepers::take_from(control::keeper::found_keeper found) {
+  const int connection = found.connection.get();
+  control::keeper::tell(connection, {verb::hand_over});
+  for (std::set<socket_id> its_sockets;;) {
+    control::descriptors attached;
+    const auto said = control::keeper::hear(connection, attached, 0);
+    if (!said && said.error().code == EAGAIN)
+      return failure{ETIMEDOUT,
+                     "a keeper in " + control::keeper::folder_of(daemon_path_) +
+                         " does not answer; continue it, or kill it to lose its sockets"};
+    if (!said)
+      return false;
+    if (said->what == verb::handed_over) {
+      enlist(std::move(found.connection), said->pid, said->capacity, found.name).sockets =
+          std::move(its_sockets);
+      return true;
+    }
+    if (!attached.at(said->what == verb::hold_journal ? 0 : 1))
+      return system_failure("cannot take the sockets over from their keeper", EMFILE);
+    if (said->what == verb::hold_socket)
+      its_sockets.insert(said->socket);
+    held_.take(*said, std::move(attached));
+  }
 }
 
 void keepers::start_afresh(unique_fd journal) {

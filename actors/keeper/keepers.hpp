@@ -25,7 +25,7 @@ public:
   void start_afresh(unique_fd journal);
 
   void hold(socket_id id, std::shared_ptr<kept_socket> socket);
-  /// The socket has been given its event descriptor.
+  /// The socket has been given its event descriptor, or has closed it.
   void hold_events(socket_id id);
   void drop(socket_id id);
   /// The daemon is about to exit, so what it lets go of from now on stays with the keepers.
@@ -45,6 +45,8 @@ private:
   };
 
   keeper& enlist(unique_fd connection, int pid, std::size_t capacity, std::string name);
+  /// Returns whether it handed all over.
+  result<bool> take_from(control::keeper::found_keeper found);
   result<> start_keeper();
   keeper* keeper_of(socket_id id);
   /// Whether a keeper could be found or started for it.

@@ -17,6 +17,12 @@ struct kept_socket {
 
   static constexpr std::size_t max_descriptors = 4;
 
+  /// While any copy of the client's end is open, that stays in the client's epoll set.
+  void close_events() {
+    events_client_end.reset();
+    events_node_end.reset();
+  }
+
   /// These return 0 or an errno value.
   int send_events(int connection, socket_id id) const {
     return control::keeper::tell(connection,
@@ -52,8 +58,8 @@ struct holdings {
       sockets[said.socket] =
           std::make_shared<kept_socket>(kept_socket{std::move(first), std::move(second)});
     } else if (said.what == verb::hold_events && known != sockets.end()) {
-      known->second->events_node_end = std::move(first);
       known->second->events_client_end = std::move(second);
+      known->second->events_node_end = std::move(first);
     } else if (said.what == verb::drop && known != sockets.end()) {
       sockets.erase(known);
     }

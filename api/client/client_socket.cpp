@@ -52,6 +52,7 @@ bool client_socket::has_hung_up() {
 }
 
 bool client_socket::ring() {
+  const uncancellable to_the_end;
   const bool heard = bell_->ring(state().cookie);
   if (!heard)
     has_hung_up(); // It may be more than away.
@@ -59,6 +60,7 @@ bool client_socket::ring() {
 }
 
 void client_socket::add_ballast() {
+  const uncancellable to_the_end;
   // The node made the send buffer 8 KiB, and a quarter of that ends POLLOUT.
   static constexpr std::array<std::byte, 2048> ballast{};
   send(fd_, ballast.data(), ballast.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -73,6 +75,7 @@ void client_socket::arm_writable_edge() {
 }
 
 std::uint32_t client_socket::take_tokens(channel::token_kind kind, std::uint32_t count) {
+  const uncancellable to_the_end;
   std::array<std::byte, 64> tokens;
   const auto taken =
       recv(fd_of(kind), tokens.data(), std::min<std::size_t>(count, tokens.size()), MSG_DONTWAIT);

@@ -32,11 +32,17 @@ table_entry* find_entry(int fd) {
 }
 
 void finish_closing(table_entry& entry) {
+  const uncancellable to_the_end;
   const std::unique_ptr<client_socket> socket{entry.socket};
   entry.state = 0;
   close(socket->fd());
   socket->state().closing = 1;
 }
+
+struct attachment {
+  std::shared_ptr<channel::mapping> memory;
+  std::shared_ptr<doorbell> bell;
+};
 
 /// What changes the table. It is never destroyed, since other threads may run during exit.
 class registry {
@@ -48,8 +54,7 @@ public:
 
   /// `is_new` says that the kernel has just given out this number, so that any socket that the
   /// table has for it was closed behind our back.
-  result<> enter(int fd, std::shared_ptr<channel::mapping> memory,
-                 control::daemon_connection connection, bool is_new) {
+  result<> enter(int fd, attachment parts, bool is_new) {
     const auto index = static_cast<std::size_t>(fd);
     if (index >= max_descriptors)
       return system_failure("cannot use a descriptor with so high a number", EMFILE);
@@ -62,24 +67,43 @@ public:
                                                     : failure{EBADF, "the socket is being closed"};
     if (auto stale = table_entry::open; entry.state.compare_exchange_strong(stale, 0))
       delete entry.socket;
-    auto bell = bell_for(memory->state().node_incarnation, std::move(connection));
-    entry.socket = new client_socket{fd, std::move(memory), std::move(bell)};
+    // Sweeping only as the map doubles keeps it cheap.
+    if (attached_.size() >= sweep_at_) {
+      std::erase_if(attached_, [](const auto& each) { return each.second.first.expired(); });
+      sweep_at_ = 2 * attached_.size() + 16;
+    }
+    attached_[parts.memory->state().cookie] = {parts.memory, parts.bell};
+    entry.socket = new client_socket{fd, std::move(parts.memory), std::move(parts.bell)};
     entry.state = table_entry::open;
     return {};
+  }
+
+  attachment with_bell(std::shared_ptr<channel::mapping> memory,
+                       const control::daemon_connection& spare) {
+    const std::lock_guard lock{mutex_};
+    std::erase_if(bells_, [](const auto& each) { return each.second.expired(); });
+    auto& known = bells_[memory->state().node_incarnation];
+    auto bell = known.lock();
+    if (!bell)
+      known = bell = std::make_shared<doorbell>(spare);
+    return {std::move(memory), std::move(bell)};
+  }
+
+  /// What another descriptor of the same socket has, so that a duplicate needs no daemon.
+  std::optional<attachment> twin_of(int fd) {
+    const auto cookie = control::cookie_of(fd);
+    const std::lock_guard lock{mutex_};
+    const auto found = cookie ? attached_.find(*cookie) : attached_.end();
+    if (found == attached_.end())
+      return std::nullopt;
+    attachment twin{found->second.first.lock(), found->second.second.lock()};
+    return twin.memory && twin.bell ? std::optional{twin} : std::nullopt;
   }
 
 private:
   registry() {
     pthread_atfork([] { instance().mutex_.lock(); }, [] { instance().mutex_.unlock(); },
                    [] { instance().after_fork(); });
-  }
-
-  std::shared_ptr<doorbell> bell_for(std::uint64_t node, control::daemon_connection spare) {
-    std::erase_if(bells_, [](const auto& each) { return each.second.expired(); });
-    auto bell = bells_[node].lock();
-    if (!bell)
-      bells_[node] = bell = std::make_shared<doorbell>(std::move(spare));
-    return bell;
   }
 
   /// The threads that held leases do not exist in the child.
@@ -100,6 +124,10 @@ private:
   std::mutex mutex_;
   /// By node incarnation.
   std::map<std::uint64_t, std::weak_ptr<doorbell>> bells_;
+  /// By socket cookie.
+  std::map<std::uint64_t, std::pair<std::weak_ptr<channel::mapping>, std::weak_ptr<doorbell>>>
+      attached_;
+  std::size_t sweep_at_ = 0;
 };
 
 result<int> try_open_socket() {
@@ -114,8 +142,8 @@ result<int> try_open_socket() {
   if (!memory)
     return memory.error();
   channel::prepare_locks((*memory)->state());
-  const auto entered =
-      registry::instance().enter(descriptor.get(), std::move(*memory), std::move(*daemon), true);
+  const auto entered = registry::instance().enter(
+      descriptor.get(), registry::instance().with_bell(std::move(*memory), *daemon), true);
   if (!entered)
     return entered.error();
   return descriptor.release();
@@ -131,7 +159,8 @@ result<> try_attach_socket(int fd, const std::string& path) {
   auto memory = channel::mapping::open(got->attached[0].get());
   if (!memory)
     return memory.error();
-  return registry::instance().enter(fd, std::move(*memory), std::move(*daemon), false);
+  return registry::instance().enter(fd, registry::instance().with_bell(std::move(*memory), *daemon),
+                                    false);
 }
 
 } // namespace
@@ -163,10 +192,13 @@ result<> attach_socket(int fd) {
   const auto path = control::daemon_path_of(fd);
   if (!path)
     return path.error();
+  if (auto twin = registry::instance().twin_of(fd))
+    return registry::instance().enter(fd, std::move(*twin), false);
   return through_restarts(fd, [&] { return try_attach_socket(fd, *path); });
 }
 
 result<> close_socket(int fd) {
+  const uncancellable to_the_end;
   auto* entry = find_entry(fd);
   for (auto state = entry == nullptr ? 0 : entry->state.load(); state != 0;) {
     if ((state & table_entry::open) == 0)

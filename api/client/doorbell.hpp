@@ -2,37 +2,39 @@
 
 #include "api/control/daemon_connection.hpp"
 
-#include <fcntl.h>
-
-#include <memory>
+#include <atomic>
 
 namespace rdsd::client {
 
-/// A process's lasting connection to one daemon. Nothing is ever read from it, so threads and
-/// forked children share it freely.
+/// A process's lasting connection to one node. Nothing is ever read from it, so threads and forked
+/// children share it freely.
 class doorbell {
 public:
-  explicit doorbell(control::daemon_connection connection) : connection_(std::move(connection)) {}
+  explicit doorbell(const control::daemon_connection& connection);
+  doorbell(const doorbell&) = delete;
+  doorbell& operator=(const doorbell&) = delete;
+  ~doorbell();
 
-  /// Returns whether the daemon, or its successor, could be reached.
-  bool ring(std::uint64_t cookie) const {
-    if (send(cookie))
-      return true;
-    // Our descriptor keeps its number, so that other threads need no lock.
-    const auto successor = control::daemon_connection::open(connection_.path());
-    return successor && dup3(successor->fd(), connection_.fd(), O_CLOEXEC) >= 0 && send(cookie);
-  }
+  /// Returns whether the daemon, or its successor, could be reached. It does not wait for either.
+  bool ring(std::uint64_t cookie);
 
-  const std::string& daemon_path() const { return connection_.path(); }
+  const std::string& daemon_path() const { return path_; }
 
 private:
-  bool send(std::uint64_t cookie) const {
-    const control::request ring{.what = control::verb::ring, .cookie = cookie};
-    return control::send_message(connection_.fd(), std::as_bytes(std::span{&ring, 1}), {-1, -1},
-                                 0) == 0;
-  }
+  /// A program may close descriptors that it does not know of, and reuse their numbers. So ours is
+  /// kept with a mark by which it can be recognised.
+  struct alignas(8) marked_fd {
+    int fd = -1;
+    std::uint32_t mark = 0;
 
-  control::daemon_connection connection_;
+    static marked_fd of(int fd);
+    bool is_still_ours() const { return fd >= 0 && of(fd).mark == mark; }
+  };
+
+  void keep(const control::daemon_connection& connection, marked_fd old);
+
+  std::string path_;
+  std::atomic<marked_fd> current_;
 };
 
 } // namespace rdsd::client

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/client/uncancellable.hpp"
 #include "api/control/discovery.hpp"
 #include "api/control/keeper_protocol.hpp"
 
@@ -16,6 +17,7 @@ inline constexpr int retry_ms = 5;
 /// For a request about the socket `fd`: for as long as a keeper holds that.
 template <class Request>
 auto through_restarts(int fd, Request request) {
+  const uncancellable to_the_end;
   for (;;) {
     auto answer = request();
     pollfd hang_up{fd, 0, 0};
@@ -27,6 +29,7 @@ auto through_restarts(int fd, Request request) {
 /// For any other: while a keeper awaits a daemon, up to a limit.
 template <class Request>
 auto through_restarts(Request request) {
+  const uncancellable to_the_end;
   using std::chrono::steady_clock;
   for (const auto end = steady_clock::now() + std::chrono::seconds{30};;
        poll(nullptr, 0, retry_ms)) {

@@ -2,6 +2,8 @@
 
 #include "api/control/discovery.hpp"
 
+#include <filesystem>
+
 namespace rdsd::control {
 namespace {
 
@@ -17,8 +19,17 @@ result<unique_fd> connect_to(const std::string& path, std::chrono::seconds patie
       setsockopt(socket.get(), SOL_SOCKET, option, &limit, sizeof limit);
   while (connect(socket.get(), reinterpret_cast<const sockaddr*>(&*name), sizeof *name) != 0)
     if (errno != EINTR)
-      return failure{ENETDOWN, system_failure("no rdsd answers at " + path).text};
+      return errno == EACCES || errno == EPERM
+                 ? system_failure("cannot connect to the rdsd at " + path, EACCES)
+                 : failure{ENETDOWN, system_failure("no rdsd answers at " + path).text};
   return socket;
+}
+
+/// So that it still leads there after the process has changed its folder.
+std::string anchored(std::string path) {
+  std::error_code failed;
+  auto absolute = std::filesystem::absolute(path, failed).string();
+  return failed || !unix_address(absolute) ? std::move(path) : std::move(absolute);
 }
 
 std::size_t descriptors_due(verb what) {
@@ -44,7 +55,7 @@ result<daemon_connection> daemon_connection::open(const std::string& path,
   for (auto& each : path.empty() ? socket_candidates() : std::vector{path}) {
     auto socket = connect_to(each, patience);
     if (socket)
-      return daemon_connection{std::move(*socket), std::move(each)};
+      return daemon_connection{std::move(*socket), anchored(std::move(each))};
     if (socket.error().code != ENETDOWN)
       return socket.error();
     complaints.append(complaints.empty() ? "" : "; ").append(socket.error().text);

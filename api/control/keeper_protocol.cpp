@@ -39,6 +39,8 @@ std::vector<found_keeper> connect_all(const std::string& daemon_path,
       found.push_back({std::move(connection), entry->d_name});
     else if (error == ECONNREFUSED)
       unlinkat(dirfd(folder.get()), entry->d_name, 0);
+    else if (error != ENOENT)
+      found.push_back({{}, entry->d_name});
   }
   return found;
 }

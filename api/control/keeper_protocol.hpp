@@ -16,7 +16,8 @@ enum class verb : std::uint32_t {
   hold_journal = 1,
   /// With the node's end of the socket, and its channel.
   hold_socket = 2,
-  /// With the node's and the client's end of the socket's event descriptor.
+  /// With the node's and the client's end of the socket's event descriptor, or to close them with
+  /// none.
   hold_events = 3,
   drop = 4,
   /// From a new daemon. The keeper repeats all that it holds, and ends with `handed_over`.
@@ -40,6 +41,7 @@ std::string folder_of(const std::string& daemon_path);
 sockaddr_un address_in(int folder, const std::string& name);
 
 struct found_keeper {
+  /// Empty if it may live but could not be reached.
   unique_fd connection;
   std::string name;
 };

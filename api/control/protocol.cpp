@@ -53,6 +53,14 @@ result<std::size_t> receive_message(int socket, std::span<std::byte> message, de
   return static_cast<std::size_t>(size);
 }
 
+result<std::uint64_t> cookie_of(int socket) {
+  std::uint64_t cookie = 0;
+  socklen_t length = sizeof cookie;
+  if (getsockopt(socket, SOL_SOCKET, SO_COOKIE, &cookie, &length) != 0)
+    return system_failure("cannot identify the socket");
+  return cookie;
+}
+
 result<> name_node_end(int node_end, socket_id id, std::string_view daemon_path) {
   sockaddr_un name{.sun_family = AF_UNIX};
   std::string text{name_prefix};

@@ -64,6 +64,9 @@ int send_message(int socket, byte_view message, std::array<int, 2> attached, int
 result<std::size_t> receive_message(int socket, std::span<std::byte> message, descriptors& attached,
                                     int flags);
 
+/// The kernel's name for a socket, which is the same through every descriptor and never reused.
+result<std::uint64_t> cookie_of(int socket);
+
 /// The node's end of a client's descriptor has an abstract name that says where its daemon listens,
 /// so that any process that comes to hold the descriptor can find it.
 result<> name_node_end(int node_end, socket_id id, std::string_view daemon_path);

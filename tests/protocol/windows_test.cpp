@@ -21,11 +21,12 @@ struct listed_source final : datagram_source {
   std::size_t read(cursor from, std::span<queued_datagram> out) const override {
     std::size_t count = 0;
     for (; count < out.size() && from.index < payloads.size(); ++from.index)
-      out[count++] = {bytes_of(payloads[from.index]), {from.index + 1, 0}};
+      out[count++] = {bytes_of(payloads[from.index]), {from.index + 1, 0}, terms};
     return count;
   }
 
   std::deque<std::string> payloads;
+  send_terms terms;
 };
 
 struct sending : testing::Test {
@@ -144,6 +145,15 @@ TEST_F(sending, a_cancel_refuses_the_unnumbered_and_resends_the_rest_as_skips) {
   EXPECT_THAT(transmit(), ElementsAre("1+1 skipped"));
 }
 
+TEST_F(sending, a_withdrawn_datagram_that_stopped_its_flow_at_the_peer_still_gets_its_rewind) {
+  send(to_80, {"x"});
+  sources[to_80]->terms.stops_flow = true;
+  transmit();
+  window.close(to_80);
+  ASSERT_TRUE(window.on_refusal({1, 1, refusal_reason::no_socket}));
+  EXPECT_THAT(transmit(), ElementsAre("2+1 rewinds 80"));
+}
+
 TEST_F(sending, stops_at_the_windows_size) {
   for (int i = 0; i < 12; ++i)
     send(to_80, {std::string(1U << 20, 'x')});
@@ -218,6 +228,17 @@ TEST_F(receiving, turns_a_busy_flow_away_until_it_rewinds) {
   ASSERT_TRUE(arrive(6, 3, to_80));
   answer(3, intake::complete);
   EXPECT_EQ(window.settled(), 8U);
+}
+
+TEST_F(receiving, needs_no_rewind_on_a_new_link_once_all_refusals_are_confirmed) {
+  ASSERT_TRUE(arrive(1, 1, to_80));
+  answer(0, intake::full);
+  window.resume(1);
+  ASSERT_TRUE(arrive(2, 1, to_80));
+  EXPECT_FALSE(window.next_batch());
+  window.resume(3);
+  ASSERT_TRUE(arrive(3, 1, to_80));
+  EXPECT_TRUE(window.next_batch());
 }
 
 TEST_F(receiving, offers_again_what_a_closed_socket_left) {

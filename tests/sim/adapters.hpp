@@ -112,6 +112,7 @@ public:
   void signal_readable() override { ++kernel_->tokens[0]; }
   void signal_writable() override { kernel_->has_ballast = false; }
   void signal_event() override { ++kernel_->tokens[1]; }
+  void close_events() override { kernel_->tokens[1] = 0; }
   result<unique_fd> share_channel() override { return system_failure("simulated", ENOSYS); }
   result<unique_fd> share_events() override { return share_channel(); }
 

@@ -294,6 +294,10 @@ void cluster::restart(std::size_t node) {
     parts_->boot(node);
 }
 
+const journal::image& cluster::journalled(std::size_t node) const {
+  return parts_->hosts[node].journal->state();
+}
+
 send_terms::time_point cluster::now() const {
   return parts_->now;
 }

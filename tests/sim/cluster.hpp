@@ -4,6 +4,7 @@
 #include "tests/seed.hpp"
 #include "tests/sim/client.hpp"
 #include "tests/sim/wire.hpp"
+#include "transport/journal/image.hpp"
 
 #include <chrono>
 #include <memory>
@@ -51,6 +52,7 @@ public:
   bool is_up(std::size_t node) const;
   /// Starts a new daemon if the node has none, and calls off a crash that is still to come.
   void restart(std::size_t node);
+  const journal::image& journalled(std::size_t node) const;
   send_terms::time_point now() const;
 
   std::size_t count_actors(std::size_t node, std::string_view kind);

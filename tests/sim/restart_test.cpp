@@ -1,5 +1,6 @@
 // Daemons that die, and what a replicated service needs: events, deadlines and stopping flows.
 #include "tests/sim/two_nodes.hpp"
+#include "transport/protocol/frame_writer.hpp"
 
 namespace rdsd::sim {
 namespace {
@@ -62,6 +63,37 @@ TEST_F(restart, what_is_acknowledged_can_be_read_even_if_the_node_is_lost_while_
     net.run_one_actor(0);
   net.reboot(0);
   EXPECT_EQ(a.receive_all().size(), 2U);
+}
+
+TEST_F(restart, a_refusal_that_was_being_written_stands_and_is_then_forgotten) {
+  const endpoint vacant{a.name().address, 9};
+  a.send(vacant, "refused", 1);
+  net.crash_at_journal(0, 2);
+  net.settle();
+  ASSERT_FALSE(net.is_up(0));
+  net.restart(0);
+  auto& latecomer = net.bind(0, vacant.port);
+  net.run_for(10ms);
+  EXPECT_THAT(a.events(), ElementsAre("no socket 1"));
+  EXPECT_THAT(latecomer.receive_all(), IsEmpty());
+  EXPECT_THAT(net.journalled(0).sockets.at(a.state().id).flows.at(0).failures, IsEmpty());
+}
+
+TEST_F(restart, a_peer_that_never_moves_its_base_cannot_fill_the_journal) {
+  auto& line = link_up();
+  line.ends[1].held = true;
+  for (sequence next = 2; net.count(1, counter::malformed_frames) == 0 && next < 400'000;) {
+    frame_writer out{{}, max_packet_bytes};
+    for (int i = 0; i < 5000; ++i, next += 2) {
+      out.begin_data(next, {});
+      out.add_datagram({}, {});
+      out.end_data();
+      out.write_skip(next + 1, 1);
+    }
+    line.ends[1].incoming += test::text_of(std::move(out).finish_data().parts.at(0));
+    net.settle();
+  }
+  EXPECT_EQ(net.count(1, counter::malformed_frames), 1U);
 }
 
 TEST_F(restart, a_returning_receiver_does_not_wait_for_the_senders_backoff) {

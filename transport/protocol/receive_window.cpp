@@ -42,6 +42,10 @@ void receive_window::resume(sequence base) {
     finish(missing, {base - missing});
   }
   confirm(base);
+  // The sender has acted on every refusal, so no rewind is still needed. One that died may owe
+  // some.
+  if (kept_.empty() && lanes_.empty())
+    blocked_.clear();
 }
 
 void receive_window::confirm(sequence base) {

@@ -151,10 +151,14 @@ result<> send_window::on_refusal(const refusal_frame& refusal) {
   settle_through(refusal.first - 1, outcome::acknowledged);
   // The receiver turns the rest of a flow away until it sees a rewind, so one is due even if we
   // have withdrawn the datagram since. Rewinding leaves no live run in the range.
-  if (refusal.reason == refusal_reason::busy)
-    for (std::size_t i = 0; i < runs_.size() && runs_[i].first <= last; ++i)
-      if (runs_[i].first > runs_[i].owner->last_rewind)
-        rewind(*runs_[i].owner);
+  // It does the same for a datagram that stops its flow; `conclude` sees to those that are live.
+  for (std::size_t i = 0; i < runs_.size() && runs_[i].first <= last; ++i) {
+    const run& refused = runs_[i];
+    const bool blocks = refusal.reason == refusal_reason::busy ||
+                        (refused.terms.stops_flow && refused.owner->numbered == 0);
+    if (blocks && refused.first > refused.owner->last_rewind)
+      rewind(*refused.owner);
+  }
   settle_through(last, outcome::refused_no_socket);
   return {};
 }

@@ -10,7 +10,7 @@ namespace rdsd {
 namespace {
 
 /// Left for links, keepers, and requests such as status.
-constexpr rlim_t spare_descriptors = 12;
+constexpr rlim_t spare_descriptors = 16;
 
 struct socket_pair {
   unique_fd ours;
@@ -18,16 +18,15 @@ struct socket_pair {
 };
 
 result<socket_pair> make_pair() {
+  // The kernel gives out the lowest free numbers, so a high one in use means that few are left.
+  if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+                      fcntl(static_cast<int>(limit.rlim_cur - spare_descriptors), F_GETFD) >= 0)
+    return failure{EMFILE, "the daemon is at its limit of " + std::to_string(limit.rlim_cur) +
+                               " descriptors"};
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     return system_failure("the daemon cannot create a socket");
-  socket_pair made{unique_fd{ends[0]}, unique_fd{ends[1]}};
-  // The kernel gives out the lowest free numbers, so a high one means that few are left.
-  if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
-                      static_cast<rlim_t>(ends[1]) + spare_descriptors > limit.rlim_cur)
-    return failure{EMFILE, "the daemon is at its limit of " + std::to_string(limit.rlim_cur) +
-                               " descriptors"};
-  return made;
+  return socket_pair{unique_fd{ends[0]}, unique_fd{ends[1]}};
 }
 
 result<unique_fd> copy_of(const unique_fd& original) {

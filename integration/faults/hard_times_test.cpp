@@ -97,7 +97,8 @@ TEST(descriptor_limit, refuses_a_socket_and_leaves_room_for_status) {
   std::list<client> sockets;
   sockets.push_back(client::unbound(home));
   ::setenv("RDSD_SOCKET", home.socket_path().c_str(), 1);
-  for (int fd = 0; sockets.size() < 100 && (fd = rds_socket(AF_RDS, SOCK_SEQPACKET, 0)) >= 0;)
+  for (int fd = 0;
+       sockets.size() < 100 && (fd = rds_socket(AF_RDS, SOCK_SEQPACKET | SOCK_CLOEXEC, 0)) >= 0;)
     sockets.emplace_back(fd);
   EXPECT_EQ(errno, EMFILE);
   home.restart();

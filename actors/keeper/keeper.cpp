@@ -77,7 +77,7 @@ private:
     if (said && said->what == verb::hand_over) {
       hear_daemon(); // The caller has the daemon's lock, so these are its predecessor's last words.
       if (hand_over(caller.get())) {
-        daemon_ = std::move(caller);
+        daemon_.reset(caller.release());
         lingering_.clear();
       }
     }

@@ -69,7 +69,9 @@ struct cluster::parts {
     begin_journal(*context, dice.any() | 1);
     here.journal->simulate(
         [&here, &home] {
-          if (here.points_until_crash == 0 || --here.points_until_crash != 0)
+          if (here.points_until_crash == 0)
+            return;
+          if (--here.points_until_crash != 0)
             return;
           here.has_crashed = true;
           home.set_halted(true);

@@ -213,7 +213,8 @@ TEST_F(bad_client, a_process_killed_while_receiving_leaves_the_rest_to_its_sibli
         doomed.end_with(SIGKILL);
     }
     remote.send(shared.name(), "end");
-    ASSERT_TRUE(polls(shared.fd(), POLLIN));
+    ASSERT_EQ(remote.flush(), 0); // Or a datagram could be read before its wake-up comes.
+    ASSERT_TRUE(polls(shared.fd(), POLLIN, {}));
     const auto rest = receive_until(shared, "end");
     ASSERT_GE(rest.size(), (count / 2) - 1);
     for (std::size_t i = 0; i < rest.size(); ++i)

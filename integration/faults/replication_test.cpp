@@ -115,6 +115,8 @@ TEST_F(news, a_closed_destination_tells_each_sender_what_it_left_unread) {
 }
 
 TEST_F(news, the_daemon_is_away_and_back) {
+  home.counter("sockets_opened"); // Once the daemon has answered, no wake-up is on its way.
+  ASSERT_FALSE(sender.try_next_event());
   for (const int signal_number : {SIGTERM, SIGKILL}) {
     EXPECT_FALSE(polls(events, POLLIN, {}));
     home.stop(signal_number);

@@ -96,7 +96,8 @@ TEST_F(events, the_queue_is_off_until_asked_for) {
 TEST_F(events, the_descriptor_is_readable_exactly_while_an_event_waits) {
   const int queue = sender.enable_events();
   deliver("the first to an address raises an event of its own");
-  while (polls(queue, POLLIN, std::chrono::milliseconds{100}))
+  home.counter("sockets_opened"); // Once the daemon has answered, no wake-up is on its way.
+  while (polls(queue, POLLIN, {}))
     sender.next_event();
   for (std::uint64_t cookie = 1; cookie <= 300; ++cookie) {
     ASSERT_FALSE(polls(queue, POLLIN, {})) << "round " << cookie;

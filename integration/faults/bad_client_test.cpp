@@ -45,8 +45,10 @@ void draw_attention(const client& socket, channel::header& state) {
 /// What a node's processes hold.
 struct footprint {
   explicit footprint(const node& of) : heap_bytes(memory_bytes(of.process().pid(), "RssAnon")) {
-    for (const pid_t keeper : of.keepers())
+    for (const pid_t keeper : of.keepers()) {
+      wait_for("the keeper to take what it was sent", [keeper] { return is_asleep(keeper); });
       keeper_descriptors += open_descriptors(keeper);
+    }
     daemon_descriptors = open_descriptors(of.process().pid());
     const auto maps = read_file("/proc/" + std::to_string(of.process().pid()) + "/maps");
     for (auto at = maps.find("rdsd-channel"); at != std::string::npos;

@@ -25,7 +25,9 @@ protected:
 };
 
 TEST_F(keeper, has_a_name_and_a_session_of_its_own) {
-  EXPECT_EQ(read_file("/proc/" + std::to_string(pid) + "/comm"), "rds-keeper\n");
+  // The daemon does not wait for it to start.
+  EXPECT_TRUE(eventually(
+      [&] { return read_file("/proc/" + std::to_string(pid) + "/comm") == "rds-keeper\n"; }));
   EXPECT_NE(::getsid(pid), ::getsid(home.process().pid()));
   home.restart();
   EXPECT_EQ(home.keepers(), std::vector{pid});

@@ -2,6 +2,7 @@ add_library(rdsd_runtime STATIC
   runtime/actor_loop.cpp
   runtime/log.cpp
   runtime/loop.cpp
+  runtime/mail.cpp
   runtime/system.cpp)
 target_link_libraries(rdsd_runtime PUBLIC rdsd_base caf::core fmt::fmt PRIVATE spdlog::spdlog)
 
@@ -9,12 +10,25 @@ target_link_libraries(rdsd_runtime PUBLIC rdsd_base caf::core fmt::fmt PRIVATE s
 add_library(rdsd_actors STATIC
   ack_machine.cpp
   connection.cpp
+  connection_lane.cpp
   connection_receiver.cpp
   connection_sender.cpp
+  group_dialer.cpp
+  group_lanes.cpp
+  group_status.cpp
   inheritance.cpp
+  kernel/connection_intake.cpp
+  kernel/connection_lines.cpp
+  kernel/group_links.cpp
+  kernel/link_base.cpp
+  kernel/node_door.cpp
+  kernel/tcp_link.cpp
   link_base.cpp
   link_group.cpp
+  link_routes.cpp
   node.cpp
+  node_context.cpp
+  node_loops.cpp
   peer_directory.cpp
   recovery.cpp
   socket.cpp
@@ -22,18 +36,22 @@ add_library(rdsd_actors STATIC
   socket_inlet.cpp
   socket_outlet.cpp
   stream_link.cpp)
-target_link_libraries(rdsd_actors PUBLIC rdsd_runtime rdsd_journal rdsd_channel)
+target_link_libraries(rdsd_actors PUBLIC rdsd_runtime rdsd_journal rdsd_channel PRIVATE rdsd_tcp)
 
 add_subdirectory(rdma)
 
 # The actors on this machine's network, with real clients.
 add_library(rdsd_node STATIC
   daemon/acceptor.cpp
+  daemon/arguments.cpp
   daemon/client_descriptors.cpp
   daemon/control_socket.cpp
   daemon/daemon.cpp
+  daemon/host.cpp
+  daemon/kernel_info.cpp
   daemon/machine.cpp
   daemon/own_addresses.cpp
+  daemon/pinning.cpp
   daemon/session.cpp
   daemon/status_json.cpp
   daemon/tcp_driver.cpp
@@ -41,6 +59,8 @@ add_library(rdsd_node STATIC
   keeper/keepers.cpp)
 target_link_libraries(rdsd_node
   PUBLIC rdsd_actors rdsd_control
-  PRIVATE rdsd_rdma_actors rdsd_tcp nlohmann_json::nlohmann_json)
-set_source_files_properties(daemon/daemon.cpp daemon/status_json.cpp PROPERTIES
+  PRIVATE rdsd_rdma_actors rdsd_tcp Boost::program_options nlohmann_json::nlohmann_json)
+set_source_files_properties(daemon/arguments.cpp daemon/host.cpp daemon/status_json.cpp PROPERTIES
   COMPILE_DEFINITIONS RDSD_VERSION="${PROJECT_VERSION}")
+
+add_subdirectory(embedded)

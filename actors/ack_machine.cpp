@@ -3,6 +3,7 @@
 #include "actors/runtime/spawn.hpp"
 #include "transport/protocol/ack_policy.hpp"
 #include "transport/protocol/frame_writer.hpp"
+#include "transport/protocol/kernel/writer.hpp"
 
 namespace rdsd {
 namespace {
@@ -20,7 +21,7 @@ public:
     if (std::exchange(link_, message.link) != message.link) {
       policy_ = {}; // An ack that is stuck in the old link must not hold this one up.
       ++packet_number_;
-      group_ = std::move(message.group);
+      way_ = std::move(message.way);
       tag_ = message.tag;
     }
     policy_.owe(message.ack, message.new_bytes, message.urgent);
@@ -45,15 +46,21 @@ public:
 private:
   void act() {
     if (const auto ack = policy_.take_due()) {
-      frame_writer out{tag_, frame_writer::small_frame_bytes};
-      out.write(*ack);
-      auto alone = std::move(out).finish_control();
+      auto alone = packet_of(*ack);
       alone.receipt = rt::sealed(self_.handle(), packet_sent{++packet_number_});
-      rt::tell(group_, transmit{link_, std::move(alone)});
+      rt::tell(way_, transmit{link_, std::move(alone)});
       node_.counters.add(counter::bare_acks_sent);
     } else if (policy_.is_waiting() && !delay_.is_running()) {
       delay_.start(ack_policy::delay);
     }
+  }
+
+  packet packet_of(const ack_frame& ack) const {
+    if (!tag_)
+      return kernel::writer::bare_ack(ack.acknowledged);
+    frame_writer out{*tag_, frame_writer::small_frame_bytes};
+    out.write(ack);
+    return std::move(out).finish_control();
   }
 
   rt::self<handle> self_;
@@ -61,9 +68,9 @@ private:
   rt::envelope<ack_machine_ended> ended_;
   rt::timer delay_;
   ack_policy policy_;
-  link_group_actor group_;
+  rt::actor_of<transmit> way_;
   link_id link_{};
-  connection_tag tag_{};
+  std::optional<connection_tag> tag_;
   std::uint64_t packet_number_ = 0;
 };
 

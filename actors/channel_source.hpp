@@ -24,14 +24,21 @@ public:
   std::size_t read(cursor from, std::span<queued_datagram> out) const override {
     const auto sent = memory_->send_area();
     for (std::size_t i = 0; i < out.size(); ++i) {
-      const auto record = channel::checked_record_at(sent, from.offset);
-      if (!record)
+      channel::checked_record record;
+      if (!record.read(sent, from.offset)) [[unlikely]]
         return i;
-      from = {from.index + 1, record->end()};
-      out[i] = {
-          {sent.at(record->payload_offset()), record->header.length}, from, record->terms(sent)};
+      from = {from.index + 1, record.end()};
+      // Each record says where the next is, and the client's core has them all in its cache.
+      __builtin_prefetch(sent.at(from.offset) + look_ahead_bytes);
+      out[i].payload = {sent.at(record.payload_offset()), record.header.length};
+      out[i].after = from;
+      out[i].terms = record.terms(sent);
     }
     return out.size();
+  }
+
+  lent_area area() const override {
+    return {{memory_->send_area().at(0), channel::area_bytes}, memory_};
   }
 
   /// The payload of `count` datagrams and the place behind them, unless the area is corrupt.
@@ -47,6 +54,8 @@ public:
   }
 
 private:
+  static constexpr std::size_t look_ahead_bytes = 2048;
+
   std::shared_ptr<channel::mapping> memory_;
   rt::envelope<route_lost> released_;
 };

@@ -8,7 +8,8 @@
 
 namespace rdsd {
 
-/// The node's end of a client's descriptors. No call on it ever waits.
+/// The node's end of a client's descriptors. No call on it ever waits. The socket actor watches and
+/// signals; the node actor does the rest, and holds the last reference.
 class client_line {
 public:
   virtual ~client_line() = default;
@@ -27,7 +28,7 @@ public:
   /// Makes the event descriptor poll readable, with one token.
   virtual void signal_event() = 0;
 
-  /// The client has gone, so its event descriptor can.
+  /// The socket actor is done with the line, so the event descriptor can go.
   virtual void close_events() = 0;
 
   /// A copy of the channel's memfd.

@@ -44,26 +44,24 @@ struct bind_request {
   std::uint64_t cookie = 0;
   endpoint where;
   rt::envelope<request_done> reply;
+  /// Only an address of an RDMA device will do.
+  bool needs_rdma = false;
 };
 
 /// Node -> socket.
 struct port_granted {
   endpoint where;
   rt::envelope<request_done> reply;
+  bool has_rdma = false;
 };
 
 enum class shared_descriptor : std::uint8_t { channel, events };
 
-/// Node -> socket.
+/// Session -> node: a descriptor of the socket with this cookie.
 struct share_request {
+  std::uint64_t cookie = 0;
   shared_descriptor which = shared_descriptor::channel;
   rt::envelope<request_done> reply;
-};
-
-/// Session -> node: pass this on to the socket with this cookie.
-struct find_request {
-  std::uint64_t cookie = 0;
-  share_request request;
 };
 
 /// Session -> node: which of its addresses best reaches this one?
@@ -85,12 +83,19 @@ struct deadline_passed {};
 /// Socket -> node: it is closed, and has asked for every route that it still needs.
 struct port_released {
   socket_id socket{};
+  std::uint16_t port = 0;
+  /// Who has delivered to it, and by which address those of this node knew it.
+  std::vector<connection_key> connections;
+  std::vector<std::pair<socket_id, ip_address>> local_senders;
   /// How many datagrams it left unread, by source address and sending socket.
   std::map<std::pair<ip_address, socket_id>, std::uint32_t> unread;
 };
 
 struct socket_ended {
   socket_id socket{};
+  /// Empty if it was closed first. Were the port released alone, a crash could leave it so for
+  /// good.
+  port_released farewell;
 };
 
 /// Session -> node, as a client connects and leaves.
@@ -99,14 +104,19 @@ struct session_change {
 };
 
 struct idle_check {};
+/// To the node: close every socket, and stop when they are done lingering.
+struct drain {};
 
 /// One actor's part of the status. It stays empty if the actor has ended.
 struct status_part {
-  std::variant<std::monostate, socket_status, connection_status, peer_status> content;
+  std::variant<std::monostate, socket_status, connection_status, peer_status, std::vector<rail>>
+      content;
 };
 
 struct status_query {
   rt::envelope<status_part> reply;
+  /// How many of its queued datagrams a socket lists, each way.
+  std::uint32_t datagrams_listed = 0;
 };
 
 /// Node -> whoever asked: how many answers to wait for. Some may have arrived before this.
@@ -118,9 +128,18 @@ struct answers_due {
 struct status_request {
   rt::actor_of<status_part> collector;
   rt::envelope<answers_due> due;
+  /// How many queued datagrams all sockets together may list, each way.
+  std::uint32_t datagrams_listed = 0;
 };
 
-/// To the node: have the link group of `peer`, or each one, break its link and tell `collector`.
+/// To the node: carry out the order, and have each link group tell `collector`.
+struct steer_request {
+  link_order order;
+  rt::actor_of<reset_done> collector;
+  rt::envelope<answers_due> due;
+};
+
+/// To the node: have the link group of `peer`, or each one, break its links and tell `collector`.
 struct reset_request {
   std::optional<ip_address> peer;
   rt::actor_of<reset_done> collector;

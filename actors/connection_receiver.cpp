@@ -7,13 +7,14 @@ namespace rdsd {
 void connection_receiver::inherit() {
   const auto& known = node_.journal->state().connections.at(epoch_);
   peer_epoch_ = known.peer_epoch;
+  meetings_ = known.meetings;
   for (const auto& [first, range] : known.received)
     window_.recall(first, range.count, range.refused != 0);
 }
 
 void connection_receiver::meet(std::uint64_t peer_epoch, sequence base) {
   peer_epoch_ = peer_epoch;
-  node_.journal->write(journal::peer_met{epoch_, peer_epoch});
+  node_.journal_everywhere(journal::peer_met{epoch_, peer_epoch, ++meetings_});
   window_.restart(base);
 }
 
@@ -29,17 +30,22 @@ void connection_receiver::deliver(send_window& replies) {
       window_.on_verdict(std::move(*batch), UINT64_MAX, intake::complete);
       continue;
     }
-    delivery parcel{
-        key_,        self_.handle(),      epoch_,
-        peer_epoch_, window_.confirmed(), {self_.handle(), {port, std::move(batch->segments)}}};
-    if (const auto known = holders_.find(port); known != holders_.end())
-      rt::tell(known->second, std::move(parcel));
-    else
-      rt::tell(node_.node, port_lookup{{key_.local, port}, std::move(parcel)});
+    send(peer_epoch_, window_.confirmed(), {port, std::move(batch->segments)});
   }
 }
 
-void connection_receiver::on(delivery_verdict& verdict) {
+void connection_receiver::send(std::uint64_t peer_epoch, sequence peer_base,
+                               delivery_verdict batch) {
+  const auto port = batch.port;
+  delivery parcel{key_,       self_.handle(), epoch_,
+                  peer_epoch, peer_base,      {self_.handle(), std::move(batch)}};
+  if (const auto known = holders_.find(port); known != holders_.end())
+    rt::tell(known->second, std::move(parcel));
+  else
+    rt::tell(node_.node, port_lookup{{key_.local, port}, std::move(parcel)});
+}
+
+void connection_receiver::note_holder(delivery_verdict& verdict) {
   if (holders_.size() > max_known_holders)
     holders_.clear();
   if (verdict.socket)
@@ -48,6 +54,10 @@ void connection_receiver::on(delivery_verdict& verdict) {
     holders_.erase(verdict.port);
   if (verdict.congested)
     set_congested(verdict.port, true);
+}
+
+void connection_receiver::on(delivery_verdict& verdict) {
+  note_holder(verdict);
   // What a socket takes it writes down itself, together with its channel's new tail.
   if (verdict.ending == intake::no_socket && !window_.is_stale(verdict.port))
     write_journal(verdict.segments, true);

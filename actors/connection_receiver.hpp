@@ -27,6 +27,9 @@ public:
   /// Starts every delivery that can start. Pings are answered through `replies`.
   void deliver(send_window& replies);
   void on(delivery_verdict& verdict);
+  /// These two are for deliveries that do not come from the window.
+  void send(std::uint64_t peer_epoch, sequence peer_base, delivery_verdict batch);
+  void note_holder(delivery_verdict& verdict);
   void set_congested(std::uint16_t port, bool congested);
 
   /// What the peer has not been told.
@@ -48,6 +51,7 @@ private:
   connection_key key_;
   std::uint64_t epoch_;
   std::uint64_t peer_epoch_ = 0;
+  std::uint64_t meetings_ = 0;
   receive_window window_;
   std::vector<closed_frame> closures_;
   std::map<std::uint16_t, socket_actor> holders_;

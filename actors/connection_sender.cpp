@@ -9,6 +9,8 @@ void connection_sender::open(flow_open& message) {
   window_.open(message.name, message.flow, std::move(message.source));
   if (window_.congested_ports().contains(message.name.destination_port))
     rt::tell(message.socket, flow_congestion{message.flow, true});
+  if (message.name.destination_port == ping_port && !senders_.contains(message.name))
+    pingers_.insert(message.name.source_port);
   auto& entry = senders_[message.name];
   watchers_ -= entry.watches_peer ? 1 : 0;
   watchers_ += message.watches_peer ? 1 : 0;
@@ -20,7 +22,18 @@ void connection_sender::end(const flow_end& message) {
       found != senders_.end() && found->second.flow == message.flow) {
     watchers_ -= found->second.watches_peer ? 1 : 0;
     senders_.erase(found);
+    if (message.name.destination_port == ping_port)
+      pingers_.erase(pingers_.find(message.name.source_port));
     window_.close(message.name);
+  }
+}
+
+void connection_sender::hand_back_flows() {
+  if (window_.base() <= window_.last_number() || !window_.outcomes().empty())
+    return;
+  for (const auto& [name, each] : std::map{senders_}) {
+    rt::tell(each.socket, route_lost{each.flow, true});
+    end({name, each.flow});
   }
 }
 

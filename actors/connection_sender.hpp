@@ -5,6 +5,9 @@
 
 namespace rdsd {
 
+/// Enough to keep a link busy. Few, so that what is offered meanwhile is packed together.
+inline constexpr std::size_t max_packets_in_link = 3;
+
 /// The part of a connection actor that faces the sending sockets: their flows go into a send
 /// window, and its outcomes go back to them once no packet borrows from their channels.
 class connection_sender {
@@ -15,6 +18,8 @@ public:
 
   void open(flow_open& message);
   void end(const flow_end& message);
+  /// Has every socket ask for a new route, unless something is in flight.
+  void hand_back_flows();
   void set_congested(std::uint16_t port, bool congested);
   void replace_congested(const std::vector<std::uint16_t>& ports);
 
@@ -22,6 +27,7 @@ public:
   void announce(peer_news news);
   void announce(const closed_frame& closed, const ip_address& peer);
   bool has_watchers() const { return watchers_ != 0; }
+  bool has_pinged_from(std::uint16_t port) const { return pingers_.contains(port); }
 
   /// Call it before anything that the window has made goes out, reports included.
   void write_journal();
@@ -46,6 +52,8 @@ private:
   send_window window_;
   std::size_t watchers_ = 0;
   std::map<flow_name, sender> senders_;
+  /// The source port of each flow to the ping port.
+  std::multiset<std::uint16_t> pingers_;
   std::set<std::uint64_t> borrowing_;
   /// The newest packet that the link was asked to give back.
   std::uint64_t recalled_ = 0;

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "actors/runtime/tally.hpp"
+
 #include <array>
-#include <atomic>
 #include <cstdint>
 #include <string_view>
 
@@ -16,9 +17,17 @@ namespace rdsd {
   each(refusals_busy) each(pings_answered) each(packets_sent) each(bare_acks_sent)                 \
   each(acks_piggybacked) each(ports_congested) each(links_established) each(links_lost)            \
   each(dials_failed) each(links_rejected) each(malformed_frames) each(peer_restarts)               \
+  each(failovers) each(connections_moved) each(probes_sent) each(links_silent)                     \
+  each(sends_buffer_full) each(sends_port_congested) each(sends_port_awaited)                      \
+  each(congestion_updates)                                                                         \
+  each(kernel_maps_sent) each(kernel_maps_received) each(kernel_proofs_asked)                      \
+  each(kernel_links_paused) each(kernel_knocks)                                                    \
   each(sockets_opened) each(corrupt_channels) each(bad_requests) each(actor_failures)              \
   each(rdma_sends) each(rdma_sends_inline) each(rdma_sends_signalled) each(rdma_doorbells)         \
-  each(rdma_credit_updates) each(rdma_completions) each(rdma_refills) each(rdma_refills_capped)
+  each(rdma_limit_events) each(rdma_receive_buffers_added) each(rdma_receive_buffers_removed)      \
+  each(rdma_devices_removed)                                                                       \
+  each(rdma_credit_updates) each(rdma_completions) each(rdma_refills) each(rdma_refills_capped) \
+  each(rdma_bytes_zero_copy) each(rdma_bytes_copied) each(rdma_channel_registrations)
 // clang-format on
 
 enum class counter : std::uint8_t {
@@ -33,19 +42,19 @@ inline constexpr std::array counter_names{
 #undef RDSD_NAME
 };
 
-/// A node's totals, which outlive the actors that add to them. Add once per batch.
-class counter_set {
+/// One loop's totals, which outlive the actors that add to them. Add once per batch.
+class alignas(64) counter_set {
 public:
   void add(counter which, std::uint64_t amount = 1) {
-    if (amount != 0)
-      values_[static_cast<std::size_t>(which)].fetch_add(amount, std::memory_order_relaxed);
+    values_[static_cast<std::size_t>(which)].add(amount);
   }
+
   std::uint64_t operator[](counter which) const {
-    return values_[static_cast<std::size_t>(which)].load(std::memory_order_relaxed);
+    return values_[static_cast<std::size_t>(which)].value();
   }
 
 private:
-  std::array<std::atomic<std::uint64_t>, counter_names.size()> values_{};
+  std::array<rt::tally, counter_names.size()> values_{};
 };
 
 } // namespace rdsd

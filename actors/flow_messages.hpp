@@ -25,6 +25,8 @@ struct route_wanted {
   flow_id flow{};
   endpoint source;
   endpoint destination;
+  /// The socket's type of service, which is fixed before its first datagram.
+  std::uint8_t tos = 0;
 };
 
 /// Socket -> node: the flow is over, and whoever waits behind it may start.
@@ -48,6 +50,8 @@ struct route_granted {
 /// To the socket, once neither the connection nor a packet can read the flow any more.
 struct route_lost {
   flow_id flow{};
+  /// The connection is sound, and has sent none of what has no outcome yet.
+  bool is_handed_back = false;
 };
 
 /// Socket -> connection.
@@ -130,6 +134,8 @@ struct delivery_verdict {
   /// If set, a `port_cleared` follows some time.
   bool congested = false;
   socket_actor socket;
+  /// Set by the connection. A kernel cannot be told to send them again, so they get more room.
+  bool from_kernel = false;
 };
 
 /// Connection -> socket: put `verdict->segments` into the channel.

@@ -9,15 +9,17 @@ link_base::link_base(rt::self<link_actor> self, node_context& node, transport_ki
     : self_(self), node_(node), info_{.id = plan ? plan->id : node.next_link_id(),
                                       .transport = transport,
                                       .dialed = plan.has_value()},
-      handshake_timer_(self.home(), self.reminder<handshake_overdue>()) {
-  handshake_timer_.start(node.settings.connect_timeout);
+      handshake_timer_(self.home(), self.reminder<handshake_overdue>()),
+      timeout_(plan && plan->timeout.count() != 0 ? plan->timeout : node.settings.connect_timeout) {
+  handshake_timer_.start(timeout_);
   if (plan) {
+    expected_incarnation_ = plan->peer_incarnation;
     info_.dialers = plan->greeting;
     dial_ended_ = std::move(plan->ended);
     return;
   }
   stranger_ = true;
-  if (++node.strangers > max_strangers)
+  if (++node.commons->strangers > max_strangers)
     self.tell(link_close{{EMFILE, "too many links are waiting to say hello"}});
 }
 
@@ -26,6 +28,7 @@ link_base::~link_base() {
 }
 
 void link_base::on(transmit& message) {
+  pulse_.sent(self_.now());
   if (!failed_)
     send(std::move(message.content));
 }
@@ -36,21 +39,23 @@ void link_base::on(return_borrowed& /*message*/) {
 }
 
 void link_base::on(link_attach& message) {
-  if (failed_)
-    return;
-  attached_[message.key] = message.connection;
-  for (auto& [tag, each] : routes_) {
-    if (each.key == message.key) {
-      each.connection = message.connection;
-      hand_over(each);
-    }
-  }
+  if (!failed_)
+    routes_.attach(message);
+}
+
+void link_base::on(link_check& message) {
+  if (pulse_.was_heard_within(message.quiet, self_.now()))
+    return rt::tell(group_, link_heard{info_.id});
+  node_.counters.add(counter::probes_sent);
+  say(pulse_.probe(self_.now()));
 }
 
 void link_base::on(link_adopt& message) {
   if (failed_)
     return;
   closed_ = std::move(message.closed);
+  group_ = std::move(message.group);
+  pass_on_news();
   handshake_timer_.cancel();
   stop_being_stranger();
   dial_ended_->cause = {};
@@ -65,7 +70,7 @@ void link_base::on(link_close& message) {
 
 void link_base::on(handshake_overdue& /*message*/) {
   if (!closed_)
-    fail({ETIMEDOUT, fmt::format("no hello within {} ms", node_.settings.connect_timeout.count())});
+    fail({ETIMEDOUT, fmt::format("no hello within {} ms", timeout_.count())});
 }
 
 void link_base::connected(const endpoint& local, const endpoint& remote) {
@@ -79,22 +84,20 @@ std::size_t link_base::received(const block& owner, byte_view input) {
   const std::size_t greeting_bytes = greeted_ || failed_ ? 0 : take_hello(input);
   if (!greeted_ || failed_)
     return 0;
-  const auto used = reader_.read(owner, input.subspan(greeting_bytes), arrived_);
-  result<> verdict = used ? result<>{} : used.error();
-  for (auto& each : arrived_) {
-    if (auto sorted = sort(each); !sorted) {
-      verdict = std::move(sorted);
-      break;
-    }
+  const auto used = take_frames(owner, input.subspan(greeting_bytes));
+  routes_.hand_over();
+  pass_on_news();
+  if (!used) {
+    fail(used.error());
+    return 0;
   }
-  arrived_.clear();
-  for (auto* each : touched_)
-    hand_over(*each);
-  touched_.clear();
-  if (verdict)
-    return greeting_bytes + *used;
-  fail(verdict.error());
-  return 0;
+  if (greeting_bytes + *used < input.size() || reader_.has_partial_datagram()) {
+    if (greeting_bytes + *used < input.size())
+      note_heard();
+    if (has_groups() && group_ && pulse_.owes_sign_of_life(self_.now()))
+      say(echo_frame{});
+  }
+  return greeting_bytes + *used;
 }
 
 void link_base::fail(failure cause) {
@@ -116,6 +119,13 @@ void link_base::fail(failure cause) {
   closed_.send();
 }
 
+rt::envelope<dial_ended> link_base::give_way() {
+  failed_ = true;
+  handshake_timer_.cancel();
+  shut_down();
+  return std::move(dial_ended_);
+}
+
 std::size_t link_base::take_hello(byte_view input) {
   const auto parsed = parse_hello(input);
   if (!parsed) {
@@ -132,6 +142,8 @@ std::size_t link_base::take_hello(byte_view input) {
     info_.dialers = theirs;
   else if (theirs.from != info_.dialers.to)
     fail({EPROTO, "it answered as " + to_string(theirs.from)});
+  else if (expected_incarnation_ != 0 && theirs.incarnation != expected_incarnation_)
+    fail({ESTALE, "another node answers at " + to_string(theirs.from)});
   if (failed_)
     return 0;
   greeted_ = true;
@@ -141,44 +153,97 @@ std::size_t link_base::take_hello(byte_view input) {
   return complete->size;
 }
 
-result<> link_base::sort(tagged_frame& arrived) {
-  if (auto* sync = std::get_if<sync_frame>(&arrived.content))
-    if (auto opened = open_route(arrived.tag, *sync); !opened)
-      return opened;
-  const auto found = routes_.find(arrived.tag);
-  if (found == routes_.end() || (!found->second.connection && !found->second.frames.empty()))
-    return failure{EPROTO, "frame for a connection that is not open"};
-  auto& target = found->second;
-  if (target.frames.empty())
-    touched_.push_back(&target);
-  target.frames.push_back(std::move(arrived.content));
+result<std::size_t> link_base::take_frames(const block& owner, byte_view input) {
+  for (auto rest = input;;) {
+    const auto used = reader_.read(owner, rest, arrived_);
+    if (stranger_ && !arrived_.empty())
+      return failure{EPROTO, "frame before our hello"};
+    const auto sorted =
+        routes_.sort(arrived_, info_.remote.address.scope, has_groups(), news_.openings);
+    arrived_.clear();
+    if (!sorted || !used)
+      return sorted ? used.error() : sorted.error();
+    if (*used != 0)
+      note_heard();
+    rest = rest.subspan(*used);
+    if (rest.empty())
+      return input.size();
+    auto parsed = parse_link_frame(rest);
+    if (!parsed)
+      return parsed.error();
+    auto& complete = *parsed;
+    if (!complete)
+      return input.size() - rest.size();
+    if (auto taken = take_link_frame(complete->content); !taken)
+      return taken.error();
+    rest = rest.subspan(complete->size);
+  }
+}
+
+result<> link_base::take_link_frame(link_frame& content) {
+  if (stranger_ || !has_groups())
+    return failure{EPROTO, "link frame before both hellos have offered link groups"};
+  if (self_.now() - group_frames_since_ >= std::chrono::seconds{1}) {
+    group_frames_since_ = self_.now();
+    group_frames_ = 0;
+  }
+  if (++group_frames_ > max_group_frames_per_second)
+    return failure{EPROTO, "too many link frames in one second"};
+  if (!std::holds_alternative<echo_frame>(content))
+    note_heard();
+  return std::visit([this](auto& each) { return take(each); }, content);
+}
+
+result<> link_base::take(const leave_frame& leave) {
+  reader_.abandon(leave.tag);
+  routes_.close(leave.tag);
   return {};
 }
 
-result<> link_base::open_route(connection_tag tag, sync_frame& sync) {
-  if (stranger_)
-    return failure{EPROTO, "sync frame before our hello"};
-  auto& key = sync.key;
-  key.local = key.local.with_scope(info_.remote.address.scope);
-  key.remote = key.remote.with_scope(info_.remote.address.scope);
-  const auto [entry, is_new] = routes_.try_emplace(tag, route{.key = key});
-  if (!is_new)
-    return failure{EPROTO, "second sync frame for one connection tag"};
-  if (const auto known = attached_.find(key); known != attached_.end())
-    entry->second.connection = known->second;
-  else
-    rt::tell(node_.node, connection_wanted{key, self_.handle(), info_.theirs.incarnation});
+result<> link_base::take(const probe_frame& probe) {
+  say(echo_frame{probe.serial});
   return {};
 }
 
-void link_base::hand_over(route& target) {
-  if (target.connection && !target.frames.empty())
-    rt::tell(target.connection, frames_received{info_.id, std::exchange(target.frames, {})});
+result<> link_base::take(const echo_frame& echo) {
+  if (echo.serial == 0)
+    note_heard();
+  else if (const auto round_trip = pulse_.on_echo(echo, self_.now()))
+    rt::tell(group_, link_heard{info_.id, round_trip});
+  return {};
+}
+
+result<> link_base::take(roster_frame& roster) {
+  news_.roster = std::move(roster);
+  return {};
+}
+
+result<> link_base::take(const drop_frame& drop) {
+  news_.drops.push_back(drop);
+  return {};
+}
+
+void link_base::note_heard() {
+  if (pulse_.heard(self_.now()))
+    rt::tell(group_, link_heard{info_.id});
+}
+
+void link_base::say(const link_frame& content) {
+  pulse_.sent(self_.now());
+  if (!failed_)
+    send(packet::of_control(encode(content)));
+}
+
+void link_base::pass_on_news() {
+  if (!group_ || (!news_.roster && news_.drops.empty() && news_.openings.empty()))
+    return;
+  news_.link = info_.id;
+  rt::tell(group_, std::exchange(news_, {}));
 }
 
 void link_base::stop_being_stranger() {
   if (std::exchange(stranger_, false))
-    --node_.strangers;
+    --node_.commons->strangers;
 }
 
 } // namespace rdsd

@@ -1,23 +1,24 @@
 #pragma once
 
+#include "actors/link_routes.hpp"
 #include "actors/node_context.hpp"
 #include "actors/runtime/self.hpp"
 #include "transport/protocol/frame_reader.hpp"
-
-#include <map>
+#include "transport/protocol/link_pulse.hpp"
 
 namespace rdsd {
 
-/// The part of a link actor that is the same on every transport: hellos, frames, and handing each
-/// connection its share. A transport derives from it, moves packets, and reports what happens.
+/// The part of a link actor that is the same on every transport: hellos, frames, probes, and
+/// handing each connection its share. A transport derives from it, moves packets, and reports what
+/// happens.
 class link_base {
 public:
   static constexpr std::string_view kind = "link";
-  /// Accepted links that may await adoption at once. Further ones are closed on arrival.
-  static constexpr std::size_t max_strangers = 1024;
   /// A transport fails the link rather than queue more than this: the peer has stopped reading
   /// and yet keeps us answering.
   static constexpr std::size_t max_queued_bytes = std::size_t{256} << 20;
+  /// Each of these makes work for the link's group, and a peer that behaves sends far fewer.
+  static constexpr std::size_t max_group_frames_per_second = 32 * max_connections_per_peer;
 
   link_base(const link_base&) = delete;
   link_base& operator=(const link_base&) = delete;
@@ -25,6 +26,7 @@ public:
   void on(transmit& message);
   void on(return_borrowed& message);
   void on(link_attach& message);
+  void on(link_check& message);
   void on(link_adopt& message);
   void on(link_close& message);
   void on(handshake_overdue& message);
@@ -51,21 +53,30 @@ protected:
   /// peer sent something malformed, and is counted as that.
   void fail(failure cause);
   bool has_failed() const { return failed_; }
+  /// Ends a link that has had no hello and has not failed: it is a kernel's. Returns its dial's
+  /// end.
+  rt::envelope<dial_ended> give_way();
+  bool has_hello() const { return greeted_; }
+  const greeted_link& info() const { return info_; }
 
   node_context& node() const { return node_; }
 
 private:
-  /// Where the frames with one of the peer's tags go. They wait here while there is no actor.
-  struct route {
-    connection_key key;
-    connection_actor connection;
-    std::vector<frame> frames;
-  };
-
   std::size_t take_hello(byte_view input);
-  result<> sort(tagged_frame& arrived);
-  result<> open_route(connection_tag tag, sync_frame& sync);
-  void hand_over(route& target);
+  result<std::size_t> take_frames(const block& owner, byte_view input);
+  result<> take_link_frame(link_frame& content);
+  result<> take(const open_frame& open) { return routes_.expect(open); }
+  result<> take(const leave_frame& leave);
+  result<> take(const probe_frame& probe);
+  result<> take(const echo_frame& echo);
+  result<> take(roster_frame& roster);
+  result<> take(const drop_frame& drop);
+  void note_heard();
+  void say(const link_frame& content);
+  void pass_on_news();
+  bool has_groups() const {
+    return (info_.theirs.features & node_.features & feature_link_groups) != 0;
+  }
   void stop_being_stranger();
 
   rt::self<link_actor> self_;
@@ -76,9 +87,15 @@ private:
   rt::timer handshake_timer_;
   frame_reader reader_;
   std::vector<tagged_frame> arrived_;
-  std::vector<route*> touched_;
-  std::map<connection_tag, route> routes_;
-  std::map<connection_key, connection_actor> attached_;
+  link_routes routes_;
+  link_pulse pulse_;
+  link_group_actor group_;
+  /// What the group has yet to be told.
+  link_news news_;
+  std::size_t group_frames_ = 0;
+  rt::clock::time_point group_frames_since_;
+  std::chrono::milliseconds timeout_;
+  std::uint64_t expected_incarnation_ = 0;
   bool greeted_ = false;
   bool stranger_ = false;
   bool failed_ = false;

@@ -1,309 +1,432 @@
 #include "actors/link_group.hpp"
 
+#include "actors/group_dialer.hpp"
+#include "actors/group_lanes.hpp"
+#include "actors/group_prober.hpp"
+#include "actors/kernel/group_links.hpp"
 #include "actors/runtime/log.hpp"
 #include "actors/runtime/spawn.hpp"
-#include "transport/protocol/backoff.hpp"
-#include "transport/protocol/link_choice.hpp"
 
-#include <set>
+#include <sys/random.h>
+
+#include <deque>
 
 namespace rdsd {
 namespace {
 
-using namespace std::chrono_literals;
+/// How long a link that has not failed stays open for the peer to read why it is closed.
+constexpr std::chrono::milliseconds parting_time{200};
 
-/// A link that lasted this long is redialed at once when it breaks.
-constexpr auto steady_after = 100ms;
+path_plan plan_for(const node_context& node) {
+  // RDMA is dialed last, since a peer that keeps only one link keeps the later.
+  std::vector<transport_kind> transports;
+  for (const auto& driver : node.drivers)
+    transports.insert(transports.begin(), driver->kind());
+  auto allowed = node.settings.dial_subnets;
+  for (const auto& [address, detour] : node.settings.dial_instead)
+    allowed.push_back({address});
+  return {std::move(transports), std::move(allowed)};
+}
+
+/// Not `node_context::draw` alone, which follows from what every hello says.
+std::uint64_t secret_token(node_context& node) {
+  std::uint64_t token = 0;
+  return getrandom(&token, sizeof token, GRND_NONBLOCK) > 0 && token != 0 ? token : node.draw();
+}
 
 class link_group {
 public:
   using handle = link_group_actor;
   static constexpr std::string_view kind = "link group";
 
-  link_group(rt::self<handle> self, node_context& node, ip_address address)
+  link_group(rt::self<handle> self, node_context& node, ip_address address, rails_changed ours)
       : self_(self), node_(node), ended_(node.node, {self.handle()}), address_(address),
-        choice_(node.links_made), timer_(self.home(), self.reminder<redial>()) {}
+        plan_(plan_for(node)), set_(node.commons->links_made), lanes_(self, node),
+        dialer_(self, node, set_, plan_), prober_(self, node.settings, links_),
+        kernel_(self, node, plan_, dialer_.schedule()),
+        review_timer_(self.home(), self.reminder<review_due>()) {
+    plan_.set_ours(std::move(ours.rails));
+    plan_.set_modes(std::move(ours.modes));
+  }
   link_group(const link_group&) = delete;
   link_group& operator=(const link_group&) = delete;
-  ~link_group() { close_link({ECONNABORTED, "its link group has ended"}); }
-
-  void on(transmit& message) {
-    if (link_ && link_->id == message.link)
-      rt::tell(link_->handle, std::move(message));
+  ~link_group() {
+    for (const auto& [id, each] : links_)
+      rt::tell(each.handle, link_close{{ECONNABORTED, "its link group has ended"}});
   }
 
+  void on(transmit& message) { lanes_.on(message); }
+  void on(tag_freed& message) { lanes_.on(message); }
+  void on(review_due& /*message*/) { review(); }
+  void on(retire& /*message*/) { self_.quit(); }
+
   void on(return_borrowed& message) {
-    if (link_)
-      rt::tell(link_->handle, message);
+    for (const auto& [id, each] : links_)
+      rt::tell(each.handle, message);
+    kernel_.on(message);
+  }
+
+  void on(kernel_link_offered& message) { take_sign_of_kernel(message); }
+  void on(kernel_knock& message) { take_sign_of_kernel(message); }
+
+  void on(wind_down& message) {
+    kernel_.on(message);
+    review();
   }
 
   void on(link_demand& message) {
-    if (const auto found = members_.find(message.key); found != members_.end())
-      found->second.wants_link = message.wanted;
-    dial_if_needed();
+    lanes_.on(message);
+    kernel_.on(message);
+    if (links_.empty())
+      review();
   }
 
   void on(enroll& message) {
-    if (members_.erase(message.key) != 0)
-      lose_link({ECONNABORTED, "one of its connections was replaced"});
-    auto& added = members_[message.key] = {std::move(message.connection), message.membership};
-    if (link_)
-      introduce(message.key, added);
+    lose(lanes_.on(message), {ECONNABORTED, "one of its connections was replaced"});
+    review();
   }
 
-  /// A connection opens on a link only once, so the next one needs a new link.
   void on(withdraw& message) {
-    if (const auto found = members_.find(message.key);
-        found != members_.end() && found->second.connection == message.connection) {
-      members_.erase(found);
-      lose_link({ECONNABORTED, "one of its connections has left it"});
-    }
+    lose(lanes_.on(message), {ECONNABORTED, "one of its connections has left it"});
+    kernel_.on(link_demand{message.key, false});
+    review();
   }
 
   void on(link_offered& message) {
-    auto& link = message.link;
-    const link_choice::candidate candidate{static_cast<std::uint64_t>(link.id), link.dialed,
-                                           link.theirs.incarnation, link.dialers};
-    if (choice_.offer(candidate, node_.links_made))
-      adopt(std::move(link));
-    else
-      rt::tell(link.handle, link_close{{EALREADY, "another link to the peer has precedence"}});
+    if (const auto taken = adopt(message.link); !taken)
+      rt::tell(message.link.handle, link_close{taken.error()});
+    review();
   }
 
   void on(link_closed& message) {
-    if (link_ && link_->id == message.link)
-      lose_link(message.cause);
+    lose(message.link, message.cause);
+    kernel_.on(message);
+    review();
   }
 
   void on(dial_ended& message) {
-    if (!dial_ || dial_->id != message.link)
-      return;
-    const auto ended = *std::exchange(dial_, std::nullopt);
-    if (message.cause.code == 0 || message.cause.code == EALREADY) {
-      wait_to_dial();
-      return;
-    }
-    // A peer that hangs up once was reachable, and has most likely dialed at the same moment.
-    const bool hung_up = message.cause.code == ECONNRESET;
-    const bool try_again = hung_up && !std::exchange(last_dial_hung_up_, true);
-    last_dial_hung_up_ = hung_up;
-    if (ended.driver + 1 < node_.drivers.size())
-      fallback_reason_ = message.cause.text;
-    if (link_ || try_again)
-      wait_to_dial();
-    else if (ended.driver + 1 < node_.drivers.size())
-      dial(ended.key, ended.driver + 1);
-    else
-      give_up_for_now(message.cause);
+    const bool kernel_dial_failed = kernel_.on(message);
+    if ((dialer_.on(message) || kernel_dial_failed) && links_.empty() &&
+        dialer_.schedule().has_failed_everywhere() && !kernel_.is_trying())
+      give_up_for_now(message.cause.text);
+    review();
   }
 
-  void on(redial& /*message*/) {
-    if (could_upgrade() && !dial_)
-      dial({link_->dialers.from, link_->dialers.to}, 0);
-    dial_if_needed();
+  void on(link_news& message) {
+    if (message.roster)
+      set_.take_roster(message.link, std::move(*message.roster));
+    for (const auto& drop : message.drops)
+      if (const auto dropped = set_.take_drop(message.link, drop))
+        lose(dropped->id, {ECONNABORTED, dropped->text}, dropped->reason, false);
+    for (const auto& opening : message.openings)
+      lanes_.take(message.link, opening);
+    review();
+  }
+
+  void on(rails_changed& message) {
+    plan_.set_ours(std::move(message.rails));
+    plan_.set_modes(std::move(message.modes));
+    review();
+  }
+
+  void on(lane_stalled& message) { prober_.check(lanes_.link_of(message.link)); }
+  void on(idle_tick& /*message*/) { prober_.on_idle_tick(); }
+
+  void on(link_heard& message) {
+    const bool was_suspect = prober_.is_suspect(message.link);
+    prober_.on(message, set_.has_unconfirmed());
+    if (const auto found = links_.find(message.link); found != links_.end() && message.round_trip) {
+      found->second.round_trip = message.round_trip;
+      ++found->second.probes_answered;
+    }
+    if (was_suspect)
+      review();
+  }
+
+  void on(health_tick& /*message*/) {
+    const bool is_confirming = set_.has_unconfirmed();
+    const auto [silent, expired, witnesses] = prober_.on_health_tick(is_confirming);
+    node_.counters.add(counter::links_silent, silent.size() + expired.size());
+    for (const auto id : silent)
+      lose(id, {ETIMEDOUT, "it went silent while the peer answered on another link"},
+           drop_reason::silent);
+    for (const auto id : expired)
+      lose(id,
+           {ETIMEDOUT,
+            fmt::format("the peer was silent for {} ms", node_.settings.peer_timeout.count())},
+           drop_reason::silent);
+    if (!expired.empty() && links_.empty())
+      lanes_.tell_of_loss(true);
+    if (is_confirming || !silent.empty() || !expired.empty())
+      review();
   }
 
   void on(reset_link& message) {
-    if (link_ && (message.link == link_id{} || message.link == link_->id)) {
-      message.reply->links = 1;
-      lose_link(message.cause);
-    }
+    std::vector<link_id> doomed;
+    for (const auto& [id, each] : links_)
+      if (message.link == link_id{} || id == lanes_.link_of(message.link))
+        doomed.push_back(id);
+    for (const auto id : doomed)
+      lose(id, message.cause);
+    message.reply->links = static_cast<std::uint32_t>(doomed.size());
+    if (message.link == link_id{})
+      message.reply->links += kernel_.reset(message.cause);
+    review();
   }
 
-  void on(retire& /*message*/) { self_.quit(); }
+  void on(steer_links& message) {
+    for (const auto& [path, each] : set_.entries())
+      if (steer(message.order, path, each))
+        ++message.reply->links;
+    message.reply->links += kernel_.steer(message.order);
+    review();
+  }
 
   void on(status_query& message) {
-    std::set<ip_address> addresses;
-    for (const auto& [key, each] : members_)
-      addresses.insert(key.remote);
-    if (link_ || addresses.empty())
+    auto addresses = lanes_.remote_addresses();
+    if (!links_.empty() || addresses.empty())
       addresses.insert(address_);
     peer_status status{{addresses.begin(), addresses.end()},
-                       peer_.node_id,
-                       peer_.incarnation,
-                       dial_ || !needy().empty(),
-                       last_error_};
-    if (link_)
-      status.link = link_status{static_cast<std::uint64_t>(link_->id),
-                                address_,
-                                link_->transport,
-                                link_->dialed,
-                                link_->local,
-                                link_->remote,
-                                why_not_rdma()};
+                       set_.peer().node_id,
+                       set_.peer().incarnation,
+                       dialer_.schedule().is_dialing() || !lanes_.needy().empty(),
+                       links_.empty() ? last_error_ : "",
+                       level_,
+                       describe_links(node_, set_, plan_, lanes_, links_)};
+    kernel_.describe(status);
     message.reply->content = std::move(status);
   }
 
 private:
-  struct member {
-    connection_actor connection;
-    std::uint64_t membership = 0;
-    bool wants_link = false;
-  };
-
-  struct attempt {
-    link_id id{};
-    connection_key key;
-    std::size_t driver = 0;
-  };
-
-  std::vector<connection_key> needy() const {
-    std::vector<connection_key> keys;
-    for (const auto& [key, each] : members_)
-      if (each.wants_link)
-        keys.push_back(key);
-    return keys;
+  template <class Message>
+  void take_sign_of_kernel(Message& message) {
+    kernel_.on(message);
+    for (const auto& [id, each] : links_) // Their host may have been rebooted.
+      if (set_.peer_has_groups())
+        prober_.probe(id);
+    review();
   }
 
-  void dial_if_needed() {
-    if (link_ || dial_ || timer_.is_running())
-      return;
-    if (const auto keys = needy(); !keys.empty()) {
-      const bool skips_rdma = peer_.incarnation != 0 && !peer_has_rdma();
-      // The peer's addresses take turns, since any of them may be the one that works.
-      dial(keys[failed_rounds_ % keys.size()], skips_rdma ? node_.drivers.size() - 1 : 0);
+  /// Does all that the last message has made possible.
+  void review() {
+    while (!settle_links() || !settle_lanes())
+      continue;
+    kernel_.review(!links_.empty());
+    is_known_unreachable_ = is_known_unreachable_ && !kernel_.has_links();
+    if (links_.empty())
+      dialer_.find_first_link(kernel_.to_dial(lanes_.needy()));
+    else
+      dialer_.complete_group(lanes_.leads());
+    auto next = dialer_.schedule().deadline();
+    for (const auto& other : {set_.next_trust(self_.now()), kernel_.deadline()})
+      if (other)
+        next = std::min(*other, next.value_or(*other));
+    while (!parting_.empty() && parting_.front().first <= self_.now())
+      parting_.pop_front();
+    if (!parting_.empty())
+      next = std::min(parting_.front().first, next.value_or(link_time::max()));
+    if (next)
+      review_timer_.start(*next - self_.now());
+    else
+      review_timer_.cancel();
+  }
+
+  /// These two return false if they have closed a link, which calls for another look.
+  bool settle_links() {
+    if (const auto* theirs = set_.confirm())
+      learn(*theirs);
+    const auto weeds = set_.weed(plan_, node_.settings.connect_timeout, self_.now());
+    for (const auto& [id, reason, text] : weeds)
+      lose(id, {ECONNABORTED, text}, reason);
+    if (weeds.empty() && set_.peer_has_groups())
+      publish_roster();
+    return weeds.empty();
+  }
+
+  bool settle_lanes() {
+    auto candidates = set_.candidates(plan_, self_.now());
+    std::vector<address_pair> pairs;
+    for (auto& each : candidates) {
+      each.doubtful = each.doubtful || prober_.is_suspect(each.link);
+      pairs.push_back(each.path.ends);
+    }
+    const auto level = redundancy_of(pairs, plan_.ours(), plan_.theirs());
+    if (const auto before = std::exchange(level_, level);
+        before != level && std::max(before, level) > redundancy::single)
+      log::info("peer {}: redundancy is {}", to_string(address_), to_string(level));
+    const auto [broken, doubted] = lanes_.arrange(std::move(candidates));
+    for (const auto id : doubted)
+      prober_.probe(id);
+    for (const auto& [id, cause] : broken)
+      lose(id, cause);
+    return broken.empty();
+  }
+
+  void learn(const roster& theirs) {
+    plan_.set_theirs(theirs);
+    peer_rails news{
+        set_.peer().node_id, set_.peer().incarnation, {}, plan_.dialable(), node_.loop_index};
+    for (const auto& each : theirs.rails)
+      news.addresses.push_back(each.address);
+    if (std::exchange(rails_told_, news) != news)
+      rt::tell(node_.node, std::move(news));
+  }
+
+  void publish_roster() {
+    if (auto current = set_.roster_for(plan_); roster_.serial == 0 || current != roster_.content)
+      roster_ = {node_.serial_base() + static_cast<std::uint64_t>(node_.next_link_id()), 0,
+                 std::move(current)};
+    for (auto& [id, each] : links_) {
+      roster_.token = set_.find(id)->second.latest.token;
+      if (std::exchange(each.roster_told, roster_.serial) != roster_.serial)
+        rt::tell(each.handle, transmit{id, packet::of_control(encode(roster_))});
     }
   }
 
-  void dial(const connection_key& key, std::size_t driver) {
-    const auto id = node_.next_link_id();
-    dial_ = attempt{id, key, driver};
-    node_.drivers[driver]->dial(
-        {id,
-         choice_.for_dial(node_.greeting(key.local, key.remote),
-                          node_.serial_base() + static_cast<std::uint64_t>(id)),
-         {self_.handle(), {id, {EIO, "the link's actor failed"}}}});
+  result<> adopt(const greeted_link& link) {
+    const link_path path{{link.dialed ? link.dialers.from : link.theirs.to,
+                          link.dialed ? link.dialers.to : link.theirs.from},
+                         link.transport};
+    if (plan_.own_mode(path) == link_mode::disabled)
+      return failure{EPERM, std::string{plan_.own_obstacle(path)}};
+    link_set::arrival news{link.id, path, link.dialed, link.theirs, link.dialers};
+    news.theirs.features &= node_.features | feature_rdma;
+    const auto replaced = set_.admit(news, node_.commons->links_made);
+    if (!replaced)
+      return replaced.error();
+    for (const auto id : *replaced)
+      close(id, {EALREADY, "a newer link has replaced it"}, false);
+    if (links_.empty())
+      address_ = path.ends.remote;
+    if (set_.peer().incarnation != link.theirs.incarnation)
+      meet(link);
+    set_.add(news, secret_token(node_), self_.now());
+    lanes_.meet(news.theirs);
+    lanes_.add_link(link.id, link.handle);
+    links_[link.id] = {link.handle, link.local, link.remote};
+    if (link.dialed)
+      plan_.remember(path.ends);
+    if (link.transport == transport_kind::tcp)
+      dialer_.schedule().hasten({path.ends, transport_kind::rdma});
+    rt::tell(
+        link.handle,
+        link_adopt{self_.handle(), {self_.handle(), {link.id, {EIO, "the link's actor failed"}}}});
+    if (set_.peer_has_groups())
+      prober_.add(link.id);
+    is_known_unreachable_ = false;
+    node_.counters.add(counter::links_established);
+    log::info("peer {}: link up over {} from {}, {}", to_string(path.ends.remote),
+              to_string(link.transport), to_string(path.ends.local),
+              link.dialed ? "dialed" : "accepted");
+    return {};
   }
 
-  void wait_to_dial() {
-    if (!link_)
-      timer_.start(redial_.next(node_.draw()));
-    else if (could_upgrade())
-      timer_.start(upgrade_.next(node_.draw()));
-  }
-
-  void give_up_for_now(const failure& cause) {
-    ++failed_rounds_;
-    node_.counters.add(counter::dials_failed);
-    if (std::exchange(last_error_, cause.text) != cause.text)
-      log::warning("peer {}: unreachable, and being retried: {}", to_string(address_), cause.text);
-    tell_members_of_loss(true);
-    wait_to_dial();
-  }
-
-  void adopt(greeted_link link) {
-    const bool restarted = peer_.incarnation != 0 && peer_.incarnation != link.theirs.incarnation;
-    address_ = link.theirs.from;
-    peer_ = link.theirs;
-    if (restarted) {
+  void meet(const greeted_link& link) {
+    if (set_.peer().incarnation != 0) {
       node_.counters.add(counter::peer_restarts);
       log::warning("peer {}: restarted, and has lost its state", to_string(address_));
     }
-    close_link({EALREADY, "a newer link has replaced it"});
-    link_ = std::move(link);
-    up_since_ = self_.now();
-    next_tag_ = 0;
-    last_dial_hung_up_ = false;
-    last_error_.clear();
-    timer_.cancel();
-    if (link_->transport == transport_kind::rdma)
-      upgrade_.reset();
-    rt::tell(link_->handle,
-             link_adopt{{self_.handle(), {link_->id, {EIO, "the link's actor failed"}}}});
-    for (const auto& [key, each] : members_)
-      introduce(key, each);
-    node_.counters.add(counter::links_established);
-    const auto reason = why_not_rdma();
-    log::info("peer {}: link up over {}, {}{}{}", to_string(address_), to_string(link_->transport),
-              link_->dialed ? "dialed" : "accepted", reason.empty() ? "" : "; not RDMA: ", reason);
+    plan_.meet((link.theirs.features & feature_rdma) != 0, link.remote.address.is_loopback());
   }
 
-  void introduce(const connection_key& key, const member& each) {
-    rt::tell(each.connection, link_ready{each.membership, link_->id, connection_tag{next_tag_++}});
-    rt::tell(link_->handle, link_attach{key, each.connection});
-  }
-
-  void close_link(const failure& cause) {
-    if (const auto closed = std::exchange(link_, std::nullopt))
-      rt::tell(closed->handle, link_close{cause});
-  }
-
-  void lose_link(const failure& cause) {
-    if (!link_)
-      return;
-    log::warning("peer {}: link lost: {}", to_string(address_), cause.text);
-    node_.counters.add(counter::links_lost);
-    last_error_ = cause.text;
+  void close(link_id id, const failure& cause, bool is_fault) {
     // Whoever found a malformed frame has counted it, so the link is not told that it was one.
-    close_link({ECONNABORTED, cause.text});
-    choice_.link_lost();
-    tell_members_of_loss(false);
-    timer_.cancel();
-    if (cause.code == EPROTO) {
-      wait_to_dial();
-    } else {
-      redial_.reset();
-      if (self_.now() - up_since_ >= steady_after)
-        flapping_.reset();
-      else
-        timer_.start(flapping_.next(node_.draw()));
+    rt::tell(links_.at(id).handle,
+             link_close{{cause.code == EPROTO ? ECONNABORTED : cause.code, cause.text}});
+    links_.erase(id);
+    set_.remove(id, cause, is_fault, self_.now());
+    lanes_.remove_link(id);
+    prober_.remove(id);
+  }
+
+  /// Does nothing if the link has gone already.
+  void lose(link_id id, const failure& cause, drop_reason reason = drop_reason::failed,
+            bool tells_peer = true) {
+    const auto* found = set_.find(id);
+    if (found == nullptr)
+      return;
+    const auto& path = found->first;
+    const auto& link = found->second.latest;
+    const bool is_fault = reason != drop_reason::disabled && reason != drop_reason::surplus;
+    log::write(is_fault ? log::level::warning : log::level::info,
+               fmt::format("peer {}: link {} over {} from {}: {}", to_string(path.ends.remote),
+                           is_fault ? "lost" : "closed", to_string(path.transport),
+                           to_string(path.ends.local), cause.text));
+    node_.counters.add(counter::links_lost, is_fault ? 1 : 0);
+    last_error_ = cause.text;
+    dialer_.schedule().lost(path, self_.now() - link.since, cause.code == EPROTO, self_.now(),
+                            node_.draw());
+    const drop_frame drop{link.dialed, link.dial, reason};
+    if (!is_fault && tells_peer && set_.peer_has_groups()) {
+      // The peer closes it on reading this. A bare hang-up would pass for a failure there.
+      auto leaving = std::exchange(links_.at(id).handle, {});
+      rt::tell(leaving, transmit{id, packet::of_control(encode(drop))});
+      rt::tell(leaving, return_borrowed{});
+      parting_.emplace_back(self_.now() + parting_time, rt::envelope<link_close>{leaving, {cause}});
     }
-    dial_if_needed();
+    close(id, cause, is_fault);
+    if (links_.empty())
+      lanes_.tell_of_loss(false);
+    for (const auto& [other, each] : links_)
+      if (tells_peer)
+        rt::tell(each.handle, transmit{other, packet::of_control(encode(drop))});
   }
 
-  void tell_members_of_loss(bool unreachable) {
-    for (const auto& [key, each] : members_)
-      rt::tell(each.connection, link_lost{each.membership, unreachable});
+  void give_up_for_now(const std::string& why) {
+    last_error_ = why;
+    if (!kernel_.has_links() && !std::exchange(is_known_unreachable_, true))
+      log::warning("peer {}: unreachable, and being retried: {}", to_string(address_), why);
+    if (!lanes_.needy().empty())
+      lanes_.tell_of_loss(true);
   }
 
-  bool peer_has_rdma() const { return (peer_.features & feature_rdma) != 0; }
-
-  /// Only the end that fell back tries again, so that the two do not get in each other's way.
-  bool could_upgrade() const {
-    return link_ && link_->dialed && link_->transport != node_.drivers.front()->kind() &&
-           peer_has_rdma();
-  }
-
-  std::string why_not_rdma() const {
-    if (link_->transport == transport_kind::rdma ||
-        node_.settings.transport != transport_choice::automatic)
-      return {};
-    if (!node_.rdma_unavailable.empty())
-      return node_.rdma_unavailable;
-    if (!peer_has_rdma())
-      return "the peer does not accept RDMA links";
-    return link_->dialed && !fallback_reason_.empty()
-               ? fallback_reason_
-               : "the peer's RDMA was not ready, or it chose TCP";
+  /// Returns whether the order applies to this path.
+  bool steer(const link_order& order, const link_path& path, const link_set::entry& each) {
+    const bool is_by_address =
+        order.address == path.ends.local || order.address == path.ends.remote;
+    if (order.number != each.number && !is_by_address)
+      return false;
+    if (!each.is_up && order.mode.value_or(link_mode::enabled) == link_mode::enabled)
+      dialer_.schedule().hasten(path);
+    if (!order.mode) {
+      if (each.is_up && set_.peer_has_groups())
+        prober_.probe(each.latest.id);
+      return true;
+    }
+    if (*order.mode == link_mode::enabled)
+      set_.forgive(path);
+    // The node keeps the mode of an address that it knows, and that replaces those of its links.
+    const bool is_kept = is_by_address && plan_.mode_at(order.address) == *order.mode;
+    return plan_.set_mode(path, is_kept ? link_mode::enabled : *order.mode);
   }
 
   rt::self<handle> self_;
   node_context& node_;
   rt::envelope<link_group_ended> ended_;
-  /// The peer's address in logs, and its latest hello.
+  /// The peer's address in logs.
   ip_address address_;
-  hello peer_;
-  std::map<connection_key, member> members_;
-  link_choice choice_;
-  std::optional<greeted_link> link_;
-  rt::clock::time_point up_since_;
-  std::uint16_t next_tag_ = 0;
-  std::optional<attempt> dial_;
-  std::size_t failed_rounds_ = 0;
-  bool last_dial_hung_up_ = false;
-  backoff redial_{2ms, 1s};
-  /// For a peer that answers, but whose links do not last.
-  backoff flapping_{2ms, 32ms};
-  backoff upgrade_{100ms, 60s};
-  rt::timer timer_;
+  path_plan plan_;
+  link_set set_;
+  std::map<link_id, held_link> links_;
+  std::deque<std::pair<link_time, rt::envelope<link_close>>> parting_;
+  group_lanes lanes_;
+  group_dialer dialer_;
+  group_prober prober_;
+  group_kernel_links kernel_;
+  roster_frame roster_;
+  peer_rails rails_told_;
+  redundancy level_ = redundancy::down;
+  rt::timer review_timer_;
   std::string last_error_;
-  std::string fallback_reason_;
+  bool is_known_unreachable_ = false;
 };
 
 } // namespace
 
-link_group_actor spawn_link_group(rt::loop& home, node_context& node, const ip_address& address) {
-  return rt::spawn<link_group>(home, std::ref(node), address);
+link_group_actor spawn_link_group(node_context& node, const ip_address& address,
+                                  std::vector<rail> rails) {
+  return rt::spawn<link_group>(*node.home, std::ref(node), address,
+                               rails_changed{std::move(rails), node.commons->modes});
 }
 
 } // namespace rdsd

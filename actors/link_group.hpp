@@ -4,8 +4,10 @@
 
 namespace rdsd {
 
-/// The actor that keeps one link to the peer at `address` for as long as a connection needs one.
-/// It tells the node when it ends.
-link_group_actor spawn_link_group(rt::loop& home, node_context& node, const ip_address& address);
+/// The actor that has the links to the peer at `address`: one as soon as a connection needs it, and
+/// then one on every path that `rails` and the peer's allow. It tells the node when it ends.
+/// Call it on the first loop.
+link_group_actor spawn_link_group(node_context& node, const ip_address& address,
+                                  std::vector<rail> rails);
 
 } // namespace rdsd

@@ -3,19 +3,21 @@
 #include "actors/handles.hpp"
 #include "transport/protocol/frames.hpp"
 #include "transport/protocol/hello.hpp"
+#include "transport/protocol/link_frames.hpp"
 #include "transport/protocol/packet.hpp"
 #include "transport/protocol/transport_kind.hpp"
 
+#include <set>
 #include <string>
 #include <vector>
 
 /// Messages about links. Include messages.hpp, which has the rest.
 namespace rdsd {
 
-/// Rises with each link of a node. 0 is no link.
-enum class link_id : std::uint64_t {};
+// A *lane* is one stay of a connection on one link. Where a connection or its ack machine speaks of
+// a link, the id is that of its lane, so that nothing from an earlier stay passes for the present.
 
-/// Connection or ack machine -> link group -> link. Dropped if `link` is no longer the one in use.
+/// Connection or ack machine -> link group -> link. Dropped if the lane has ended.
 struct transmit {
   link_id link{};
   packet content;
@@ -73,13 +75,88 @@ struct link_offered {
 
 /// Link group -> link: you are mine. An accepted link answers the hello only now.
 struct link_adopt {
+  link_group_actor group;
   rt::envelope<link_closed> closed;
 };
 
-/// Link group -> link: this connection's frames go to this actor.
-struct link_attach {
+/// The peer has sent a sync. The link holds that and all after it until it is told where they go.
+struct lane_opening {
+  connection_tag tag{};
   connection_key key;
+  /// All zero from a peer without link groups.
+  lane_ticket ticket;
+};
+
+/// Link -> link group: what the peer has said that is for the group.
+struct link_news {
+  link_id link{};
+  std::optional<roster_frame> roster;
+  std::vector<drop_frame> drops;
+  std::vector<lane_opening> openings;
+};
+
+/// Link group -> link: the frames of this opening go to this actor, or without one nowhere.
+struct link_attach {
+  lane_opening opening;
   connection_actor connection;
+  link_id lane{};
+};
+
+/// Link group -> link: report once you have heard from the peer, and probe it unless you have
+/// within `quiet`.
+struct link_check {
+  link_time::duration quiet{};
+};
+
+/// Link -> link group. There is a round trip if what was heard is the echo of a probe.
+struct link_heard {
+  link_id link{};
+  std::optional<link_time::duration> round_trip;
+};
+
+/// Connection -> link group: it has waited for a tick, and the peer has settled nothing.
+struct lane_stalled {
+  link_id link{};
+};
+
+/// The receipt of a leave frame.
+struct tag_freed {
+  link_id link{};
+  connection_tag tag{};
+};
+
+struct health_tick {};
+struct idle_tick {};
+
+/// To the node: interfaces, addresses or devices may have come or gone.
+struct host_changed {};
+
+/// Node -> link group.
+struct rails_changed {
+  std::vector<rail> rails;
+  address_modes modes;
+};
+
+/// Link group -> node: the peer says that it has these addresses, in place of any that it said
+/// before.
+struct peer_rails {
+  std::uint64_t node_id = 0;
+  std::uint64_t incarnation = 0;
+  std::vector<ip_address> addresses;
+  /// Those of them that this node may dial.
+  std::set<ip_address> dialable;
+  /// The group's.
+  std::size_t loop = 0;
+
+  friend bool operator==(const peer_rails&, const peer_rails&) = default;
+};
+
+/// What an operator wants of the link with `number`, or of those that have `address` at one end.
+struct link_order {
+  /// Empty to probe them.
+  std::optional<link_mode> mode;
+  link_id number{};
+  ip_address address;
 };
 
 struct link_close {
@@ -88,7 +165,7 @@ struct link_close {
 
 struct handshake_overdue {};
 
-/// Link -> node: the peer opened a connection that the link has no actor for.
+/// Link group -> node: the peer opened a connection that the group has no actor for.
 struct connection_wanted {
   connection_key key;
   link_actor link;
@@ -117,6 +194,8 @@ struct withdraw {
 struct link_demand {
   connection_key key;
   bool wanted = false;
+  /// It was an rdsd that last answered at that address.
+  bool was_native = false;
 };
 
 /// Link group -> connection: sync on this link, and forget any earlier one.
@@ -132,25 +211,32 @@ struct link_lost {
   bool unreachable = false;
 };
 
-struct redial {};
+struct review_due {};
 
-/// How many links a reset broke.
+/// How many links a reset broke, or an order applied to.
 struct reset_done {
   std::uint32_t links = 0;
 };
 
-/// To a link group: break `link`, or with 0 whichever is in use.
+/// To a link group: break the link of this lane, or with 0 all of them.
 struct reset_link {
   link_id link{};
   failure cause;
   rt::envelope<reset_done> reply;
 };
 
+/// Node -> link group.
+struct steer_links {
+  link_order order;
+  rt::envelope<reset_done> reply;
+};
+
 /// Connection -> ack machine: the ack that the peer should have, and the way to it.
 struct ack_owed {
-  link_group_actor group;
+  rt::actor_of<transmit> way;
   link_id link{};
-  connection_tag tag{};
+  /// Empty in the kernel's dialect.
+  std::optional<connection_tag> tag;
   ack_frame ack;
   /// Payload that was settled since the previous message.
   std::size_t new_bytes = 0;

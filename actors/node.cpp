@@ -1,26 +1,31 @@
 #include "actors/node.hpp"
 
+#include "actors/kernel/node_door.hpp"
 #include "actors/peer_directory.hpp"
 #include "actors/recovery.hpp"
 #include "actors/runtime/log.hpp"
 #include "actors/runtime/spawn.hpp"
 #include "actors/socket_directory.hpp"
-#include "transport/journal/log.hpp"
 #include "transport/protocol/flow_order.hpp"
 
 namespace rdsd {
 namespace {
+
+/// A few times as long as an ack waits for a packet to take it along.
+constexpr std::chrono::milliseconds last_acks_leave_within{10};
 
 class node {
 public:
   using handle = node_actor;
   static constexpr std::string_view kind = "node";
 
-  node(rt::self<handle> self, node_context& context, std::vector<open_request> survivors)
+  node(rt::self<handle> self, node_context& context,
+       const std::shared_ptr<const journal::image>& past, std::vector<open_request> survivors)
       : context_(context), stop_on_failure_(nullptr, [&context](void*) { context.stop(true); }),
-        sockets_(self.home(), context), peers_(self.home(), context),
-        idle_timer_(self.home(), self.reminder<idle_check>()) {
-    for (auto& [route, is_routed] : recover(context, std::move(survivors), sockets_, peers_))
+        sockets_(context), peers_(context, self.reminder<review_due>()),
+        kernels_(self, context, peers_), idle_timer_(self.home(), self.reminder<idle_check>()) {
+    context.commons->rails = context.addresses->survey();
+    for (auto& [route, is_routed] : recover(context, *past, std::move(survivors), sockets_, peers_))
       if (is_routed)
         join({route.sender, route.flow, route.source, route.destination});
       else
@@ -37,12 +42,10 @@ public:
     sockets_.release(message.socket);
   }
 
-  void on(find_request& message) {
-    rt::tell(sockets_.by_cookie(message.cookie), std::move(message.request));
-  }
+  void on(share_request& message) { sockets_.share(message); }
 
   void on(socket_ended& message) {
-    tell_senders_of({message.socket});
+    tell_senders_of(message.farewell);
     sockets_.remove(message.socket);
     for (const auto& claim : order_.claims_of(message.socket))
       leave(claim);
@@ -71,6 +74,8 @@ public:
 
   void on(route_wanted& message) {
     flow_order::claim wanted{message.sender, message.flow, message.source, message.destination};
+    // As in Linux, the type of service means something only where there is RDMA.
+    wanted.traffic_class = context_.rdma_unavailable.empty() ? message.tos : 0;
     if (wanted.source.address.is_wildcard()) {
       const auto source = context_.addresses->source_for(wanted.destination.address);
       if (!source)
@@ -111,6 +116,17 @@ public:
       rt::tell(message.link, link_close{{ENOSPC, "this node is at its limit of connections"}});
   }
 
+  void on(kernel_link_offered& message) { kernels_.on(message); }
+  void on(kernel_knock& message) { kernels_.on(message); }
+  void on(class_unserved& message) { rt::tell(peers_.merge_classes(message.key), message); }
+  void on(wind_down& message) { kernels_.on(message); }
+  void on(wind_down_check& message) { kernels_.on(message); }
+
+  void on(knock_unanswered& message) {
+    if (!flows_to_.contains(message.address))
+      peers_.forget_if_unmet(message.address);
+  }
+
   void on(connection_ended& message) { peers_.on(message); }
   void on(link_group_ended& message) { peers_.on(message); }
 
@@ -122,10 +138,40 @@ public:
     }
   }
 
+  void on(host_changed& /*message*/) { survey_rails(); }
+
+  void on(peer_rails& message) { peers_.on(std::move(message)); }
+  void on(review_due& /*message*/) { peers_.grant_claims(); }
+
+  void on(steer_request& message) {
+    auto& order = message.order;
+    const auto* own = find_rail(context_.commons->rails, order.address);
+    if (const auto address = own != nullptr ? own->address : order.address;
+        order.mode && order.number == link_id{} &&
+        (own != nullptr || context_.addresses->owns(address) || peers_.has_heard_of(address) ||
+         context_.commons->modes->contains(address))) {
+      log::info("rail {}: {} by the operator", to_string(address), to_string(*order.mode));
+      auto modes = *context_.commons->modes;
+      modes[address] = *order.mode;
+      context_.commons->modes = std::make_shared<address_modes::element_type>(std::move(modes));
+      survey_rails(true);
+      rt::tell(message.collector, reset_done{1});
+      ++message.due->count;
+    }
+    for (const auto& group : peers_.groups()) {
+      rt::tell(group, steer_links{order, {message.collector, {}}});
+      ++message.due->count;
+    }
+  }
+
   void on(status_request& message) {
+    rt::tell(message.collector, status_part{context_.commons->rails});
+    ++message.due->count;
     const auto ask = [&message](const auto& actors) {
       for (const auto& each : actors)
-        rt::tell(each, status_query{{message.collector, {}}});
+        rt::tell(each, status_query{
+                           {message.collector, {}},
+                           static_cast<std::uint32_t>(message.datagrams_listed / actors.size())});
       message.due->count += actors.size();
     };
     ask(sockets_.all());
@@ -139,32 +185,45 @@ public:
   }
 
   void on(idle_check& /*message*/) {
-    if (is_idle()) {
+    if (!is_idle())
+      return;
+    if (!is_draining_)
       log::info("stopping: no client for {} ms", context_.settings.idle_exit.count());
-      context_.stop(false);
-    }
+    context_.stop(false);
+  }
+
+  void on(drain& /*message*/) {
+    is_draining_ = true;
+    sockets_.close_all();
+    watch_idleness();
   }
 
 private:
+  void survey_rails(bool has_new_modes = false) {
+    auto rails = context_.addresses->survey();
+    auto& known = context_.commons->rails;
+    const auto& modes = context_.commons->modes;
+    for (auto& each : rails) {
+      if (const auto mode = modes->find(each.address); mode != modes->end())
+        each.mode = mode->second;
+      if (const auto* before = find_rail(known, each.address); !before || before->up != each.up)
+        log::info("rail {}: {}", to_string(each.address), each.up ? "up" : "down");
+    }
+    if (std::exchange(known, rails) != rails || has_new_modes)
+      for (const auto& group : peers_.groups())
+        rt::tell(group, rails_changed{rails, modes});
+  }
+
   std::optional<flow_order::claim> join(const flow_order::claim& wanted) {
     if (order_.find(wanted.socket, wanted.destination) == nullptr)
       ++flows_to_[wanted.destination.address];
     return order_.join(wanted);
   }
 
-  /// The journal knows who has delivered to the socket, even under an earlier daemon.
   void tell_senders_of(const port_released& closure) {
-    const auto& known = context_.journal->state();
-    const auto found = known.sockets.find(closure.socket);
-    if (found == known.sockets.end() || found->second.released || !found->second.bound)
-      return;
-    const auto port = found->second.bound->port;
+    const auto port = closure.port;
     const auto& unread = closure.unread;
-    for (const auto epoch : found->second.connections) {
-      const auto connection = known.connections.find(epoch);
-      if (connection == known.connections.end())
-        continue;
-      const auto& key = connection->second.key;
+    for (const auto& key : closure.connections) {
       closed_frame news{port};
       for (auto each = unread.lower_bound({key.remote, {}});
            each != unread.end() && each->first.first == key.remote &&
@@ -176,7 +235,7 @@ private:
     std::map<socket_id, std::uint32_t> by_socket;
     for (const auto& [source, count] : unread)
       by_socket[source.second] += count;
-    for (const auto& [sender, address] : found->second.local_senders)
+    for (const auto& [sender, address] : closure.local_senders)
       rt::tell(sockets_.by_id(sender), destination_closed{{address, port}, by_socket[sender]});
   }
 
@@ -188,7 +247,8 @@ private:
       if (source.is_loopback() && !destination.is_loopback() &&
           !context_.settings.dial_instead.contains(destination))
         return refuse(claim, outcome::refused_no_route);
-      connection = peers_.connection_for({source, destination});
+      connection = peers_.connection_for(
+          {source, destination, peers_.class_for(destination, claim.traffic_class)});
       if (!connection)
         return refuse(claim, outcome::refused_node_limit);
     }
@@ -212,12 +272,12 @@ private:
   }
 
   bool is_idle() const {
-    return context_.settings.on_demand && sessions_ == 0 && sockets_.is_empty();
+    return (is_draining_ || (context_.settings.on_demand && sessions_ == 0)) && sockets_.is_empty();
   }
 
   void watch_idleness() {
     if (is_idle())
-      idle_timer_.start(context_.settings.idle_exit);
+      idle_timer_.start(is_draining_ ? last_acks_leave_within : context_.settings.idle_exit);
     else
       idle_timer_.cancel();
   }
@@ -226,16 +286,19 @@ private:
   std::shared_ptr<void> stop_on_failure_;
   socket_directory sockets_;
   peer_directory peers_;
+  kernel_door kernels_;
   flow_order order_;
   std::map<ip_address, std::size_t> flows_to_;
   int sessions_ = 0;
+  bool is_draining_ = false;
   rt::timer idle_timer_;
 };
 
 } // namespace
 
-void spawn_node(rt::loop& home, node_context& context, std::vector<open_request> survivors) {
-  context.node = rt::spawn<node>(home, std::ref(context), std::move(survivors));
+node_actor spawn_node(node_context& first, std::shared_ptr<const journal::image> past,
+                      std::vector<open_request> survivors) {
+  return rt::spawn<node>(*first.home, std::ref(first), std::move(past), std::move(survivors));
 }
 
 } // namespace rdsd

@@ -4,8 +4,13 @@
 
 namespace rdsd {
 
-/// Starts the actor that finds, starts and replaces all others, and sets `context.node` to it.
-/// It carries on from the journal, with the sockets in `survivors`.
-void spawn_node(rt::loop& home, node_context& context, std::vector<open_request> survivors);
+namespace journal {
+class image;
+}
+
+/// Starts the actor that finds, starts and replaces all others, on the first loop. It carries on
+/// from `past`, with the sockets in `survivors`.
+node_actor spawn_node(node_context& first, std::shared_ptr<const journal::image> past,
+                      std::vector<open_request> survivors);
 
 } // namespace rdsd

@@ -4,6 +4,8 @@
 #include "actors/messages.hpp"
 #include "actors/runtime/loop.hpp"
 #include "actors/settings.hpp"
+#include "transport/journal/records.hpp"
+#include "transport/protocol/placement.hpp"
 
 #include <atomic>
 #include <functional>
@@ -21,20 +23,37 @@ struct dial_plan {
   /// Our hello. It names the address to dial from and the one to reach.
   hello greeting;
   rt::envelope<dial_ended> ended;
+  /// If not 0, the attempt gets this long and not the connect timeout.
+  std::chrono::milliseconds timeout{};
+  /// If not 0, no other node will do.
+  std::uint64_t peer_incarnation = 0;
 };
 
-/// One transport's way of making links. It lives on the node's loop and outlives every actor.
+/// Accepted links that may await adoption at once. Further ones are closed on arrival.
+inline constexpr std::size_t max_strangers = 1024;
+
+/// One transport's way of making links. Each loop has its own, which outlives every actor. Only the
+/// first loop's listens.
 class link_driver {
 public:
   virtual ~link_driver() = default;
 
   virtual transport_kind kind() const = 0;
   /// Starts a link actor for each link that arrives at `address`, which may be a wildcard.
-  /// EADDRINUSE means that another program listens there.
+  /// EADDRINUSE means that another program listens there. RDMA's may be asked again at any time.
   virtual result<> listen(const ip_address& address) = 0;
   virtual void stop_listening(const ip_address& address) = 0;
   /// Starts a link actor. Every failure, early or late, is reported through `plan.ended`.
   virtual void dial(dial_plan plan) = 0;
+  /// The same in the kernel's dialect, for a transport on which that has a port of its own.
+  virtual void dial_kernel(const connection_key& /*key*/, rt::envelope<dial_ended> ended) {
+    ended->cause = {EPROTONOSUPPORT, "the transport has no port for kernel peers"};
+  }
+  /// The daemon is about to exit: take what has connected already, and let nothing else connect.
+  virtual void turn_arrivals_away() {}
+
+  /// Called on the driver's loop when `listen` may have a new answer: a device has come or gone.
+  std::function<void()> on_change;
 };
 
 /// The addresses of the machine under a node, or of a simulated one.
@@ -47,9 +66,29 @@ public:
   virtual result<ip_address> source_for(const ip_address& destination) = 0;
   /// A socket is about to bind `address`, which may be a wildcard.
   virtual result<> claim(const ip_address& address) = 0;
+  /// Looks at the node's rails as they are now. The node is sent `host_changed` when it should.
+  virtual std::vector<rail> survey() = 0;
 };
 
-/// What all actors of a node know. It is complete before the first of them runs, and outlives them.
+struct node_context;
+
+/// What the loops of a node have in common. Nothing here is touched while datagrams merely flow.
+struct node_commons {
+  std::vector<node_context*> loops;
+  /// These three are the first loop's alone.
+  placement places;
+  std::vector<rail> rails;
+  address_modes modes = std::make_shared<address_modes::element_type>();
+  /// Accepted links that no group has adopted yet.
+  std::atomic<std::size_t> strangers{0};
+  /// See `unfinished_work`.
+  std::atomic<std::size_t> unfinished_kernel_work{0};
+  std::atomic<std::uint64_t> links_made{0};
+  std::atomic<std::uint64_t> draws{0};
+};
+
+/// What the actors on one loop know of their node. It is complete before the first of them runs,
+/// and outlives them. The node actor and the sessions are on the first loop.
 struct node_context {
   node_settings settings;
   std::uint64_t node_id = 0;
@@ -57,36 +96,52 @@ struct node_context {
   std::uint64_t incarnation = 0;
   /// How many daemons this incarnation has had.
   std::uint64_t starts = 1;
+  std::shared_ptr<node_commons> commons = std::make_shared<node_commons>();
+  rt::loop* home = nullptr;
+  std::size_t loop_index = 0;
+  /// This loop's log.
   journal::log* journal = nullptr;
   node_actor node;
+  /// Only the first loop has these.
   std::unique_ptr<host_addresses> addresses;
   /// In order of preference.
   std::vector<std::unique_ptr<link_driver>> drivers;
-  /// Why there is no RDMA driver, if there is none.
+  /// Why the node takes no RDMA links, if it takes none.
   std::string rdma_unavailable;
+  /// What its hellos offer, besides RDMA.
+  std::uint32_t features = feature_link_groups;
   /// Stops the node when it has been idle for `settings.idle_exit`, or cannot go on.
   std::function<void(bool failed)> stop;
 
   counter_set counters;
-  /// Accepted links that no group has adopted yet.
-  std::atomic<std::size_t> strangers{0};
-  std::atomic<std::uint64_t> links_made{0};
-  std::atomic<std::uint64_t> draws{0};
+
+  /// On the first loop: the context of the loop that serves this peer or socket.
+  node_context& for_peer(const ip_address& address) { return on_loop(commons->places.of(address)); }
+  node_context& for_socket(socket_id id) { return on_loop(commons->places.of(id)); }
+  node_context& on_loop(std::size_t index) {
+    return index == loop_index ? *this : *commons->loops.at(index);
+  }
+
+  /// Commits a record to this loop's log, and has every other loop add it to its own before that
+  /// handles any mail that follows from it.
+  void journal_everywhere(const journal::record& news) const;
+  /// On the first loop: sets it here, and on every other loop before any mail that follows.
+  void set_rdma_unavailable(const std::string& why);
 
   /// Above any count of this incarnation's earlier daemons.
   std::uint64_t serial_base() const { return (starts - 1) << 40; }
 
   /// A number that looks random, is not 0, and differs from all that this node has drawn.
   std::uint64_t draw() {
-    std::uint64_t mixed = incarnation + ++draws * 0x9e3779b97f4a7c15;
+    std::uint64_t mixed = incarnation + ++commons->draws * 0x9e3779b97f4a7c15;
     mixed = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93;
     mixed ^= mixed >> 32;
     return mixed == 0 ? draw() : mixed;
   }
-  link_id next_link_id() { return link_id{++links_made}; }
+  link_id next_link_id() { return link_id{++commons->links_made}; }
   /// This node's hello, without the dialer's fields.
   hello greeting(const ip_address& from, const ip_address& to) const {
-    return {.features = rdma_unavailable.empty() ? feature_rdma : 0,
+    return {.features = (rdma_unavailable.empty() ? feature_rdma : 0) | features,
             .node_id = node_id,
             .incarnation = incarnation,
             .from = from,

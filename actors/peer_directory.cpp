@@ -4,6 +4,8 @@
 #include "actors/link_group.hpp"
 #include "transport/journal/log.hpp"
 
+#include <algorithm>
+
 namespace rdsd {
 
 connection_actor peer_directory::connection_for(const connection_key& key) {
@@ -14,7 +16,10 @@ connection_actor peer_directory::connection_for(const connection_key& key) {
     return found->second;
   if (connection_count(*far->owner) >= max_connections_per_peer)
     return {};
-  return far->connections[key] = spawn_connection(home_, node_, key, far->owner->group, 0);
+  const auto epoch = node_.draw();
+  node_.journal_everywhere(journal::connection_opened{epoch, key});
+  return far->connections[key] =
+             spawn_connection(node_.for_peer(key.remote), key, far->owner->group, epoch);
 }
 
 connection_actor peer_directory::restore(const connection_key& key, std::uint64_t epoch) {
@@ -22,7 +27,36 @@ connection_actor peer_directory::restore(const connection_key& key, std::uint64_
   if (far == nullptr)
     return {};
   far->met = true;
-  return far->connections[key] = spawn_connection(home_, node_, key, far->owner->group, epoch);
+  has_met_kernel_ =
+      has_met_kernel_ || node_.journal->state().connections.at(epoch).kernel.offset != 0;
+  return far->connections[key] =
+             spawn_connection(node_.for_peer(key.remote), key, far->owner->group, epoch);
+}
+
+connection_actor peer_directory::meet_kernel(const connection_key& key, transport_kind transport) {
+  auto connection = connection_for(key);
+  if (connection) {
+    auto& far = remotes_.at(key.remote);
+    has_met_kernel_ = far.met = true;
+    far.has_one_class = far.has_one_class && transport == transport_kind::tcp;
+  }
+  return connection;
+}
+
+connection_actor peer_directory::merge_classes(const connection_key& key) {
+  if (const auto far = remotes_.find(key.remote); far != remotes_.end())
+    far->second.has_one_class = true;
+  return find(key);
+}
+
+std::uint8_t peer_directory::class_for(const ip_address& address, std::uint8_t wanted) const {
+  const auto far = remotes_.find(address);
+  return far != remotes_.end() && far->second.has_one_class ? 0 : wanted;
+}
+
+link_group_actor peer_directory::group_for(const ip_address& address) {
+  const auto* far = find_or_add(address, nullptr);
+  return far == nullptr ? link_group_actor{} : far->owner->group;
 }
 
 connection_actor peer_directory::find(const connection_key& key) const {
@@ -44,6 +78,7 @@ link_group_actor peer_directory::identify(const ip_address& address, std::uint64
     for (const auto& other : std::set{owner->addresses})
       if (other != address)
         move(other, new_peer(other));
+    set_listed(*owner, {});
     by_incarnation_.erase(std::exchange(owner->incarnation, incarnation));
     by_incarnation_[incarnation] = owner;
   } else if (far->owner != owner) {
@@ -52,6 +87,7 @@ link_group_actor peer_directory::identify(const ip_address& address, std::uint64
     move(address, owner);
   }
   far->met = true;
+  far->has_one_class = false;
   return owner->group;
 }
 
@@ -66,7 +102,7 @@ void peer_directory::forget_if_unmet(const ip_address& address) {
 }
 
 void peer_directory::on(const connection_ended& message) {
-  node_.journal->write(journal::connection_gone{message.epoch});
+  node_.journal_everywhere(journal::connection_gone{message.epoch});
   const auto far = remotes_.find(message.key.remote);
   if (far == remotes_.end())
     return;
@@ -85,10 +121,37 @@ void peer_directory::on(const link_group_ended& message) {
     return;
   node_.counters.add(counter::actor_failures);
   auto& owner = *found->second.owner;
-  owner.group = spawn_link_group(home_, node_, found->first);
+  owner.group = spawn_link_group(node_.for_peer(found->first), found->first, node_.commons->rails);
   for (const auto& address : owner.addresses)
     for (const auto& [key, each] : remotes_.at(address).connections)
       rt::tell(each, join_group{owner.group});
+}
+
+void peer_directory::on(peer_rails message) {
+  if (!knows(message.incarnation))
+    return;
+  const auto owner = by_incarnation_.at(message.incarnation);
+  // The node may have restarted, and come back at an address by which we did not know it.
+  for (const auto& address : message.dialable) {
+    const auto far = remotes_.find(address);
+    if (far == remotes_.end() || far->second.owner == owner)
+      continue;
+    if (auto& former = *far->second.owner;
+        former.incarnation != 0 && former.node_id == message.node_id) {
+      set_listed(former, {});
+      move(address, new_peer(address));
+    }
+  }
+  owner->node_id = message.node_id;
+  set_listed(*owner, std::move(message));
+}
+
+void peer_directory::grant_claims() {
+  for (const auto& [address, incarnation] : claims_.take_due(node_.home->now()))
+    if (const auto far = remotes_.find(address);
+        far != remotes_.end() && far->second.owner->incarnation == 0)
+      identify(address, incarnation);
+  watch_claims();
 }
 
 std::vector<link_group_actor>
@@ -114,13 +177,18 @@ peer_directory::remote* peer_directory::find_or_add(const ip_address& address,
     return &found->second;
   if (remotes_.size() >= max_addresses)
     return nullptr;
+  if (owner)
+    node_.commons->places.suggest(address, node_.commons->places.of(*owner->addresses.begin()));
   auto& added = remotes_[address] = {owner ? std::move(owner) : new_peer(address)};
   added.owner->addresses.insert(address);
   return &added;
 }
 
 std::shared_ptr<peer_directory::peer> peer_directory::new_peer(const ip_address& address) {
-  return std::make_shared<peer>(peer{spawn_link_group(home_, node_, address)});
+  claims_.await_answer(address, node_.home->now());
+  watch_claims();
+  return std::make_shared<peer>(
+      peer{spawn_link_group(node_.for_peer(address), address, node_.commons->rails)});
 }
 
 void peer_directory::move(const ip_address& address, std::shared_ptr<peer> to) {
@@ -132,6 +200,7 @@ void peer_directory::move(const ip_address& address, std::shared_ptr<peer> to) {
   from->addresses.erase(address);
   if (from->addresses.empty()) {
     rt::tell(from->group, retire{});
+    set_listed(*from, {});
     by_incarnation_.erase(from->incarnation);
   }
 }
@@ -141,6 +210,21 @@ std::size_t peer_directory::connection_count(const peer& of) const {
   for (const auto& address : of.addresses)
     count += remotes_.at(address).connections.size();
   return count;
+}
+
+void peer_directory::set_listed(peer& of, peer_rails listed) {
+  for (const auto& address : of.listed.addresses)
+    node_.commons->places.stop_expecting(address);
+  for (const auto& address : listed.addresses)
+    node_.commons->places.expect(address, listed.loop);
+  claims_.replace(of.incarnation, of.listed.dialable, listed.dialable, node_.home->now());
+  of.listed = std::move(listed);
+  watch_claims();
+}
+
+void peer_directory::watch_claims() {
+  if (claims_.is_waiting() && !claims_timer_.is_running())
+    claims_timer_.start(address_claims::head_start / 4);
 }
 
 } // namespace rdsd

@@ -3,15 +3,18 @@
 #include "actors/channel_source.hpp"
 #include "actors/inheritance.hpp"
 #include "actors/runtime/log.hpp"
-#include "transport/journal/log.hpp"
+#include "transport/journal/image.hpp"
+
+#include <algorithm>
 
 namespace rdsd {
 namespace {
 
 class recovery {
 public:
-  recovery(node_context& node, socket_directory& sockets, peer_directory& peers)
-      : log_(*node.journal), journal_(node.journal->state()), sockets_(sockets) {
+  recovery(node_context& node, const journal::image& past, socket_directory& sockets,
+           peer_directory& peers)
+      : node_(node), journal_(past), sockets_(sockets) {
     for (const auto& [epoch, each] : journal_.connections)
       connections_[epoch].actor = peers.restore(each.key, epoch);
   }
@@ -26,7 +29,8 @@ public:
       return numbered.error();
     for (const auto& [slot, flow] : socket.flows)
       if (!flow.failures.empty())
-        log_.write(journal::applied{id, slot, heritage->reader.flow(slot).start.index});
+        node_.journal_everywhere(
+            journal::applied{id, slot, heritage->reader.flow(slot).start.index});
     if (auto found = find_routes(*heritage, *numbered); !found)
       return found;
 
@@ -45,13 +49,13 @@ public:
         std::ranges::copy(runs, std::back_inserter(connections_[epoch].runs));
         source.address = route.source_address;
       }
-      flows_.push_back(
-          {{id, route.id, source, route.destination}, static_cast<bool>(route.connection)});
+      flows_.push_back({{id, route.id, source, route.destination, memory->state().tos},
+                        static_cast<bool>(route.connection)});
     }
     return {};
   }
 
-  /// All this mail is queued before any link can come up.
+  /// All this mail is queued before any link can come up: the other loops are not running yet.
   std::vector<recovered_flow> finish() && {
     for (auto& [epoch, each] : connections_)
       rt::tell(each.actor, runs_inherited{std::move(each.runs)});
@@ -84,7 +88,7 @@ private:
     return {};
   }
 
-  journal::log& log_;
+  node_context& node_;
   const journal::image& journal_;
   socket_directory& sockets_;
   std::map<std::uint64_t, connection> connections_;
@@ -93,27 +97,19 @@ private:
 
 } // namespace
 
-void begin_journal(node_context& node, std::uint64_t incarnation) {
-  const auto before = node.journal->state().node;
-  node.incarnation = before.starts == 0 ? incarnation : before.incarnation;
-  node.starts = before.starts + 1;
-  node.draws = node.serial_base();
-  node.journal->write(journal::node_started{node.incarnation, node.starts});
-}
-
-std::vector<recovered_flow> recover(node_context& node, std::vector<open_request> survivors,
-                                    socket_directory& sockets, peer_directory& peers) {
+std::vector<recovered_flow> recover(node_context& node, const journal::image& past,
+                                    std::vector<open_request> survivors, socket_directory& sockets,
+                                    peer_directory& peers) {
   std::map<socket_id, open_request> kept;
   for (auto& each : survivors) {
     // All that was delivered is published before any of it is acknowledged.
-    const auto& known = node.journal->state().sockets;
-    if (const auto found = known.find(each.socket); found != known.end())
+    if (const auto found = past.sockets.find(each.socket); found != past.sockets.end())
       each.memory->state().receive.tail = found->second.tail;
     kept.emplace(each.socket, std::move(each));
   }
-  recovery work{node, sockets, peers};
+  recovery work{node, past, sockets, peers};
   std::size_t restored = 0;
-  for (const auto* socket : node.journal->state().sockets_in_order()) {
+  for (const auto* socket : past.sockets_in_order()) {
     const auto id = socket->opened.socket;
     const auto found = kept.find(id);
     if (found != kept.end()) {
@@ -125,11 +121,12 @@ std::vector<recovered_flow> recover(node_context& node, std::vector<open_request
       log::warning("a socket of process {}: dropped, because its channel is corrupt: {}",
                    socket->opened.pid, done.error().text);
     }
-    node.journal->write(journal::socket_gone{id});
+    node.journal_everywhere(journal::socket_gone{id});
+    node.commons->places.forget(id);
   }
   if (node.starts > 1)
     log::info("took over {} sockets and {} connections from the last daemon", restored,
-              node.journal->state().connections.size());
+              past.connections.size());
   return std::move(work).finish();
 }
 

@@ -5,8 +5,9 @@
 
 namespace rdsd {
 
-/// Takes the node's identity from its journal, or gives a fresh journal `incarnation`.
-void begin_journal(node_context& node, std::uint64_t incarnation);
+namespace journal {
+class image;
+}
 
 struct recovered_flow {
   route_wanted route;
@@ -14,10 +15,11 @@ struct recovered_flow {
   bool is_routed = false;
 };
 
-/// Starts the sockets and connections that the journal tells of, where the last daemon left them.
+/// Starts the sockets and connections that `past` tells of, where the last daemon left them.
 /// `survivors` are the sockets that a keeper had. Returns their unfinished flows, older owners of a
 /// port first.
-std::vector<recovered_flow> recover(node_context& node, std::vector<open_request> survivors,
-                                    socket_directory& sockets, peer_directory& peers);
+std::vector<recovered_flow> recover(node_context& node, const journal::image& past,
+                                    std::vector<open_request> survivors, socket_directory& sockets,
+                                    peer_directory& peers);
 
 } // namespace rdsd

@@ -2,6 +2,8 @@
 
 #include "api/base/address.hpp"
 #include "transport/protocol/hello.hpp"
+#include "transport/protocol/link_health.hpp"
+#include "transport/protocol/rails.hpp"
 
 #include <chrono>
 #include <map>
@@ -23,12 +25,31 @@ struct node_settings {
   std::map<ip_address, endpoint> dial_instead;
   /// For a link to connect and exchange hellos.
   std::chrono::milliseconds connect_timeout{3000};
+  /// Where a peer's advertised addresses may be dialed, besides on our rails' own subnets.
+  std::vector<subnet> dial_subnets;
+  /// How long a link may be silent while the peer answers on another, and how long all may be.
+  std::chrono::milliseconds probe_timeout{200};
+  std::chrono::milliseconds peer_timeout{5000};
+  /// Between the probes of an idle link.
+  std::chrono::milliseconds probe_interval{10'000};
+  /// How many loops the node has, and the CPUs that they take turns to be pinned to, if any.
+  std::size_t threads = 1;
+  std::vector<unsigned> cpus;
+  /// How long a loop polls after its last work, while that pays. A busy one never sleeps.
   std::chrono::microseconds poll_window{50};
+  bool busy_poll = false;
   /// The most memory that RDMA links may register, all together.
   std::size_t rdma_memory_bytes = std::size_t{256} << 20;
+  /// Whether RDMA links share a receive queue where the device has one.
+  bool rdma_shared_receives = true;
   /// Listen only on addresses that get bound, and exit after `idle_exit` without a client.
   bool on_demand = false;
   std::chrono::milliseconds idle_exit{5000};
+
+  /// How often links are looked at while something is overdue on them.
+  std::chrono::microseconds health_tick() const {
+    return std::chrono::microseconds{probe_timeout} / link_health::ticks_to_answer;
+  }
 };
 
 } // namespace rdsd

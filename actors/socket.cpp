@@ -4,7 +4,12 @@
 #include "actors/runtime/spawn.hpp"
 #include "actors/socket_inlet.hpp"
 #include "actors/socket_outlet.hpp"
+#include "api/channel/compatible_rules.hpp"
+#include "api/channel/look_pace.hpp"
 #include "api/channel/token_gate.hpp"
+#include "transport/journal/log.hpp"
+
+#include <linux/rds.h>
 
 namespace rdsd {
 namespace {
@@ -34,8 +39,11 @@ public:
   }
   socket(const socket&) = delete;
   socket& operator=(const socket&) = delete;
-  /// The client's next send rings, and so finds out that nobody is there.
-  ~socket() { arm_doorbell(); }
+  ~socket() {
+    arm_doorbell(); // The client's next send rings, and so finds out that nobody is there.
+    if (is_open())
+      ended_->farewell = farewell();
+  }
 
   void on(doorbell& /*message*/) { serve(); }
 
@@ -49,9 +57,14 @@ public:
 
   void on(flow_report& message) { conclude(outlet_.on(message)); }
   void on(local_verdict& message) { conclude(outlet_.on(message)); }
-  void on(flow_congestion& message) { conclude(outlet_.on(message)); }
   void on(route_granted& message) { conclude(outlet_.on(message)); }
   void on(route_lost& message) { conclude(outlet_.on(message)); }
+
+  void on(flow_congestion& message) {
+    node_.counters.add(counter::congestion_updates);
+    pace_.excuse(self_.now());
+    conclude(outlet_.on(message));
+  }
 
   void on(deadline_passed& message) { conclude(outlet_.on(message)); }
 
@@ -67,19 +80,10 @@ public:
   }
 
   void on(port_granted& message) {
+    state_.bound_has_rdma = message.has_rdma ? 1 : 0;
     bind(message.where);
     message.reply->error = {};
     log::debug("{}: bound", name());
-  }
-
-  void on(share_request& message) {
-    if (!is_open())
-      return;
-    auto shared = message.which == shared_descriptor::channel ? line_->share_channel()
-                                                              : line_->share_events();
-    message.reply->error = shared ? failure{} : shared.error();
-    if (shared)
-      message.reply->attachment = std::move(*shared);
   }
 
   void on(hung_up& /*message*/) { close(); }
@@ -93,15 +97,21 @@ public:
 
   void on(status_query& message) {
     socket_status status{id_, bound_, pid_, !is_open()};
+    status.loop = node_.loop_index;
     status.send_buffer_bytes = state_.send_buffer_bytes();
     status.receive_buffer_bytes = state_.receive_buffer_bytes();
     status.unacknowledged_datagrams = outlet_.queue().outstanding();
     status.flows = outlet_.describe_flows();
+    status.unacknowledged = outlet_.list_datagrams(message.datagrams_listed);
+    describe_options(status);
+    count_setbacks();
     if (is_open() && check(inlet_->refresh())) {
       status.held_senders = inlet_->held_senders();
       status.congested = inlet_->queue().is_congested();
       status.unread_datagrams = inlet_->queue().unread_count();
       status.unread_bytes = inlet_->queue().unread_bytes();
+      for (const auto& [from, index, bytes] : inlet_->queue().list_unread(message.datagrams_listed))
+        status.unread.push_back({from, index + 1, bytes});
     }
     message.reply->content = std::move(status);
   }
@@ -112,6 +122,25 @@ private:
   std::string name() const {
     return fmt::format("socket {} of process {}", bound_ ? to_string(*bound_) : "without a port",
                        pid_);
+  }
+
+  void describe_options(socket_status& status) const {
+    status.compatible = channel::is_compatible(state_);
+    if (const auto connects = state_.connects.load(); connects != 0)
+      status.connected = state_.peers[connects % 2].load();
+    status.inode = state_.inode;
+    if (const auto chosen = state_.chosen_transport.load(); chosen != 0)
+      status.transport = chosen - 1 == RDS_TRANS_IB ? transport_kind::rdma : transport_kind::tcp;
+    status.tos = state_.tos;
+  }
+
+  /// Moves the client's counts to the node's.
+  void count_setbacks() {
+    constexpr std::array counters{counter::sends_buffer_full, counter::sends_port_congested,
+                                  counter::sends_port_awaited};
+    for (std::size_t i = 0; i < counters.size(); ++i)
+      if (auto& count = state_.send.setbacks[i]; count != 0)
+        node_.counters.add(counters[i], count.exchange(0));
   }
 
   void bind(const endpoint& where) {
@@ -130,28 +159,33 @@ private:
       return close();
     const auto signal = [this] { line_->signal_event(); };
     channel::repair_token(state_.send.event_token, signal);
-    drop_ballast();
+    if (channel::is_compatible(state_))
+      state_.send.has_ballast = 1; // It goes once there is room.
+    else
+      drop_ballast();
     conclude(outlet_.resume());
   }
 
-  bool has_work() {
-    return outlet_.queue().has_changes() || state_.requests != 0 || inlet_->queue().has_drained();
-  }
-
+  /// Nothing more will come from a sender whose buffer is full, so there is no reason to wait.
   bool poll() {
-    if (!has_work())
-      return false;
-    if (!std::exchange(ready_is_queued_, true))
-      self_.tell(channel_ready{});
-    return true;
+    return queue_work(pace_.is_due(self_.now()) ||
+                      state_.send.has_ballast.load(channel::relaxed) != 0);
   }
 
   bool park() {
     arm_doorbell();
-    if (!has_work())
+    if (!queue_work(true))
       return true;
     state_.doorbell = 0;
     return false;
+  }
+
+  bool queue_work(bool looks_for_datagrams) {
+    const bool has_work = (looks_for_datagrams && outlet_.queue().has_changes()) ||
+                          state_.requests != 0 || inlet_->queue().has_drained();
+    if (has_work && !std::exchange(ready_is_queued_, true))
+      self_.tell(channel_ready{});
+    return has_work;
   }
 
   void arm_doorbell() {
@@ -173,9 +207,15 @@ private:
     const bool limits_changed = (requests & channel::request::limits_changed) != 0;
     if ((limits_changed || inlet_->queue().is_congested()) && !check(inlet_->refresh()))
       return;
-    if ((requests & channel::request::drop_ballast) != 0)
+    // For a compatible socket, `conclude` decides.
+    if ((requests & channel::request::drop_ballast) != 0 && !channel::is_compatible(state_))
       drop_ballast();
-    conclude(outlet_.collect((requests & channel::request::hurry) != 0), limits_changed);
+    if ((requests & channel::request::show_news) != 0)
+      inlet_->show_news();
+    const auto before = outlet_.queue().collected();
+    const auto collected = outlet_.collect((requests & channel::request::hurry) != 0);
+    pace_.note(self_.now(), outlet_.queue().collected() - before);
+    conclude(collected, limits_changed);
   }
 
   /// A parcel that is not taken goes back as `intake::closed`, after the node has heard of that.
@@ -186,6 +226,9 @@ private:
     if (is_open() && check(inlet_->refresh())) {
       keep_polling();
       inlet_->take(parcel, self_.handle(), more...);
+      // That keeps the descriptor readable, so a receiver cannot sleep on that.
+      if (state_.receive.has_news())
+        outlet_.queue().wake_sleepers();
     }
   }
 
@@ -206,9 +249,13 @@ private:
       return;
     }
     keep_polling();
-    const auto [writable, event] = outlet_.queue().announce(limits_changed);
-    if (writable)
+    const auto [writable, event, news] = outlet_.queue().announce(limits_changed);
+    if (writable) {
       drop_ballast();
+      pace_.excuse(self_.now());
+    }
+    if (news)
+      inlet_->show_news();
     if (event)
       channel::raise_token(state_.send.event_token, [this] { line_->signal_event(); });
   }
@@ -222,7 +269,8 @@ private:
   void close() {
     if (!is_open())
       return;
-    port_released released{id_};
+    auto released = farewell();
+    count_setbacks();
     if (inlet_->refresh()) {
       node_.counters.add(counter::datagrams_unread_at_close, inlet_->queue().unread_count());
       released.unread = inlet_->queue().unread_by_sender();
@@ -230,7 +278,7 @@ private:
     hook_.stop();
     inlet_.reset();
     hang_up_watch_.reset();
-    std::exchange(line_, nullptr)->close_events();
+    line_.reset();
     if (const std::chrono::seconds linger{state_.linger_seconds}; linger.count() == 0) {
       self_.quit();
     } else {
@@ -239,6 +287,21 @@ private:
     }
     rt::tell(node_.node, std::move(released));
     log::debug("{}: closed", name());
+  }
+
+  /// The journal knows who has delivered to the socket, even under an earlier daemon.
+  port_released farewell() const {
+    port_released news{id_, bound_ ? bound_->port : std::uint16_t{0}};
+    const auto& known = node_.journal->state();
+    const auto found = known.sockets.find(id_);
+    if (found == known.sockets.end() || found->second.released)
+      return news;
+    for (const auto epoch : found->second.connections)
+      if (const auto connection = known.connections.find(epoch);
+          connection != known.connections.end())
+        news.connections.push_back(connection->second.key);
+    news.local_senders = {found->second.local_senders.begin(), found->second.local_senders.end()};
+    return news;
   }
 
   bool check(const result<>& done) {
@@ -265,6 +328,7 @@ private:
   std::unique_ptr<socket_inlet> inlet_;
   socket_outlet outlet_;
   rt::poll_hook hook_;
+  channel::look_pace pace_;
   rt::timer linger_timer_;
   /// Unlike any that a client may remember from an earlier daemon.
   std::uint32_t armings_ = static_cast<std::uint32_t>(node_.draw());
@@ -273,8 +337,8 @@ private:
 
 } // namespace
 
-socket_actor spawn_socket(rt::loop& home, node_context& node, open_request request) {
-  return rt::spawn<socket>(home, std::ref(node), std::move(request));
+socket_actor spawn_socket(node_context& node, open_request request) {
+  return rt::spawn<socket>(*node.home, std::ref(node), std::move(request));
 }
 
 } // namespace rdsd

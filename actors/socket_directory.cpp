@@ -10,12 +10,16 @@
 namespace rdsd {
 
 void socket_directory::open(open_request request) {
+  if (is_closed_) {
+    request.reply->error = {ENETDOWN, "the node is stopping"};
+    return;
+  }
   if (sockets_.size() >= max_sockets) {
     request.reply->error = {ENFILE,
                             fmt::format("the node is at its limit of {} sockets", max_sockets)};
     return;
   }
-  node_.journal->write(journal::socket_opened{request.socket, request.cookie, request.pid});
+  node_.journal_everywhere(journal::socket_opened{request.socket, request.cookie, request.pid});
   add(std::move(request));
   node_.counters.add(counter::sockets_opened);
 }
@@ -28,6 +32,7 @@ socket_actor socket_directory::restore(const journal::socket_image& socket, open
   added.released = socket.released;
   if (socket.released) {
     cookies_.erase(added.cookie);
+    added.line->close_events();
   } else if (socket.bound) {
     ports_.bind(*socket.bound, socket.opened.socket);
     if (const auto claimed = node_.addresses->claim(socket.bound->address); !claimed)
@@ -40,7 +45,8 @@ socket_actor socket_directory::restore(const journal::socket_image& socket, open
 socket_directory::entry& socket_directory::add(open_request request) {
   cookies_[request.cookie] = request.socket;
   auto& added = sockets_[request.socket] = {{}, request.cookie, request.pid, request.line};
-  added.actor = spawn_socket(home_, node_, std::move(request));
+  auto& there = node_.for_socket(request.socket);
+  added.actor = spawn_socket(there, std::move(request));
   return added;
 }
 
@@ -54,14 +60,18 @@ void socket_directory::bind(bind_request request) {
     request.reply->error = {code,
                             fmt::format("cannot bind {}: {}", to_string(request.where), cause)};
   };
+  const auto* own = find_rail(node_.commons->rails, where.address);
+  const bool has_rdma = own != nullptr && own->rdma;
   // A client asks again if our predecessor died before it could answer.
   if (binder.bound && binder.bound->address == where.address &&
       (where.port == 0 || where.port == binder.bound->port))
-    return rt::tell(binder.actor, port_granted{*binder.bound, std::move(request.reply)});
+    return rt::tell(binder.actor, port_granted{*binder.bound, std::move(request.reply), has_rdma});
   if (binder.bound)
     return refuse(EINVAL, "the socket is bound already");
   if (!where.address.is_wildcard() && !where.address.is_unicast())
     return refuse(EINVAL, "it is not a unicast address");
+  if (request.needs_rdma && !has_rdma)
+    return refuse(ENOPROTOOPT, "no RDMA device has the address");
   if (const auto claimed = node_.addresses->claim(where.address); !claimed)
     return refuse(claimed.error().code, claimed.error().text);
   if (where.port == 0) {
@@ -81,10 +91,28 @@ void socket_directory::bind(bind_request request) {
     sockets_.at(rivals.front()).successors.push_back(std::move(request));
     return;
   }
-  node_.journal->write(journal::socket_bound{named->second, where});
+  node_.journal_everywhere(journal::socket_bound{named->second, where});
   binder.bound = where;
   ports_.bind(where, named->second);
-  rt::tell(binder.actor, port_granted{where, std::move(request.reply)});
+  rt::tell(binder.actor, port_granted{where, std::move(request.reply), has_rdma});
+}
+
+void socket_directory::share(share_request& request) {
+  const auto named = cookies_.find(request.cookie);
+  if (named == cookies_.end())
+    return;
+  auto& line = *sockets_.at(named->second).line;
+  auto shared =
+      request.which == shared_descriptor::channel ? line.share_channel() : line.share_events();
+  request.reply->error = shared ? failure{} : shared.error();
+  if (shared)
+    request.reply->attachment = std::move(*shared);
+}
+
+void socket_directory::close_all() {
+  is_closed_ = true;
+  for (const auto& [id, each] : sockets_)
+    rt::tell(each.actor, hung_up{});
 }
 
 void socket_directory::release(socket_id id) {
@@ -92,8 +120,9 @@ void socket_directory::release(socket_id id) {
   if (found == sockets_.end() || found->second.released)
     return;
   auto& leaver = found->second;
-  node_.journal->write(journal::socket_released{id});
+  node_.journal_everywhere(journal::socket_released{id});
   leaver.released = true;
+  leaver.line->close_events();
   cookies_.erase(leaver.cookie);
   if (leaver.bound)
     ports_.release(*leaver.bound);
@@ -102,9 +131,10 @@ void socket_directory::release(socket_id id) {
 }
 
 void socket_directory::remove(socket_id id) {
-  node_.journal->write(journal::socket_gone{id});
+  node_.journal_everywhere(journal::socket_gone{id});
   release(id);
   sockets_.erase(id);
+  node_.commons->places.forget(id);
 }
 
 socket_actor socket_directory::by_id(socket_id id) const {

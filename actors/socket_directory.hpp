@@ -14,12 +14,15 @@ public:
   /// Lingering ones count too.
   static constexpr std::size_t max_sockets = 16384;
 
-  socket_directory(rt::loop& home, node_context& node) : home_(home), node_(node) {}
+  explicit socket_directory(node_context& node) : node_(node) {}
 
   void open(open_request request);
   /// Starts a socket that the journal has.
   socket_actor restore(const journal::socket_image& socket, open_request request);
   void bind(bind_request request);
+  void share(share_request& request);
+  /// As if every client had gone. No more are opened.
+  void close_all();
   /// The client has gone, and the port is free. The socket may linger.
   void release(socket_id id);
   void remove(socket_id id);
@@ -47,11 +50,11 @@ private:
 
   entry& add(open_request request);
 
-  rt::loop& home_;
   node_context& node_;
   std::map<socket_id, entry> sockets_;
   std::map<std::uint64_t, socket_id> cookies_;
   port_table ports_;
+  bool is_closed_ = false;
 };
 
 } // namespace rdsd

@@ -1,24 +1,24 @@
 #include "actors/socket_inlet.hpp"
 
 #include "actors/channel_source.hpp"
-#include "api/channel/token_gate.hpp"
 #include "transport/journal/log.hpp"
-#include "transport/protocol/codec.hpp"
+#include "transport/protocol/payloads.hpp"
+
+#include <algorithm>
 
 namespace rdsd {
 namespace {
 
 /// One local offer copies about this much, so that other actors get their turn.
 constexpr std::uint64_t local_batch_bytes = 256U << 10;
+constexpr std::chrono::milliseconds look_at_pins_every{100};
 
 } // namespace
 
 result<> socket_inlet::take_over(std::uint32_t tail) {
   auto taken = writer_.take_over(tail);
-  const auto signal = [this] { line_.signal_readable(); };
-  channel::repair_token(state_.receive.token, signal);
-  if (taken && writer_.unread_count() != 0)
-    channel::raise_token(state_.receive.token, signal);
+  if (taken)
+    signal_.take_over();
   return taken;
 }
 
@@ -28,25 +28,28 @@ std::vector<ip_address> socket_inlet::held_senders() const {
 
 result<> socket_inlet::refresh() {
   auto refreshed = writer_.refresh();
-  if (!writer_.is_congested()) {
-    counted_congestion_ = false;
-    held_connections_.clear();
-    held_flows_.clear();
-    held_addresses_.clear();
-  }
+  if (!writer_.is_congested())
+    release_senders();
   return refreshed;
+}
+
+void socket_inlet::release_senders() {
+  counted_congestion_ = false;
+  held_connections_.clear();
+  held_flows_.clear();
+  held_addresses_.clear();
 }
 
 void socket_inlet::take(delivery& parcel, const socket_actor& self) {
   auto& verdict = *parcel.verdict;
   std::uint64_t accepted = 0;
   bool full = false;
+  if (verdict.from_kernel)
+    writer_.allow_overrun();
+  const auto time = arrival_time();
   for (const auto& each : verdict.segments) {
-    writer_.set_origin({each.flow.sender, parcel.key.remote, each.flow.source_port});
-    byte_reader records{each.records};
-    std::uint32_t taken = 0;
-    while (taken < each.count && writer_.append(records.take_bytes(records.take<std::uint32_t>())))
-      ++taken;
+    writer_.set_origin({each.flow.sender, parcel.key.remote, each.flow.source_port, time});
+    const auto taken = writer_.append(each.count, payload_walker{each.records});
     if (taken != 0)
       node_.journal->add(
           journal::finished{parcel.epoch, parcel.peer_epoch, each.first, taken, parcel.peer_base});
@@ -68,27 +71,32 @@ void socket_inlet::take(delivery& parcel, const socket_actor& self) {
 }
 
 void socket_inlet::take(local_offer& parcel, const socket_actor& self, rt::clock::time_point now) {
-  writer_.set_origin({parcel.name.sender, parcel.source_address, parcel.name.source_port});
+  writer_.set_origin(
+      {parcel.name.sender, parcel.source_address, parcel.name.source_port, arrival_time()});
   settlement taken{.end = parcel.start};
   auto ending = intake::complete;
-  std::array<queued_datagram, 32> some;
+  thread_local std::array<queued_datagram, 64> some; // Too large to clear for each offer.
   while (ending == intake::complete && taken.count < parcel.count &&
          channel::charge_of(taken.payload_bytes, taken.count) < local_batch_bytes) {
     const auto next =
         std::span{some}.first(std::min<std::size_t>(some.size(), parcel.count - taken.count));
-    if (parcel.source->read(taken.end, next) != next.size())
+    if (parcel.source->read(taken.end, next) != next.size()) {
       ending = intake::corrupt;
-    for (auto each = next.begin(); each != next.end() && ending == intake::complete; ++each) {
-      if (each->terms.deadline <= now) { // Its socket will give it up.
-        parcel.count = taken.count;
-        break;
-      }
-      if (writer_.append(each->payload))
-        taken = {taken.result, taken.count + 1, taken.payload_bytes + each->payload.size(),
-                 each->after};
-      else
-        ending = intake::full;
+      break;
     }
+    const auto expired = std::ranges::find_if(
+        next, [now](const queued_datagram& each) { return each.terms.deadline <= now; });
+    const auto live = static_cast<std::uint32_t>(expired - next.begin());
+    const auto count =
+        writer_.append(live, [each = next.begin()]() mutable { return each++->payload; });
+    for (const auto& each : next.first(count))
+      taken.payload_bytes += each.payload.size();
+    taken.count += count;
+    taken.end = count == 0 ? taken.end : next[count - 1].after;
+    if (count < live)
+      ending = intake::full;
+    else if (expired != next.end()) // Its socket will give it up.
+      break;
   }
   auto& verdict = *parcel.verdict;
   if (taken.count != 0)
@@ -108,12 +116,27 @@ void socket_inlet::take(local_offer& parcel, const socket_actor& self, rt::clock
 }
 
 void socket_inlet::take_pongs(const ip_address& from, std::uint32_t count) {
-  writer_.set_origin({socket_id{}, from, ping_port});
-  std::uint32_t taken = 0;
-  while (taken < count && writer_.append({}))
-    ++taken;
+  writer_.set_origin({socket_id{}, from, ping_port, arrival_time()});
+  const auto taken = writer_.append(count, [] { return byte_view{}; });
   publish(taken, {});
   node_.counters.add(counter::pings_answered, taken);
+}
+
+channel::arrival_time socket_inlet::arrival_time() const {
+  using channel::annotation;
+  if ((state_.annotations.load(channel::relaxed) &
+       (annotation::timestamp | annotation::latency_trace)) == 0)
+    return {};
+  // The loop read its clock when it woke for the packet.
+  const std::chrono::nanoseconds handling = std::chrono::steady_clock::now() - node_.home->now();
+  const std::chrono::nanoseconds wall = std::chrono::system_clock::now().time_since_epoch();
+  return {wall.count(), handling.count()};
+}
+
+void socket_inlet::try_again() {
+  writer_.try_again();
+  if (!refresh()) // The next delivery will find that out too, and end the socket.
+    release_senders();
 }
 
 void socket_inlet::publish(std::uint64_t count, journal::published source) {
@@ -121,8 +144,10 @@ void socket_inlet::publish(std::uint64_t count, journal::published source) {
   source.tail = writer_.tail();
   if (count != 0)
     node_.journal->write(source);
-  if (writer_.publish())
-    channel::raise_token(state_.receive.token, [this] { line_.signal_readable(); });
+  if (writer_.publish() && !signal_.announce() && !token_timer_.is_running())
+    token_timer_.start(channel::arrival_signal::longest_delay);
+  if (writer_.waits_for_pins() && !pin_timer_.is_running())
+    pin_timer_.start(look_at_pins_every);
   node_.counters.add(counter::datagrams_delivered, count);
   if (writer_.is_congested() && !std::exchange(counted_congestion_, true))
     node_.counters.add(counter::ports_congested);

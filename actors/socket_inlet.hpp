@@ -2,6 +2,7 @@
 
 #include "actors/client_line.hpp"
 #include "actors/node_context.hpp"
+#include "api/channel/arrival_signal.hpp"
 #include "api/channel/receive_writer.hpp"
 #include "transport/journal/records.hpp"
 
@@ -14,7 +15,10 @@ namespace rdsd {
 class socket_inlet {
 public:
   socket_inlet(node_context& node, const channel::mapping& memory, client_line& line, socket_id id)
-      : node_(node), id_(id), state_(memory.state()), line_(line), writer_(memory) {}
+      : node_(node), id_(id), state_(memory.state()), writer_(memory),
+        signal_(memory.state().receive, [&line] { line.signal_readable(); }),
+        token_timer_(*node.home, [this] { signal_.catch_up(); }),
+        pin_timer_(*node.home, [this] { try_again(); }) {}
 
   /// For a socket that an earlier daemon served, and whose channel had this tail.
   result<> take_over(std::uint32_t tail);
@@ -23,6 +27,9 @@ public:
   /// Finds out how far the client has read, and releases senders if that is far enough.
   result<> refresh();
   const channel::receive_writer& queue() const { return writer_; }
+
+  /// Makes the descriptor readable if `receive_side::has_news`.
+  void show_news() { signal_.catch_up(); }
 
   /// These fill in the parcel's verdict and send it.
   void take(delivery& parcel, const socket_actor& self);
@@ -34,13 +41,18 @@ private:
   /// Commits what the caller has added to the journal together with the new tail, and only then
   /// lets the client see that.
   void publish(std::uint64_t count, journal::published source);
+  channel::arrival_time arrival_time() const;
+  void try_again();
+  void release_senders();
 
   node_context& node_;
   socket_id id_;
+  const channel::header& state_;
   std::set<ip_address> held_addresses_;
-  channel::header& state_;
-  client_line& line_;
   channel::receive_writer writer_;
+  channel::arrival_signal signal_;
+  rt::timer token_timer_;
+  rt::timer pin_timer_;
   bool counted_congestion_ = false;
   /// Who was told that the port is congested. Each hears that it has cleared when its entry goes,
   /// whether the port drains, closes or fails.

@@ -7,6 +7,10 @@ namespace {
 
 constexpr std::size_t max_described_flows = 64;
 
+/// Every loop's log hears this often how far a flow is, so that what one knew of it long ago cannot
+/// seem to lie ahead when the index wraps.
+constexpr std::uint32_t journal_lap = 1U << 28;
+
 failure bad_record() {
   return {EPROTO, "a datagram's record is invalid"};
 }
@@ -73,6 +77,22 @@ std::vector<flow_status> socket_outlet::describe_flows() {
   return flows;
 }
 
+std::vector<datagram_status> socket_outlet::list_datagrams(std::uint32_t most) {
+  std::vector<datagram_status> found;
+  for (std::uint32_t slot = 0; slot < routes_.size(); ++slot) {
+    const auto& flow = reader_.flow(slot);
+    const auto& path = routes_[slot];
+    std::array<queued_datagram, 1> next;
+    for (cursor place = flow.start; place.index != flow.end.index && found.size() < most &&
+                                    local_source_->read(place, next) == 1;
+         place = next[0].after)
+      found.push_back({flow.destination, place.index + 1,
+                       static_cast<std::uint32_t>(next[0].payload.size()),
+                       path.now == stage::remote && is_before(place.index, path.offered)});
+  }
+  return found;
+}
+
 result<> socket_outlet::collect(bool hurry) {
   auto taken = take_changes(false);
   for (std::uint32_t slot = 0; taken && hurry && slot < routes_.size(); ++slot)
@@ -128,13 +148,16 @@ result<> socket_outlet::on(route_granted& message) {
   return advance(slot);
 }
 
-/// The connection has failed, and with it all knowledge of what it had sent.
+/// Unless the flow is handed back, the connection has failed, and with it all knowledge of what it
+/// had sent.
 result<> socket_outlet::on(route_lost& message) {
   auto* path = find(message.flow);
   if (path == nullptr || path->now != stage::remote)
     return {};
   const auto slot = slot_of(message.flow);
-  const auto unknown = path->offered - reader_.flow(slot).start.index;
+  // A cancel may have crossed the message, and must still take effect.
+  const bool may_offer_again = message.is_handed_back && !path->given_up;
+  const auto unknown = may_offer_again ? 0 : path->offered - reader_.flow(slot).start.index;
   *path = {.id = path->id, .claimed = path->claimed};
   reader_.set_congested(slot, false);
   return unknown == 0 ? advance(slot) : settle(slot, {outcome::in_doubt_node_fault, unknown});
@@ -253,7 +276,7 @@ result<> socket_outlet::ask_for_route(std::uint32_t slot) {
     return failure{EPROTO, "a datagram has a destination that the socket cannot send to"};
   auto& path = routes_[slot];
   path = {stage::routing, make_flow_id(++routes_made_, slot), destination};
-  rt::tell(node_.node, route_wanted{id_, path.id, *bound_, destination});
+  rt::tell(node_.node, route_wanted{id_, path.id, *bound_, destination, memory_->state().tos});
   return {};
 }
 
@@ -320,10 +343,12 @@ result<> socket_outlet::settle(std::uint32_t slot, const settlement& settled) {
   // Failed records are marked one by one, and a successor must not deliver those that are.
   if (const auto& flow = reader_.flow(slot); !arrived && count <= flow.outstanding())
     node_.journal->write(journal::concluded{id_, slot, flow.start.index + count, count, ending});
+  const auto before = reader_.flow(slot).start.index;
   auto written = arrived ? reader_.acknowledge(slot, count, payload_bytes, end)
                          : reader_.conclude(slot, count, ending);
-  if (written && !arrived)
-    node_.journal->write(journal::applied{id_, slot, reader_.flow(slot).start.index});
+  if (const auto after = reader_.flow(slot).start.index;
+      written && (!arrived || before / journal_lap != after / journal_lap))
+    node_.journal_everywhere(journal::applied{id_, slot, after});
   return written ? advance(slot) : written;
 }
 

@@ -28,6 +28,7 @@ public:
   /// For a socket that an earlier daemon served: sets its flows going again.
   result<> resume();
   std::vector<flow_status> describe_flows();
+  std::vector<datagram_status> list_datagrams(std::uint32_t most);
 
   /// Acts on what the client has done. With `hurry`, asks for prompt acks of all that is out.
   result<> collect(bool hurry);

@@ -3,7 +3,7 @@
 #include "api/base/address.hpp"
 #include "api/base/datagram.hpp"
 #include "transport/protocol/frames.hpp"
-#include "transport/protocol/transport_kind.hpp"
+#include "transport/protocol/rails.hpp"
 
 #include <optional>
 #include <string>
@@ -16,6 +16,16 @@ struct flow_status {
   std::uint64_t datagrams = 0;
   std::uint64_t bytes = 0;
   std::string_view state;
+};
+
+struct datagram_status {
+  /// Where it goes, or where it came from.
+  endpoint peer;
+  /// It counts from 1: in its flow, or among all that the socket has received.
+  std::uint32_t number = 0;
+  std::uint32_t bytes = 0;
+  /// For one that was sent: its connection may have transmitted it.
+  bool is_offered = false;
 };
 
 struct socket_status {
@@ -33,6 +43,17 @@ struct socket_status {
   std::vector<ip_address> held_senders;
   /// Some of those with datagrams outstanding.
   std::vector<flow_status> flows;
+  std::size_t loop = 0;
+  bool compatible = false;
+  /// Its default destination.
+  std::optional<endpoint> connected;
+  std::uint64_t inode = 0;
+  /// What its client has set SO_RDS_TRANSPORT to.
+  std::optional<transport_kind> transport;
+  std::uint8_t tos = 0;
+  /// The oldest of each, as far as the query asked for them.
+  std::vector<datagram_status> unacknowledged;
+  std::vector<datagram_status> unread;
 };
 
 struct connection_status {
@@ -44,15 +65,30 @@ struct connection_status {
   std::uint64_t waiting_datagrams = 0;
   std::size_t refusals_kept = 0;
   std::vector<std::uint16_t> congested_ports;
+  std::size_t loop = 0;
 };
 
 struct link_status {
+  /// It stays the same when the link is redialed.
   std::uint64_t id = 0;
-  ip_address peer;
-  transport_kind transport = transport_kind::tcp;
+  link_path path;
+  std::string_view state;
+  link_mode mode = link_mode::enabled;
+  std::string last_down_reason;
+  /// Why it is still down.
+  std::string last_error;
+  // The rest is for a link that is up.
+  bool is_up = false;
+  bool is_kernel = false;
+  /// Of a kernel link's one connection.
+  std::uint8_t traffic_class = 0;
   bool dialed = false;
   endpoint local;
   endpoint remote;
+  std::size_t connections = 0;
+  /// Of the latest of `probes_answered`.
+  std::optional<link_time::duration> round_trip;
+  std::uint64_t probes_answered = 0;
   /// Why it is not an RDMA link, if that would have been preferred.
   std::string fallback_reason;
 };
@@ -63,10 +99,13 @@ struct peer_status {
   std::uint64_t incarnation = 0;
   bool dialing = false;
   std::string last_error;
-  std::optional<link_status> link;
+  redundancy level = redundancy::down;
+  /// Those in use come first, and those that are down last.
+  std::vector<link_status> links;
 };
 
 struct node_status {
+  std::vector<rail> rails;
   std::vector<socket_status> sockets;
   std::vector<connection_status> connections;
   std::vector<peer_status> peers;

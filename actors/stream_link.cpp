@@ -1,8 +1,11 @@
 #include "actors/stream_link.hpp"
 
+#include "actors/kernel/tcp_link.hpp"
 #include "actors/link_base.hpp"
 #include "actors/runtime/spawn.hpp"
 #include "transport/protocol/packet_queue.hpp"
+
+#include <algorithm>
 
 namespace rdsd {
 namespace {
@@ -21,7 +24,7 @@ public:
 
   stream_link(rt::self<handle> self, node_context& node, std::unique_ptr<byte_stream> stream,
               std::optional<dial_plan> plan)
-      : link_base(self, node, transport_kind::tcp, std::move(plan)), self_(self),
+      : link_base(self, node, stream->transport(), std::move(plan)), self_(self),
         stream_(std::move(stream)) {
     stream_->start(self.home(), [self](bool readable) { self.tell(stream_ready{readable}); });
   }
@@ -65,8 +68,11 @@ private:
     std::array<iovec, 256> parts;
     while (!output_.is_empty()) {
       const auto written = stream_->write(output_.peek(parts));
-      if (!written)
+      if (!written) {
+        if (!has_hello()) // A kernel may have sent something before it reset the link.
+          read();
         return fail(written.error());
+      }
       if (*written == 0)
         break;
       output_.consume(*written);
@@ -86,13 +92,40 @@ private:
     }
     const auto size = stream_->read(input_.bytes().subspan(end_));
     if (!size)
-      return fail(size.error());
+      return is_knock() ? take_knock() : fail(size.error());
     end_ += *size;
+    if (!has_hello() && kernel::opens_link(unparsed()).value_or(false))
+      if (auto socket = stream_->take_socket())
+        return hand_to_kernel_link(std::move(socket));
     begin_ += received(input_, unparsed());
     if (begin_ == end_) {
       input_ = {};
       begin_ = end_ = 0;
     }
+  }
+
+  bool is_knock() const {
+    const auto& link = info();
+    return !link.dialed && !has_hello() && end_ == 0 &&
+           link.local.address.bytes < link.remote.address.bytes;
+  }
+
+  void take_knock() {
+    rt::tell(node().node, kernel_knock{{info().local.address, info().remote.address}});
+    give_way();
+  }
+
+  void hand_to_kernel_link(unique_fd socket) {
+    const auto& link = info();
+    const auto ends = link.dialed ? address_pair{link.dialers.from, link.dialers.to}
+                                  : address_pair{link.local.address, link.remote.address};
+    const auto start = unparsed();
+    spawn_kernel_tcp_link(node(), {std::move(socket),
+                                   ends,
+                                   link.local,
+                                   link.remote,
+                                   {start.begin(), start.end()},
+                                   give_way()});
   }
 
   byte_view unparsed() const { return input_.bytes().subspan(begin_, end_ - begin_); }

@@ -16,6 +16,7 @@ public:
 
   virtual ~byte_stream() = default;
 
+  virtual transport_kind transport() const { return transport_kind::tcp; }
   /// Calls back on `home` while there is something to read or the stream has failed, and, until
   /// `want_writable(false)`, while it can be written to. It first can when it has connected.
   virtual void start(rt::loop& home, std::function<void(bool readable)> on_ready) = 0;
@@ -26,6 +27,8 @@ public:
   /// These return 0 if nothing can be done now. The stream's end is a failure.
   virtual result<std::size_t> read(std::span<std::byte> buffer) = 0;
   virtual result<std::size_t> write(std::span<const iovec> parts) = 0;
+  /// Gives up the TCP socket, if it has one, to a link in the kernel's dialect.
+  virtual unique_fd take_socket() { return {}; }
 };
 
 /// The link actor for a byte stream. Without a plan the stream was accepted.

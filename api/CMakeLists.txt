@@ -1,4 +1,4 @@
-add_library(rdsd_base STATIC base/address.cpp)
+add_library(rdsd_base STATIC base/address.cpp base/detached_process.cpp base/poll_gauge.cpp)
 target_include_directories(rdsd_base PUBLIC ${PROJECT_SOURCE_DIR})
 
 add_library(rdsd_channel STATIC
@@ -6,8 +6,11 @@ add_library(rdsd_channel STATIC
   channel/flow_table.cpp
   channel/mapping.cpp
   channel/page_map.cpp
+  channel/pins.cpp
+  channel/quick_lock.cpp
   channel/receive_queue.cpp
   channel/receive_writer.cpp
+  channel/send_claims.cpp
   channel/send_events.cpp
   channel/send_queue.cpp
   channel/send_reader.cpp)
@@ -18,20 +21,36 @@ add_library(rdsd_control STATIC
   control/daemon_connection.cpp
   control/discovery.cpp
   control/keeper_protocol.cpp
+  control/local_node.cpp
+  control/private_daemon.cpp
   control/protocol.cpp)
 target_link_libraries(rdsd_control PUBLIC rdsd_base)
 
 add_library(rdsd SHARED
+  client/annotations.cpp
   client/client_socket.cpp
+  client/compatible/naming.cpp
+  client/compatible/options.cpp
+  client/compatible/sending.cpp
   client/descriptor_table.cpp
   client/doorbell.cpp
+  client/embedding.cpp
   client/entry.cpp
+  client/holdings.cpp
+  client/kernel_info.cpp
+  client/lease.cpp
+  client/linux_extras.cpp
+  client/linux_options.cpp
   client/naming.cpp
   client/options.cpp
   client/outcomes.cpp
   client/receive.cpp
   client/send.cpp
-  client/waiting.cpp)
+  client/send_rules.cpp
+  client/signals.cpp
+  client/unshimmed.cpp
+  client/waiting.cpp
+  client/zero_copy.cpp)
 add_library(rdsd::rdsd ALIAS rdsd)
 target_include_directories(rdsd PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
@@ -41,3 +60,24 @@ target_link_options(rdsd PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/client/exports.map
   LINKER:-Bsymbolic-functions)
 set_target_properties(rdsd PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+# See client/unshimmed.hpp.
+foreach(call close fcntl fcntl64 ioctl getpeername getsockname getsockopt setsockopt
+             recv __recv_chk recvmsg send)
+  target_link_options(rdsd PRIVATE LINKER:--wrap=${call})
+endforeach()
+
+add_library(rdsd-preload MODULE
+  shim/descriptors.cpp
+  shim/marks.cpp
+  shim/next.cpp
+  shim/sockets.cpp
+  shim/start.cpp
+  shim/transfer.cpp)
+target_link_libraries(rdsd-preload PRIVATE rdsd rdsd_control ${CMAKE_DL_LIBS})
+# Nothing but the interposed calls may take the place of a program's symbols, and none may wait to
+# be bound until a signal handler makes it.
+target_link_options(rdsd-preload PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/shim/exports.map LINKER:-z,now)
+file(RELATIVE_PATH lib_to_bin ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR})
+set_source_files_properties(shim/start.cpp PROPERTIES
+  COMPILE_DEFINITIONS LIBRARY_TO_PROGRAMS="${lib_to_bin}")

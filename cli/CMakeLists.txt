@@ -34,10 +34,23 @@ add_executable(rds-recv
 target_link_libraries(rds-recv PRIVATE rdsd_cli)
 
 add_executable(rdsctl
+  rdsctl/bench/command.cpp
+  rdsctl/bench/line.cpp
+  rdsctl/bench/measure.cpp
+  rdsctl/bench/report.cpp
+  rdsctl/bench/server.cpp
+  rdsctl/bench/session.cpp
+  rdsctl/link.cpp
   rdsctl/main.cpp
   rdsctl/ping.cpp
   rdsctl/reset.cpp
+  rdsctl/run.cpp
+  rdsctl/sections.cpp
   rdsctl/shutdown.cpp
   rdsctl/status.cpp
   rdsctl/table.cpp)
 target_link_libraries(rdsctl PRIVATE rdsd_cli nlohmann_json::nlohmann_json Threads::Threads)
+add_dependencies(rdsctl rdsd-preload)
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_source_files_properties(rdsctl/run.cpp PROPERTIES
+  COMPILE_DEFINITIONS PROGRAMS_TO_LIBRARY="${bin_to_lib}")

@@ -8,10 +8,22 @@ function(add_integration_suite name)
     PROPERTIES LABELS integration)
 endfunction()
 
+# AddressSanitizer must come before the shim among the preloaded libraries.
+set(sanitizer_library "")
+if(RDSD_SANITIZE MATCHES address)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libasan.so
+    OUTPUT_VARIABLE sanitizer_library OUTPUT_STRIP_TRAILING_WHITESPACE)
+endif()
+
 add_subdirectory(harness)
 add_subdirectory(bench)
+add_subdirectory(compatibility)
 add_subdirectory(delivery)
+add_subdirectory(dialect)
+add_subdirectory(embedded)
 add_subdirectory(faults)
+add_subdirectory(kernel)
+add_subdirectory(rails)
 add_subdirectory(sockets)
 add_subdirectory(tools)
 add_subdirectory(vm)

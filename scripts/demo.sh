@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: demo.sh BIN_FOLDER
-# Sends a file between two nodes, breaks their link with data in flight, and compares the copy.
+# Sends a file between two nodes, takes away the link that has data in flight, and compares the copy.
 set -euo pipefail
 
 PATH=$(cd "$1" && pwd):$PATH
@@ -54,12 +54,16 @@ has_ended() { ! kill -0 "$1" 2>/dev/null; }
 answers_or_ended() { answers "$1" || has_ended "$2"; }
 some_acknowledged() { (($(figure datagrams_acknowledged) > 0)); }
 some_in_flight() { (($(figure datagrams_sent) > $(figure datagrams_acknowledged))); }
+has_standby() { [[ $(RDSD_SOCKET=$node_a rdsctl link list) == *standby* ]]; }
 
-# start_node SOCKET ADDRESS PEER TCP_PORT
+# start_node SOCKET HOST PEER TCP_PORT: a node on 127.0.0.HOST and 127.0.1.HOST.
 start_node() {
-  rdsd --socket "$1" --address "$2" --transport tcp --listen-port "$4" --peer "$3=$3:$4" \
-    2>"${1%.sock}.log" &
-  await "the node on $2" answers_or_ended "$1" $!
+  local network rails=()
+  for network in 127.0.0 127.0.1; do
+    rails+=(--address "$network.$2" --peer "$network.$3=$network.$3:$4")
+  done
+  rdsd --socket "$1" --transport tcp --listen-port "$4" "${rails[@]}" 2>"${1%.sock}.log" &
+  await "the node on 127.0.0.$2" answers_or_ended "$1" $!
   answers "$1"
 }
 
@@ -68,14 +72,14 @@ start_nodes() {
   local port
   for _ in 1 2 3 4 5; do
     port=$((20000 + RANDOM % 10000))
-    start_node "$node_a" 127.0.0.1 127.0.0.2 "$port" &&
-      start_node "$node_b" 127.0.0.2 127.0.0.1 "$port" && return
+    start_node "$node_a" 1 2 "$port" &&
+      start_node "$node_b" 2 1 "$port" && return
     stop_all
   done
   fail "cannot start the nodes"
 }
 
-step "Starting two nodes, on 127.0.0.1 and 127.0.0.2"
+step "Starting two nodes, each with two rails: 127.0.0.x and 127.0.1.x"
 start_nodes
 node_b_pid=$!
 
@@ -90,6 +94,8 @@ sender=$!
 exec 3>"$work/pipe"
 head --bytes=$((size / 2)) "$file" >&3 || fail "the sender stopped early"
 await "the first acknowledgement" some_acknowledged
+await "the standby link" has_standby
+RDSD_SOCKET=$node_a rdsctl link list
 
 step "Freezing the receiving node, so that datagrams are caught on the wire"
 kill -STOP "$node_b_pid"
@@ -98,21 +104,24 @@ exec 3>&-
 await "datagrams in flight" some_in_flight
 echo "$(figure datagrams_sent) datagrams have left, and $(figure datagrams_acknowledged) are acknowledged"
 
-step "Breaking the link: rdsctl reset 127.0.0.2"
-RDSD_SOCKET=$node_a rdsctl reset 127.0.0.2
+step "Taking their rail away: rdsctl link disable 127.0.0.1"
+RDSD_SOCKET=$node_a rdsctl link disable 127.0.0.1
 kill -CONT "$node_b_pid"
 wait "$sender" || fail "the sender failed"
 await "the end of the file" has_ended "$receiver"
 wait "$receiver" || fail "the receiver failed"
 
-step "The sending node's log and counters"
+step "The sending node's log, links and counters"
 cat "$work/a.log"
-for name in links_lost links_established datagrams_{sent,resent,acknowledged,refused,in_doubt}; do
+echo
+RDSD_SOCKET=$node_a rdsctl link list
+echo
+for name in failovers datagrams_{sent,resent,acknowledged,refused,in_doubt}; do
   printf '%-24s %s\n' "$name" "$(figure "$name")"
 done
-(($(figure links_lost) > 0 && $(figure links_established) > 1)) || fail "the link never broke"
+(($(figure failovers) > 0)) || fail "nothing failed over"
 
 step "Comparing"
 sha256sum "$file" "$work/copy"
 cmp "$file" "$work/copy" || fail "the copy differs"
-echo "The copy is identical, although the link broke on the way."
+echo "The copy is identical, although its link went away on the way."

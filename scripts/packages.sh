@@ -2,15 +2,17 @@
 # The Debian 12 packages that each command and test stage of ./run needs.
 
 packages_for() {
-  local testing="libgtest-dev libgmock-dev libzmq3-dev"
+  local testing="libgtest-dev libgmock-dev libzmq3-dev libnng-dev iproute2 nftables"
+  testing+=" qperf python3 libpython3.11-testsuite"
   case $1 in
   build)
     echo g++ cmake ninja-build ccache pkg-config libcaf-dev libibverbs-dev librdmacm-dev \
       ibverbs-providers libboost-program-options-dev libfmt-dev libspdlog-dev nlohmann-json3-dev
     ;;
-  bench | release | asan | tsan) echo "$testing" ;;
+  bench | release) echo "$testing" ucx-utils ;;
+  asan | tsan) echo "$testing" ;;
   lint) echo "$testing" clang-format-19 clang-tidy-19 shellcheck mypy ;;
-  vm) echo "$testing" qemu-system-x86 busybox-static cpio kmod iproute2 ;;
+  vm) echo "$testing" qemu-system-x86 busybox-static cpio kmod ;;
   esac
 }
 

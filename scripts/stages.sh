@@ -2,7 +2,7 @@
 # How ./run builds, and the stages of `./run test`.
 : "${root:?}" "${jobs:?}"
 
-programs=(rdsd_daemon rds-send rds-recv rdsctl)
+programs=(rdsd_daemon rdsd_embedded rds-send rds-recv rdsctl)
 
 # With these, every checkout of the same sources shares one compiler cache.
 export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
@@ -30,9 +30,13 @@ configure_release() {
   configure build-release -DCMAKE_BUILD_TYPE=Release -DRDSD_WERROR=ON
 }
 
+# Most of a file's cost is CAF's or GoogleTest's headers, so these builds take a dozen files at once.
+# Within a target, no two files may therefore have the same private name. The release build does not.
+in_batches=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=12)
+
 # configure_sanitized FOLDER SANITIZERS. Line numbers are all the debug information a report needs.
 configure_sanitized() {
-  configure "$1" -DRDSD_SANITIZE="$2" -DCMAKE_BUILD_TYPE=Debug \
+  configure "$1" -DRDSD_SANITIZE="$2" -DCMAKE_BUILD_TYPE=Debug "${in_batches[@]}" \
     -DCMAKE_{C,CXX}_FLAGS_DEBUG="-O1 -g1 -D_GLIBCXX_ASSERTIONS"
 }
 
@@ -62,9 +66,9 @@ stage_lint() {
   sources -name '*.[ch]' -o -name '*.[ch]pp' | xargs -0 clang-format-19 --dry-run --Werror
   shell_scripts | xargs -0 shellcheck --external-sources
   sources -name '*.py' | xargs -0 mypy --strict --cache-dir "$cache/mypy"
-  configure_release
+  configure build-lint -DCMAKE_BUILD_TYPE=Release "${in_batches[@]}"
   sources -name '*.c' -o -name '*.cpp' |
-    xargs -0 scripts/tidy.py --build build-release --cache "$cache/tidy" --jobs "$jobs"
+    xargs -0 scripts/tidy.py --build build-lint --cache "$cache/tidy" --jobs "$jobs"
 }
 
 stage_release() {
@@ -92,9 +96,11 @@ stage_asan() {
 
 stage_tsan() {
   configure_sanitized build-tsan thread
-  compile build-tsan thread_tests
-  TSAN_OPTIONS="halt_on_error=1 suppressions='$root/tests/tsan.supp'" \
-    run_tests build-tsan --label-regex '^threads$'
+  compile build-tsan thread_tests embedded_tests delivery_tests
+  export TSAN_OPTIONS="halt_on_error=1 suppressions='$root/tests/tsan.supp'"
+  run_tests build-tsan --label-regex '^threads$'
+  RDSD_TEST_SLOW=1 run_tests build-tsan \
+    --tests-regex '^(several_loops|embedded_node|driven_node|three_loops|loops)\.'
 }
 
 # A build without tests, as `./run demo` makes. Its objects are the release stage's, from the cache.

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Runs clang-tidy on the given files, except those that passed before with the same inputs.
 
-A file's inputs are its compile command, the contents of all that it includes, the configuration
+In a unity build each file is checked as part of the unit that includes it.
+A unit's inputs are its compile command, the contents of all that it includes, the configuration
 and clang-tidy's version. The checkout's path is not among them, so clones share the cache.
 """
 
@@ -9,6 +10,7 @@ import argparse
 import functools
 import hashlib
 import json
+import re
 import subprocess
 import sys
 import time
@@ -17,13 +19,20 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 # The compile commands are GCC's, and warnings are GCC's to give.
-TIDY = ["clang-tidy-19", "--quiet", "--extra-arg=-w"]
+# The filter leaves out the #include lines that CMake has written.
+LINES = [{"name": name, "lines": [[1, 1]]} for name in ("_c.c", "_cxx.cxx")] + [
+    {"name": name} for name in (".c", ".h", ".cpp", ".hpp")]
+TIDY = ["clang-tidy-19", "--quiet", "--extra-arg=-w", f"--line-filter={json.dumps(LINES)}"]
+# This check looks only at the file that it is given.
+ALIAS_CHECK = "--checks=-*,misc-unused-alias-decls"
+ALIAS = re.compile(r"namespace \w+ =")
 UNUSED_RESULT_SECONDS = 30 * 24 * 3600
 
 
 @functools.cache
 def describe(path: Path) -> str:
-    return f"{path} {hashlib.sha256(path.read_bytes()).hexdigest()}"
+    content = path.read_bytes().replace(bytes(ROOT), b"")
+    return f"{path} {hashlib.sha256(content).hexdigest()}"
 
 
 def read_commands(database: Path) -> dict[Path, list[str]]:
@@ -31,6 +40,12 @@ def read_commands(database: Path) -> dict[Path, list[str]]:
     for entry in json.loads(database.read_text()):
         commands.setdefault(Path(entry["file"]).resolve(), []).append(entry["command"])
     return commands
+
+
+def members_of(unit: Path) -> set[Path]:
+    if unit.parent.name != "Unity":
+        return {unit}
+    return {Path(name).resolve() for name in re.findall(r'#include "(.*)"', unit.read_text())}
 
 
 def scan_includes(database: Path, jobs: int) -> dict[Path, set[Path]]:
@@ -76,27 +91,35 @@ def main() -> int:
     # The later lines of the version name this machine's processor.
     version = subprocess.check_output([TIDY[0], "--version"], text=True).splitlines()[0]
 
-    def check(source: Path) -> str:
-        if source not in commands:
-            print(f"{source}: no target builds this file", flush=True)
-            return "failed"
-        facts = [version, *TIDY, *commands[source]]
-        passed = cache / fingerprint(source, facts, includes.get(source, set()))
+    wanted = {file.resolve() for file in args.files}
+    members = {unit: wanted & members_of(unit) for unit in commands}
+    unbuilt = wanted.difference(*members.values())
+    for source in sorted(unbuilt):
+        print(f"{source}: no target builds this file", flush=True)
+
+    def check(unit: Path) -> str:
+        facts = [version, *TIDY, *commands[unit]]
+        passed = cache / fingerprint(unit, facts, includes.get(unit, set()))
         if passed.exists():
             passed.touch()
             return "unchanged"
-        tidy = subprocess.run([*TIDY, "-p", args.build, source], stdout=subprocess.PIPE,
-                              stderr=subprocess.STDOUT, text=True, errors="replace", check=False)
-        if tidy.returncode != 0:
-            print(f"clang-tidy rejects {source}:\n{tidy.stdout}", flush=True)
-            return "failed"
-        print(f"clang-tidy: {source.relative_to(ROOT)}", flush=True)
-        if source in includes:
+        runs = [[str(unit)]] + [[ALIAS_CHECK, str(source)] for source in members_of(unit) - {unit}
+                                if ALIAS.search(source.read_text())]
+        for run in runs:
+            tidy = subprocess.run([*TIDY, "-p", args.build, *run], stdout=subprocess.PIPE,
+                                  stderr=subprocess.STDOUT, text=True, errors="replace",
+                                  check=False)
+            if tidy.returncode != 0:
+                print(f"clang-tidy rejects {run[-1]}:\n{tidy.stdout}", flush=True)
+                return "failed"
+        print(f"clang-tidy: {unit.relative_to(ROOT)}", flush=True)
+        if unit in includes:
             passed.touch()
         return "clean"
 
     with ThreadPoolExecutor(args.jobs) as pool:
-        verdicts = list(pool.map(check, sorted(file.resolve() for file in args.files)))
+        verdicts = list(pool.map(check, sorted(unit for unit in commands if members[unit])))
+    verdicts += ["failed"] * len(unbuilt)
     forget_unused(cache)
     tally = (f"{verdicts.count(kind)} {kind}" for kind in ("clean", "unchanged", "failed"))
     print("clang-tidy:", ", ".join(tally))

@@ -1,10 +1,19 @@
 include(GoogleTest)
 
 add_executable(unit_tests
+  channel/in_place_test.cpp
+  channel/lock_test.cpp
+  channel/poll_gauge_test.cpp
+  channel/poll_habit_test.cpp
   channel/queues_test.cpp
   journal/log_test.cpp
   protocol/frames_test.cpp
+  protocol/kernel_frames_test.cpp
+  protocol/kernel_rules_test.cpp
+  protocol/link_frames_test.cpp
+  protocol/link_rules_test.cpp
   protocol/node_rules_test.cpp
+  protocol/rails_test.cpp
   protocol/windows_test.cpp)
 target_link_libraries(unit_tests PRIVATE rdsd_channel rdsd_journal GTest::gmock_main)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)
@@ -12,13 +21,19 @@ gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)
 add_library(rdsd_sim STATIC sim/client.cpp sim/cluster.cpp sim/ledger.cpp)
 target_link_libraries(rdsd_sim PUBLIC rdsd_actors GTest::gmock)
 
-add_executable(sim_tests sim/random_test.cpp sim/restart_test.cpp sim/scenario_test.cpp)
+add_executable(sim_tests
+  sim/dead_rail_test.cpp sim/failover_test.cpp sim/link_set_test.cpp
+  sim/random_test.cpp sim/restart_test.cpp sim/scenario_test.cpp)
 target_link_libraries(sim_tests PRIVATE rdsd_sim GTest::gtest_main)
 gtest_discover_tests(sim_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)
 
-# All that is built under ThreadSanitizer.
-add_executable(thread_tests threads/channel_test.cpp threads/runtime_test.cpp)
+add_executable(thread_tests threads/channel_test.cpp threads/lease_test.cpp threads/runtime_test.cpp)
 target_link_libraries(thread_tests PRIVATE rdsd_channel rdsd_runtime GTest::gmock_main)
+# The library exports none of this.
+foreach(part client_socket doorbell lease)
+  target_sources(thread_tests PRIVATE ${PROJECT_SOURCE_DIR}/api/client/${part}.cpp)
+endforeach()
+target_link_libraries(thread_tests PRIVATE rdsd_control)
 gtest_discover_tests(thread_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS threads)
 
 add_subdirectory(rdma)

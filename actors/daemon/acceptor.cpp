@@ -20,7 +20,7 @@ acceptor::acceptor(rt::loop& home, unique_fd listener, std::function<void(unique
       watch_(home, listener_.get(), EPOLLIN, [this](std::uint32_t /*events*/) { accept_some(); }),
       pause_(home, [this] { watch_.change(EPOLLIN); }) {}
 
-void acceptor::accept_some() {
+bool acceptor::accept_some() {
   for (int i = 0; i < arrivals_per_turn; ++i) {
     unique_fd arrived{accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)};
     if (arrived) {
@@ -34,8 +34,9 @@ void acceptor::accept_some() {
       watch_.change(0);
       pause_.start(pause_when_short);
     }
-    return;
+    return false;
   }
+  return true;
 }
 
 } // namespace rdsd

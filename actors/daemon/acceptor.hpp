@@ -10,8 +10,15 @@ public:
   /// The descriptors that `on_arrival` gets are non-blocking.
   acceptor(rt::loop& home, unique_fd listener, std::function<void(unique_fd)> on_arrival);
 
+  int descriptor() const { return listener_.get(); }
+  void accept_all() {
+    while (accept_some())
+      continue;
+  }
+
 private:
-  void accept_some();
+  /// Returns whether there may be more.
+  bool accept_some();
 
   unique_fd listener_;
   std::function<void(unique_fd)> on_arrival_;

@@ -39,7 +39,8 @@ result<unique_fd> copy_of(const unique_fd& original) {
 class descriptor_line final : public client_line {
 public:
   descriptor_line(keepers& guards, socket_id id)
-      : guards_(guards), id_(id), held_(guards.sockets().at(id)), end_(held_->node_end) {}
+      : guards_(guards), id_(id), held_(guards.sockets().at(id)), end_(held_->node_end),
+        has_events_(static_cast<bool>(held_->events_node_end)) {}
   descriptor_line(const descriptor_line&) = delete;
   descriptor_line& operator=(const descriptor_line&) = delete;
   ~descriptor_line() override { guards_.drop(id_); }
@@ -58,7 +59,10 @@ public:
   }
 
   void signal_readable() override { send_token(end_); }
-  void signal_event() override { send_token(held_->events_node_end); }
+  void signal_event() override {
+    if (has_events_)
+      send_token(held_->events_node_end);
+  }
 
   void signal_writable() override {
     std::array<std::byte, 16384> ballast;
@@ -67,6 +71,7 @@ public:
 
   void close_events() override {
     if (held_->events_node_end) {
+      has_events_ = false;
       held_->close_events();
       guards_.hold_events(id_);
     }
@@ -81,6 +86,7 @@ public:
         return made.error();
       held_->events_node_end = std::move(made->ours);
       held_->events_client_end = std::move(made->theirs);
+      has_events_ = true;
       guards_.hold_events(id_);
     }
     return copy_of(held_->events_client_end);
@@ -91,6 +97,8 @@ private:
   socket_id id_;
   std::shared_ptr<kept_socket> held_;
   const unique_fd& end_;
+  /// Lets the socket actor's thread use the event descriptor.
+  std::atomic<bool> has_events_;
 };
 
 } // namespace

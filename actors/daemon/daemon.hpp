@@ -6,6 +6,6 @@
 namespace rdsd {
 
 /// Runs a node on this machine until SIGTERM or SIGINT, or until one on demand is idle.
-result<> run_daemon(node_settings settings);
+result<> run_daemon(const node_settings& settings);
 
 } // namespace rdsd

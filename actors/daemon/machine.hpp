@@ -1,9 +1,10 @@
 #pragma once
 
-#include "api/base/address.hpp"
+#include "api/base/unique_fd.hpp"
+#include "transport/protocol/rails.hpp"
 
 #include <chrono>
-#include <set>
+#include <map>
 
 namespace rdsd {
 
@@ -13,6 +14,15 @@ public:
   /// All of 127/8 is local. An answer may be up to a second old, unless `refresh` came before.
   bool has(const ip_address& address);
   void refresh();
+  /// Each address with its subnet, device and carrier, as of the last `refresh`.
+  const std::map<ip_address, rail>& addresses() const { return addresses_; }
+  /// What is known of `address`, which may be down or gone.
+  rail describe(const ip_address& address);
+
+  /// A descriptor that turns readable when an interface or an address changes. Empty where netlink
+  /// is forbidden.
+  static unique_fd subscribe();
+  static void discard_news(int subscription);
 
   /// The source address that the routing table picks for `destination`.
   static result<ip_address> route_to(const ip_address& destination);
@@ -20,7 +30,7 @@ public:
   static std::uint64_t stable_id(std::string_view name);
 
 private:
-  std::set<ip_address> addresses_;
+  std::map<ip_address, rail> addresses_;
   std::chrono::steady_clock::time_point stale_at_;
 };
 

@@ -3,6 +3,8 @@
 #include "actors/runtime/log.hpp"
 #include "transport/tcp/tcp_socket.hpp"
 
+#include <sys/epoll.h>
+
 #include <algorithm>
 
 namespace rdsd {
@@ -19,8 +21,10 @@ result<> own_addresses::start() {
   for (const auto& address : settings.addresses)
     if (!machine_.has(address))
       return failure{EADDRNOTAVAIL, to_string(address) + " is not an address of this host"};
-  if (settings.on_demand)
+  if (settings.on_demand) {
+    rdma_at_start_ = node_.rdma_unavailable;
     return {};
+  }
   patience_ms_ = 200;
   for (const auto& address : settings.addresses)
     if (auto listening = listen(address); !listening)
@@ -32,11 +36,75 @@ result<> own_addresses::start() {
       return v6; // Any other failure means that this host does without IPv6.
   }
   patience_ms_ = 0;
-  if (!rdma_listens_ && !rdma_failure_.empty()) {
-    node_.rdma_unavailable = rdma_failure_;
-    node_.drivers.erase(node_.drivers.begin());
-  }
+  rdma_at_start_ = node_.rdma_unavailable;
+  follow_changes();
   return {};
+}
+
+void own_addresses::follow_changes() {
+  const auto tell_node = [this] { rt::tell(node_.node, host_changed{}); };
+  for (const auto& driver : node_.drivers)
+    driver->on_change = tell_node;
+  subscription_ = machine::subscribe();
+  if (!subscription_)
+    return log::warning("{}", system_failure("cannot follow the host's interfaces").text);
+  changes_.emplace(*node_.home, subscription_.get(), EPOLLIN,
+                   [this, tell_node](std::uint32_t /*events*/) {
+                     machine::discard_news(subscription_.get());
+                     tell_node();
+                   });
+}
+
+std::vector<rail> own_addresses::survey() {
+  if (node_.settings.on_demand) // Its addresses are whichever its clients happen to bind.
+    return {};
+  machine_.refresh();
+  std::set<ip_address> with_rdma;
+  for (const auto& address : listening_)
+    if (listen_for_rdma(address))
+      with_rdma.insert(address);
+  auto rails = candidate_rails();
+  for (auto& each : rails) {
+    each.tcp = node_.settings.transport != transport_choice::rdma;
+    each.rdma = with_rdma.contains(each.address) || with_rdma.contains(each.address.wildcard());
+  }
+  return rails;
+}
+
+std::vector<rail> own_addresses::candidate_rails() {
+  std::vector<rail> rails;
+  rails.reserve(max_rails);
+  for (const auto& address : node_.settings.addresses)
+    rails.push_back(machine_.describe(address));
+  if (rails.empty()) {
+    for (const auto& [address, each] : machine_.addresses())
+      if (!address.is_loopback() && !address.is_link_local() && listens_on(address) &&
+          !node_.settings.dial_instead.contains(address))
+        rails.push_back(each);
+    std::ranges::stable_sort(
+        rails, {}, [](const rail& each) { return std::pair{!each.address.is_v4(), each.device}; });
+  }
+  rails.resize(std::min(rails.size(), max_rails));
+  return rails;
+}
+
+bool own_addresses::listen_for_rdma(const ip_address& address) {
+  auto& driver = *node_.drivers.front();
+  if (driver.kind() != transport_kind::rdma)
+    return false;
+  const auto listening = driver.listen(address);
+  const auto why_not = listening ? "" : listening.error().text;
+  rdma_failures_[address] = why_not;
+  // A start that fails says only why. The first survey comes after the line that says it is ready.
+  if (rdma_at_start_ &&
+      std::exchange(rdma_logged_.try_emplace(address, *rdma_at_start_).first->second, why_not) !=
+          why_not)
+    log::info("{} takes {}{}", to_string(address),
+              listening ? "RDMA links" : "no RDMA links: ", why_not);
+  const bool works_somewhere =
+      std::ranges::any_of(rdma_failures_, [](const auto& each) { return each.second.empty(); });
+  node_.set_rdma_unavailable(works_somewhere ? "" : why_not);
+  return bool{listening};
 }
 
 bool own_addresses::owns(const ip_address& address) {
@@ -116,14 +184,7 @@ result<> own_addresses::listen(const ip_address& address) {
   if (!needed)
     return needed;
   listening_.insert(address);
-  if (drivers.size() > 1) {
-    const auto listening = drivers.front()->listen(address);
-    rdma_listens_ = rdma_listens_ || listening;
-    if (!listening) {
-      rdma_failure_ = listening.error().text;
-      log::info("{} takes TCP links only: {}", to_string(address), rdma_failure_);
-    }
-  }
+  listen_for_rdma(address);
   return {};
 }
 
@@ -144,6 +205,7 @@ void own_addresses::stop_listening(const ip_address& address) {
   for (const auto& driver : node_.drivers)
     driver->stop_listening(address);
   listening_.erase(address);
+  rdma_failures_.erase(address);
 }
 
 } // namespace rdsd

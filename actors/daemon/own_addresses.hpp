@@ -3,6 +3,8 @@
 #include "actors/daemon/machine.hpp"
 #include "actors/node_context.hpp"
 
+#include <set>
+
 namespace rdsd {
 
 /// Which of the machine's addresses are this node's, and its listeners on them. They are those in
@@ -17,8 +19,13 @@ public:
   bool owns(const ip_address& address) override;
   result<ip_address> source_for(const ip_address& destination) override;
   result<> claim(const ip_address& address) override;
+  std::vector<rail> survey() override;
 
 private:
+  void follow_changes();
+  std::vector<rail> candidate_rails();
+  /// Whether RDMA listens there, once it has tried again.
+  bool listen_for_rdma(const ip_address& address);
   bool is_listed(const ip_address& address) const;
   bool listens_on(const ip_address& address) const;
   result<> listen(const ip_address& address);
@@ -28,9 +35,13 @@ private:
   node_context& node_;
   machine machine_;
   std::set<ip_address> listening_;
-  /// Why RDMA does not listen somewhere, and whether it does anywhere.
-  std::string rdma_failure_;
-  bool rdma_listens_ = false;
+  /// Why RDMA does not listen at an address, or empty if it does.
+  std::map<ip_address, std::string> rdma_failures_;
+  /// The same as the log has it: for the whole node once it has started, and since then.
+  std::optional<std::string> rdma_at_start_;
+  std::map<ip_address, std::string> rdma_logged_;
+  unique_fd subscription_;
+  std::optional<rt::watch> changes_;
   /// How long a busy address may be waited for. A running node never waits.
   int patience_ms_ = 0;
 };

@@ -1,6 +1,7 @@
 #include "actors/daemon/session.hpp"
 
 #include "actors/daemon/client_descriptors.hpp"
+#include "actors/daemon/kernel_info.hpp"
 #include "actors/daemon/status_json.hpp"
 #include "actors/runtime/log.hpp"
 #include "actors/runtime/spawn.hpp"
@@ -9,6 +10,7 @@
 
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 namespace rdsd {
 namespace {
@@ -56,7 +58,7 @@ public:
       return rt::tell(node_.node, doorbell{asked.cookie});
     if (pending_)
       return dismiss("a request came before the last one's reply");
-    pending_ = pending{asked.what};
+    pending_ = pending{asked.what, static_cast<int>(asked.port)};
     begin(asked, shown[0]);
   }
 
@@ -70,11 +72,13 @@ public:
   void on(status_part& message) {
     auto& status = pending_->status;
     if (auto* socket = std::get_if<socket_status>(&message.content))
-      status.sockets.push_back(*socket);
+      status.sockets.push_back(std::move(*socket));
     else if (auto* connection = std::get_if<connection_status>(&message.content))
       status.connections.push_back(std::move(*connection));
     else if (auto* peer = std::get_if<peer_status>(&message.content))
       status.peers.push_back(std::move(*peer));
+    else if (auto* rails = std::get_if<std::vector<rail>>(&message.content))
+      status.rails = std::move(*rails);
     count_answers(1);
   }
 
@@ -91,6 +95,7 @@ public:
 private:
   struct pending {
     verb what{};
+    int info_option = 0;
     control::reply answer;
     control::descriptors attached;
     node_status status;
@@ -108,18 +113,30 @@ private:
     case verb::bind:
     case verb::share_channel:
     case verb::share_events:
-      return begin_for_socket(asked.what, {address, static_cast<std::uint16_t>(asked.port)}, shown);
+      return begin_for_socket(asked, {address, static_cast<std::uint16_t>(asked.port)}, shown);
     case verb::source_for:
       return rt::tell(node_.node, source_request{address, {self_.handle(), {}}});
     case verb::status:
       return rt::tell(node_.node, status_request{self_.handle(), {self_.handle(), {}}});
+    case verb::kernel_info:
+      return rt::tell(node_.node, status_request{self_.handle(),
+                                                 {self_.handle(), {}},
+                                                 datagrams_listed_for(pending_->info_option)});
     case verb::reset_links:
       return rt::tell(node_.node,
                       reset_request{address.is_wildcard() ? std::nullopt : std::optional{address},
                                     self_.handle(),
                                     {self_.handle(), {}}});
+    case verb::enable_links:
+      return steer({link_mode::enabled, link_id{asked.cookie}, address});
+    case verb::drain_links:
+      return steer({link_mode::drained, link_id{asked.cookie}, address});
+    case verb::disable_links:
+      return steer({link_mode::disabled, link_id{asked.cookie}, address});
+    case verb::probe_links:
+      return steer({std::nullopt, link_id{asked.cookie}, address});
     case verb::stop:
-      if (client_.uid != 0 && client_.uid != geteuid())
+      if (!is_operator())
         return finish({EPERM, "only the daemon's own user may stop it"});
       log::info("stopping at the request of process {}", client_.pid);
       node_.stop(false);
@@ -130,7 +147,16 @@ private:
     }
   }
 
-  void begin_for_socket(verb what, const endpoint& where, const unique_fd& shown) {
+  bool is_operator() const { return client_.uid == 0 || client_.uid == geteuid(); }
+
+  void steer(const link_order& order) {
+    if (order.mode && !is_operator())
+      return finish({EPERM, "only the daemon's own user may change its links"});
+    rt::tell(node_.node, steer_request{order, self_.handle(), {self_.handle(), {}}});
+  }
+
+  void begin_for_socket(const control::request& asked, const endpoint& where,
+                        const unique_fd& shown) {
     if (!shown)
       return finish({EMFILE, "the daemon did not get the descriptor; it may be at its limit"});
     const auto cookie = control::cookie_of(shown.get());
@@ -138,11 +164,12 @@ private:
       return finish(cookie.error());
     rt::envelope<request_done> reply{self_.handle(),
                                      {{ENETDOWN, "the daemon does not have this socket"}}};
-    if (what == verb::bind)
-      return rt::tell(node_.node, bind_request{*cookie, where, std::move(reply)});
+    if (asked.what == verb::bind)
+      return rt::tell(node_.node, bind_request{*cookie, where, std::move(reply),
+                                               (asked.cookie & control::bind_needs_rdma) != 0});
     const auto which =
-        what == verb::share_channel ? shared_descriptor::channel : shared_descriptor::events;
-    rt::tell(node_.node, find_request{*cookie, {which, std::move(reply)}});
+        asked.what == verb::share_channel ? shared_descriptor::channel : shared_descriptor::events;
+    rt::tell(node_.node, share_request{*cookie, which, std::move(reply)});
   }
 
   result<> open() {
@@ -161,6 +188,8 @@ private:
     memory->state().id = id;
     memory->state().cookie = *cookie;
     memory->state().node_incarnation = node_.incarnation;
+    if (struct stat file{}; fstat(ends->client_end.get(), &file) == 0)
+      memory->state().inode = file.st_ino;
     pending_->attached = {std::move(ends->client_end), std::move(*channel)};
     rt::tell(node_.node,
              open_request{std::move(memory),
@@ -176,16 +205,29 @@ private:
     pending_->answers += more;
     if (pending_->answers != pending_->due)
       return;
-    if (pending_->what == verb::reset_links)
+    if (pending_->what != verb::status && pending_->what != verb::kernel_info)
       return finish({});
+    std::vector<loop_status> loops;
+    for (const auto* each : node_.commons->loops)
+      loops.push_back({&each->counters, each->home->messages.value(),
+                       each->home->messages_from_outside.value()});
+    if (pending_->what == verb::kernel_info) {
+      const auto array = kernel_info(pending_->info_option, pending_->status, loops,
+                                     node_.rdma_unavailable.empty());
+      return array ? finish_with_file(array->bytes, array->element_bytes) : finish(array.error());
+    }
     const auto json = to_json(
         std::move(pending_->status),
         {node_.node_id, node_.incarnation, node_.rdma_unavailable, node_.starts, guards_.pids()},
-        node_.settings, node_.counters);
-    auto file = file_with(json);
+        node_.settings, loops);
+    finish_with_file(json, json.size());
+  }
+
+  void finish_with_file(std::string_view content, std::size_t count) {
+    auto file = file_with(content);
     if (!file)
       return finish(file.error());
-    pending_->answer.count = static_cast<std::uint32_t>(json.size());
+    pending_->answer.count = static_cast<std::uint32_t>(count);
     pending_->attached[0] = std::move(*file);
     finish({});
   }

@@ -5,6 +5,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 namespace rdsd {
 namespace {
 
@@ -35,6 +37,9 @@ json describe(const socket_status& socket) {
           {"port", socket.bound ? json(socket.bound->port) : json{}},
           {"pid", socket.pid},
           {"state", socket.lingering ? "lingering" : "open"},
+          {"compatible", socket.compatible},
+          {"transport", socket.transport ? json(to_string(*socket.transport)) : json{}},
+          {"tos", socket.tos},
           {"congested", socket.congested},
           {"send_buffer_bytes", socket.send_buffer_bytes},
           {"receive_buffer_bytes", socket.receive_buffer_bytes},
@@ -42,7 +47,8 @@ json describe(const socket_status& socket) {
           {"unread_datagrams", socket.unread_datagrams},
           {"unread_bytes", socket.unread_bytes},
           {"held_senders", describe(socket.held_senders)},
-          {"flows", describe(socket.flows)}};
+          {"flows", describe(socket.flows)},
+          {"loop", socket.loop}};
 }
 
 json describe(const connection_status& connection) {
@@ -55,18 +61,41 @@ json describe(const connection_status& connection) {
           {"received", connection.received},
           {"waiting_datagrams", connection.waiting_datagrams},
           {"refusals_kept", connection.refusals_kept},
-          {"congested_ports", connection.congested_ports}};
+          {"congested_ports", connection.congested_ports},
+          {"loop", connection.loop}};
+}
+
+json describe(const rail& each) {
+  return {{"address", describe(each.address)},
+          {"state", each.up ? "up" : "down"},
+          {"mode", to_string(each.mode)},
+          {"rdma", each.rdma}};
 }
 
 json describe(const link_status& link) {
-  return {{"id", link.id},
-          {"peer", describe(link.peer)},
-          {"transport", to_string(link.transport)},
-          {"dialect", "native"},
-          {"dialed", link.dialed},
-          {"local", to_string(link.local)},
-          {"remote", to_string(link.remote)},
-          {"fallback_reason", link.fallback_reason}};
+  json fields{{"id", link.id},
+              {"local_rail", describe(link.path.ends.local)},
+              {"peer", describe(link.path.ends.remote)},
+              {"transport", to_string(link.path.transport)},
+              {"state", link.state},
+              {"mode", to_string(link.mode)},
+              {"last_down_reason", link.last_down_reason}};
+  if (!link.is_up) {
+    fields["last_error"] = link.last_error;
+    return fields;
+  }
+  const auto trip = link.round_trip;
+  fields.update({{"dialect", link.is_kernel ? "kernel" : "native"},
+                 {"dialed", link.dialed},
+                 {"local", to_string(link.local)},
+                 {"remote", to_string(link.remote)},
+                 {"connections", link.connections},
+                 {"round_trip_us", trip ? json(*trip / std::chrono::microseconds{1}) : json{}},
+                 {"probes_answered", link.probes_answered},
+                 {"fallback_reason", link.fallback_reason}});
+  if (link.is_kernel)
+    fields["class"] = link.traffic_class;
+  return fields;
 }
 
 json describe(const peer_status& peer) {
@@ -74,8 +103,18 @@ json describe(const peer_status& peer) {
   return {{"addresses", describe(peer.addresses)},
           {"node_id", id_text(peer.node_id)},
           {"incarnation", id_text(peer.incarnation)},
-          {"state", peer.link ? "up" : without_link},
+          {"state", peer.level != redundancy::down ? "up" : without_link},
+          {"redundancy", to_string(peer.level)},
           {"last_error", peer.last_error}};
+}
+
+json describe(const loop_status& loop) {
+  auto counted = json::object();
+  for (std::size_t i = 0; i < counter_names.size(); ++i)
+    counted[std::string{counter_names[i]}] = (*loop.counters)[static_cast<counter>(i)];
+  counted["actor_messages"] = loop.actor_messages;
+  counted["messages_between_loops"] = loop.messages_between_loops;
+  return counted;
 }
 
 template <class T>
@@ -99,6 +138,7 @@ json describe(const node_identity& identity, const node_settings& settings) {
       {"listen_port", settings.listen_port},
       {"transport", choices.at(static_cast<std::size_t>(settings.transport))},
       {"on_demand", settings.on_demand},
+      {"threads", settings.threads},
       {"rdma",
        {{"available", identity.rdma_unavailable.empty()}, {"reason", identity.rdma_unavailable}}}};
 }
@@ -106,24 +146,30 @@ json describe(const node_identity& identity, const node_settings& settings) {
 } // namespace
 
 std::string to_json(node_status status, const node_identity& identity,
-                    const node_settings& settings, const counter_set& counters) {
+                    const node_settings& settings, const std::vector<loop_status>& loops) {
   std::ranges::sort(status.sockets, {}, &socket_status::bound);
   std::ranges::sort(status.connections, {}, &connection_status::key);
   std::ranges::sort(status.peers, {}, &peer_status::addresses);
   std::vector<link_status> links;
+  std::vector<link_status> links_down;
   for (const auto& peer : status.peers)
-    if (peer.link)
-      links.push_back(*peer.link);
+    for (const auto& link : peer.links)
+      (link.is_up ? links : links_down).push_back(link);
+  const auto by_loop = describe(loops);
   auto totals = json::object();
-  for (std::size_t i = 0; i < counter_names.size(); ++i)
-    totals[std::string{counter_names[i]}] = counters[static_cast<counter>(i)];
+  for (const auto& counted : by_loop)
+    for (const auto& [name, value] : counted.items())
+      totals[name] = totals.value(name, std::uint64_t{0}) + value.get<std::uint64_t>();
   const json document{{"version", RDSD_VERSION},
                       {"node", describe(identity, settings)},
                       {"sockets", describe(status.sockets)},
                       {"connections", describe(status.connections)},
                       {"peers", describe(status.peers)},
+                      {"rails", describe(status.rails)},
                       {"links", describe(links)},
-                      {"counters", totals}};
+                      {"links_down", describe(links_down)},
+                      {"counters", totals},
+                      {"loops", by_loop}};
   return document.dump(-1, ' ', false, json::error_handler_t::replace);
 }
 

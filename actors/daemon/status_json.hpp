@@ -14,8 +14,15 @@ struct node_identity {
   std::vector<int> keepers;
 };
 
+/// What one loop has counted.
+struct loop_status {
+  const counter_set* counters = nullptr;
+  std::uint64_t actor_messages = 0;
+  std::uint64_t messages_between_loops = 0;
+};
+
 /// The document that `rdsctl status --json` prints.
 std::string to_json(node_status status, const node_identity& identity,
-                    const node_settings& settings, const counter_set& counters);
+                    const node_settings& settings, const std::vector<loop_status>& loops);
 
 } // namespace rdsd

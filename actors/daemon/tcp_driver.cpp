@@ -40,6 +40,11 @@ public:
     return tcp::write(socket_.get(), parts);
   }
 
+  unique_fd take_socket() override {
+    watch_.reset();
+    return std::move(socket_);
+  }
+
 private:
   unique_fd socket_;
   /// Where it was dialed to.
@@ -59,7 +64,9 @@ public:
       return listener.error();
     listeners_.try_emplace(address, home_, std::move(*listener), [this](unique_fd arrived) {
       tcp::tune(arrived.get());
-      spawn_stream_link(home_, node_,
+      const auto ends = tcp::ends_of(arrived.get());
+      auto& there = ends ? node_.for_peer(ends->second.address) : node_;
+      spawn_stream_link(*there.home, there,
                         std::make_unique<tcp_stream>(std::move(arrived), std::nullopt),
                         std::nullopt);
     });
@@ -67,6 +74,13 @@ public:
   }
 
   void stop_listening(const ip_address& address) override { listeners_.erase(address); }
+
+  void turn_arrivals_away() override {
+    for (auto& [address, each] : listeners_) {
+      tcp::drop_arrivals(each.descriptor());
+      each.accept_all();
+    }
+  }
 
   void dial(dial_plan plan) override {
     const auto& detours = node_.settings.dial_instead;

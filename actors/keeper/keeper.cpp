@@ -14,7 +14,7 @@
 namespace rdsd {
 namespace {
 
-using control::keeper::verb;
+using keeper_verb = control::keeper::verb;
 using clock = std::chrono::steady_clock;
 
 constexpr std::size_t max_callers = 8;
@@ -70,11 +70,11 @@ private:
     const auto said = control::keeper::hear(caller.get(), ignored, MSG_DONTWAIT);
     if (!said && said.error().code == EAGAIN)
       return;
-    if (said && said->what == verb::quit) {
+    if (said && said->what == keeper_verb::quit) {
       quit_ = true;
       return;
     }
-    if (said && said->what == verb::hand_over) {
+    if (said && said->what == keeper_verb::hand_over) {
       hear_daemon(); // The caller has the daemon's lock, so these are its predecessor's last words.
       if (hand_over(caller.get())) {
         daemon_.reset(caller.release());
@@ -86,12 +86,13 @@ private:
 
   bool hand_over(int successor) const {
     using control::keeper::tell;
-    if (held_.journal && tell(successor, {verb::hold_journal}, {held_.journal.get(), -1}) != 0)
+    if (held_.journal &&
+        tell(successor, {keeper_verb::hold_journal}, {held_.journal.get(), -1}) != 0)
       return false;
     for (const auto& [id, each] : held_.sockets)
       if (each->send_all(successor, id) != 0)
         return false;
-    return tell(successor, {verb::handed_over, getpid(), keeper_capacity()}) == 0;
+    return tell(successor, {keeper_verb::handed_over, getpid(), keeper_capacity()}) == 0;
   }
 
   void tell_clients_of_absence() const {

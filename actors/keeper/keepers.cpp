@@ -2,11 +2,12 @@
 
 #include "actors/keeper/keeper.hpp"
 #include "actors/runtime/log.hpp"
+#include "api/base/detached_process.hpp"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <csignal>
 #include <random>
 
@@ -14,7 +15,7 @@ namespace rdsd {
 namespace {
 
 using namespace std::chrono_literals;
-using control::keeper::verb;
+using keeper_verb = control::keeper::verb;
 
 constexpr auto hand_over_patience = 10s;
 constexpr int max_hand_over_rounds = 1000;
@@ -46,47 +47,25 @@ result<unique_fd> listen_as(int folder, const std::string& name) {
   return listener;
 }
 
-/// In a session of its own, with nothing of ours but these two descriptors.
-result<int> spawn_keeper(std::string socket_path, int listener, int connection) {
-  // Copies above the numbers that they will get, so that neither is overwritten on the way.
-  const unique_fd first{fcntl(listener, F_DUPFD_CLOEXEC, keeper_daemon_fd + 1)};
-  const unique_fd second{fcntl(connection, F_DUPFD_CLOEXEC, keeper_daemon_fd + 1)};
-  if (!first || !second)
-    return system_failure("cannot start it");
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_adddup2(&files, first.get(), keeper_listener_fd);
-  posix_spawn_file_actions_adddup2(&files, second.get(), keeper_daemon_fd);
-  posix_spawn_file_actions_addclosefrom_np(&files, keeper_daemon_fd + 1);
-  for (const int stdio : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
-    posix_spawn_file_actions_addopen(&files, stdio, "/dev/null", O_RDWR, 0);
-  posix_spawn_file_actions_addchdir_np(&files, "/");
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t none;
-  sigemptyset(&none);
-  posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
-  std::string name = keeper_name;
-  const std::array<char*, 3> arguments{name.data(), socket_path.data(), nullptr};
-  pid_t pid = 0;
-  const int error =
-      posix_spawn(&pid, "/proc/self/exe", &files, &attributes, arguments.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&files);
-  if (error != 0)
-    return system_failure("cannot start it", error);
-  return pid;
+result<pid_t> spawn_keeper(const std::string& socket_path, int listener, int connection) {
+  static_assert(keeper_listener_fd == 3 && keeper_daemon_fd == 4);
+  return start(detached_process{.program = "/proc/self/exe",
+                                .arguments = {keeper_name, socket_path},
+                                .descriptors = {listener, connection}});
 }
 
 } // namespace
 
-keepers::keepers(rt::loop& home, std::string daemon_path)
-    : home_(home), daemon_path_(std::move(daemon_path)), mend_timer_(home, [this] { mend(); }) {
-  std::signal(SIGCHLD, SIG_IGN); // No keeper is waited for.
+keepers::keepers(rt::loop& home, std::string daemon_path, bool are_wanted)
+    : home_(home), daemon_path_(std::move(daemon_path)), are_wanted_(are_wanted),
+      mend_timer_(home, [this] { mend(); }) {
+  if (are_wanted_)
+    std::signal(SIGCHLD, SIG_IGN); // No keeper is waited for.
 }
 
 result<> keepers::take_over() {
+  if (!are_wanted_)
+    return {};
   if (const auto folder = open_private_folder(control::keeper::folder_of(daemon_path_));
       !folder && folder.error().code != ENOENT)
     return folder.error();
@@ -114,7 +93,7 @@ result<> keepers::take_over() {
 
 result<bool> keepers::take_from(control::keeper::found_keeper found) {
   const int connection = found.connection.get();
-  control::keeper::tell(connection, {verb::hand_over});
+  control::keeper::tell(connection, {keeper_verb::hand_over});
   for (std::set<socket_id> its_sockets;;) {
     control::descriptors attached;
     const auto said = control::keeper::hear(connection, attached, 0);
@@ -124,14 +103,14 @@ result<bool> keepers::take_from(control::keeper::found_keeper found) {
                          " does not answer; continue it, or kill it to lose its sockets"};
     if (!said)
       return false;
-    if (said->what == verb::handed_over) {
+    if (said->what == keeper_verb::handed_over) {
       enlist(std::move(found.connection), said->pid, said->capacity, found.name).sockets =
           std::move(its_sockets);
       return true;
     }
-    if (!attached.at(said->what == verb::hold_journal ? 0 : 1))
+    if (!attached.at(said->what == keeper_verb::hold_journal ? 0 : 1))
       return system_failure("cannot take the sockets over from their keeper", EMFILE);
-    if (said->what == verb::hold_socket)
+    if (said->what == keeper_verb::hold_socket)
       its_sockets.insert(said->socket);
     held_.take(*said, std::move(attached));
   }
@@ -142,7 +121,7 @@ void keepers::start_afresh(unique_fd journal) {
     drop(held_.sockets.begin()->first);
   held_.journal = std::move(journal);
   for (auto& each : keepers_)
-    check(each, control::keeper::tell(each.connection.get(), {verb::hold_journal},
+    check(each, control::keeper::tell(each.connection.get(), {keeper_verb::hold_journal},
                                       {held_.journal.get(), -1}));
   mend();
 }
@@ -165,8 +144,8 @@ void keepers::drop(socket_id id) {
   if (auto* holder = keeper_of(id)) {
     holder->sockets.erase(id);
     if (!holder->has_failed)
-      check(*holder,
-            control::keeper::tell(holder->connection.get(), {.what = verb::drop, .socket = id}));
+      check(*holder, control::keeper::tell(holder->connection.get(),
+                                           {.what = keeper_verb::drop, .socket = id}));
   }
 }
 
@@ -213,7 +192,7 @@ result<> keepers::start_keeper() {
     return pid.error();
   }
   auto& added = enlist(std::move(ours), *pid, keeper_capacity(), name);
-  check(added, control::keeper::tell(added.connection.get(), {verb::hold_journal},
+  check(added, control::keeper::tell(added.connection.get(), {keeper_verb::hold_journal},
                                      {held_.journal.get(), -1}));
   started_at_ = home_.now();
   return added.has_failed ? failure{ECHILD, "it ended as it started"} : result<>{};
@@ -246,6 +225,8 @@ void keepers::check(keeper& told, int error) {
 }
 
 void keepers::mend() {
+  if (!are_wanted_)
+    return;
   std::erase_if(keepers_, [this](const keeper& each) {
     if (each.has_failed)
       unlink((control::keeper::folder_of(daemon_path_) + "/" + each.name).c_str());

@@ -12,8 +12,9 @@ namespace rdsd {
 /// are full, and replaces any that dies.
 class keepers {
 public:
-  /// The caller holds the lock of the control socket at `daemon_path`.
-  keepers(rt::loop& home, std::string daemon_path);
+  /// The caller holds the lock of the control socket at `daemon_path`. Unless they `are_wanted`,
+  /// no keeper is looked for or started, and the descriptors are held here alone.
+  keepers(rt::loop& home, std::string daemon_path, bool are_wanted);
 
   /// Takes the journal and the sockets from the keepers of an earlier daemon, if there are any.
   result<> take_over();
@@ -56,6 +57,7 @@ private:
 
   rt::loop& home_;
   std::string daemon_path_;
+  bool are_wanted_;
   holdings held_;
   std::list<keeper> keepers_;
   rt::timer mend_timer_;

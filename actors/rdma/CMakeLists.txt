@@ -1,5 +1,8 @@
 add_library(rdsd_rdma_actors STATIC
   cq_poller.cpp
+  kernel_rdma_link.cpp
+  open_device.cpp
+  open_devices.cpp
   rdma_driver.cpp
   rdma_link.cpp
   refill_worker.cpp)

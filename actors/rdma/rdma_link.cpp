@@ -2,10 +2,8 @@
 
 #include "actors/link_base.hpp"
 #include "actors/rdma/cq_poller.hpp"
-#include "actors/rdma/refill_worker.hpp"
 #include "actors/runtime/spawn.hpp"
-#include "transport/rdma/packet_pipe.hpp"
-#include "transport/rdma/queue_pair.hpp"
+#include "transport/rdma/second_look.hpp"
 
 #include <fmt/core.h>
 #include <sys/epoll.h>
@@ -13,22 +11,22 @@
 namespace rdsd {
 namespace {
 
-struct cm_signalled {};
 struct send_overdue {};
+struct admission_overdue {};
 
 /// One queue pair as a link. It comes up in this order:
-///   dialed:   resolve the address and the route, make the queues, fill the ring, connect
-///   accepted: read the peer's terms, make the queues, fill the ring, accept
+///   dialed:   resolve the address and the route, be admitted, make the queues, await buffers,
+///   connect accepted: read the peer's terms, be admitted, make the queues, await buffers, accept
 class rdma_link final : public link_base {
 public:
-  using handle =
-      link_actor_with<work_completed, ring_refilled, cm_signalled, send_overdue, worker_ended>;
+  using handle = link_actor_with<work_completed, post_due, cm_signalled, send_overdue,
+                                 admission_overdue, worker_ended>;
   using link_base::on;
 
-  rdma_link(rt::self<handle> self, node_context& node, rdma::device_set& devices, dial_plan plan)
-      : rdma_link(self, node, devices, plan.greeting, plan) {}
+  rdma_link(rt::self<handle> self, node_context& node, open_devices& devices, dial_plan plan)
+      : rdma_link(self, node, devices, plan.greeting, plan.timeout, plan) {}
 
-  rdma_link(rt::self<handle> self, node_context& node, rdma::device_set& devices,
+  rdma_link(rt::self<handle> self, node_context& node, open_devices& devices,
             rdma::cm_event request)
       : link_base(self, node, transport_kind::rdma, std::nullopt), self_(self), devices_(devices),
         unanswered_(true) {
@@ -37,7 +35,18 @@ public:
     // which that hello may overtake.
     connected(id_->local(), id_->remote());
     if (check(take_terms(request)))
-      check(make_queues());
+      check(ask_for_admission());
+  }
+
+  void on(link_adopt& message) {
+    if (is_running())
+      queues_->vouch();
+    link_base::on(message);
+  }
+
+  void on(admission_overdue& /*message*/) {
+    if (ticket_)
+      ticket_->insist();
   }
 
   void on(work_completed& message) {
@@ -50,15 +59,14 @@ public:
     move_on();
   }
 
-  void on(ring_refilled& message) {
-    if (!is_running())
-      return;
-    if (!pipe_) {
-      check(shake_hands(message.posted));
-      return;
-    }
-    pipe_->on_refilled(message.posted);
-    move_on();
+  void on(post_due& /*message*/) {
+    post_is_due_ = false;
+    if (pipe_ != nullptr)
+      move_on();
+    else if (ticket_ && ticket_->is_admitted())
+      check(make_queues());
+    else if (is_running() && !has_offered_)
+      check(shake_hands());
   }
 
   void on(cm_signalled& /*message*/) {
@@ -79,22 +87,26 @@ public:
   void on(worker_ended& message) {
     if (!message.cause)
       node().counters.add(counter::actor_failures);
-    fail(message.cause.value_or(failure{EIO, "its CQ poller or refill worker failed"}));
+    fail(message.cause.value_or(failure{EIO, "its CQ poller failed"}));
   }
 
   void on(handshake_overdue& message) {
-    if (!pipe_)
-      fail({ETIMEDOUT, fmt::format("the peer did not answer over RDMA within {} ms",
-                                   node().settings.connect_timeout.count())});
+    if (ticket_)
+      check(result<>{failure{EBUSY, "too many RDMA links are waiting to say hello"}});
+    else if (pipe_ == nullptr)
+      fail({ETIMEDOUT,
+            fmt::format("the peer did not answer over RDMA within {} ms", timeout_.count())});
     link_base::on(message);
   }
 
 private:
-  /// `greeting` is a copy, because the base takes the plan.
-  rdma_link(rt::self<handle> self, node_context& node, rdma::device_set& devices, hello greeting,
-            dial_plan& plan)
+  /// `greeting` and `timeout` are copies, because the base takes the plan.
+  rdma_link(rt::self<handle> self, node_context& node, open_devices& devices, hello greeting,
+            std::chrono::milliseconds timeout, dial_plan& plan)
       : link_base(self, node, transport_kind::rdma, std::move(plan)), self_(self),
         devices_(devices) {
+    if (timeout.count() != 0)
+      timeout_ = timeout;
     auto id = rdma::cm_id::dial(greeting.from, {greeting.to, native_rdma_port},
                                 node.settings.connect_timeout);
     if (check(id))
@@ -102,24 +114,26 @@ private:
   }
 
   void send(packet content) override {
-    if (!is_running() || !pipe_ || content.size == 0)
+    if (!is_running() || pipe_ == nullptr || content.size == 0)
       return;
     pipe_->sender().enqueue(std::move(content));
     if (pipe_->sender().queued_bytes() > max_queued_bytes)
       fail({ENOBUFS, "the peer has stopped reading"});
-    move_on();
+    else if (!std::exchange(post_is_due_, true))
+      self_.tell(post_due{});
   }
 
   void copy_queued_packets() override {
-    if (pipe_)
-      pipe_->sender().return_borrowed();
+    if (!is_running() || pipe_ == nullptr)
+      return;
+    pipe_->sender().return_borrowed(self_.now());
+    watch_deadline();
   }
 
   void shut_down() override {
-    if (pipe_)
-      pipe_->sender().stop();
-    else if (queue_)
-      std::ignore = queue_->stop(); // Only the ring has buffers posted, and it asks again.
+    ticket_.reset();
+    if (queues_)
+      queues_->halt(self_.now());
     self_.quit();
   }
 
@@ -134,8 +148,7 @@ private:
     return false;
   }
 
-  /// A refill worker that fails stops the queue and frees the ring before we hear of it.
-  bool is_running() const { return !has_failed() && queue_ && !queue_->is_stopped(); }
+  bool is_running() const { return !has_failed() && queues_; }
 
   void take_over(std::shared_ptr<rdma::cm_id> id) {
     id_ = std::move(id);
@@ -147,12 +160,17 @@ private:
     case RDMA_CM_EVENT_ADDR_RESOLVED:
       return id_->resolve_route(node().settings.connect_timeout);
     case RDMA_CM_EVENT_ROUTE_RESOLVED:
-      return make_queues();
+      return ask_for_admission();
     case RDMA_CM_EVENT_ESTABLISHED:
-      return pipe_ ? result<>{} : finish_dialing(event);
+      return pipe_ != nullptr ? result<>{} : finish_dialing(event);
     case RDMA_CM_EVENT_REJECTED:
       // This is also how a close looks if the peer's kernel had not yet seen the link confirmed.
-      return pipe_ ? rdma::cm_event{RDMA_CM_EVENT_DISCONNECTED}.as_failure() : event.as_failure();
+      return pipe_ != nullptr ? rdma::cm_event{RDMA_CM_EVENT_DISCONNECTED}.as_failure()
+                              : event.as_failure();
+    case RDMA_CM_EVENT_DEVICE_REMOVAL:
+    case RDMA_CM_EVENT_ADDR_CHANGE:
+      devices_.review_soon();
+      return event.as_failure();
     default:
       return event.as_failure();
     }
@@ -166,38 +184,51 @@ private:
     return {};
   }
 
-  result<> make_queues() {
-    const auto device = devices_.open(id_->get()->verbs);
+  result<> ask_for_admission() {
+    const auto device = devices_.of(*id_);
     if (!device)
       return device.error();
-    pool_ = device->pool;
-    auto sending = rdma::send_accounts::open(pool_);
-    if (!sending)
-      return sending.error();
-    auto receiving = rdma::buffer_account::open(pool_, rdma::receive_buffers);
-    if (!receiving)
-      return receiving.error();
-    const auto queue = rdma::queue_pair::create(id_, *device);
-    if (!queue)
-      return queue.error();
-    queue_ = *queue;
-    send_accounts_ = std::move(*sending);
-    refiller_ = spawn_refill_worker(
-        self_.home(), node().counters,
-        std::make_unique<rdma::receive_ring>(queue_, std::move(*receiving)), self_.handle());
-    retire_refiller_ = {refiller_, {}};
+    ticket_ = std::make_unique<rdma::doorway::ticket>(
+        (*device)->door(), rdma::doorway::path{id_->local().address, id_->remote().address},
+        unanswered_, [link = self_.handle()] { rt::tell(link, post_due{}); });
+    if (ticket_->is_admitted())
+      return make_queues();
+    admission_timer_.start(timeout_ / 3);
     return {};
   }
 
-  result<> shake_hands(std::uint32_t receives) {
-    ours_ = {static_cast<std::uint16_t>(receives), rdma::buffer_bytes};
+  result<> make_queues() {
+    admission_timer_.cancel();
+    const auto link = self_.handle();
+    auto given = devices_.equip(
+        id_, [link] { rt::tell(link, post_due{}); },
+        [link](failure cause) { rt::tell(link, worker_ended{std::move(cause)}); });
+    if (!given)
+      return given.error();
+    queues_ = given->queues;
+    queues_->keep(std::move(ticket_));
+    windows_ = given->windows;
+    refiller_ = given->refiller;
+    rt::tell(refiller_, link_joined{queues_.get(),
+                                    {self_.handle(), {failure{EIO, "its refill worker failed"}}}});
+    leave_ = {refiller_, {queues_}};
+    return shake_hands();
+  }
+
+  result<> shake_hands() {
+    const auto ours = queues_->make_offer();
+    refill_if_due();
+    if (!ours)
+      return {};
+    has_offered_ = true;
     if (!std::exchange(unanswered_, false))
-      return id_->connect(encode(ours_));
+      return id_->connect(encode(*ours));
     open_pipe();
-    return id_->accept(encode(ours_));
+    return id_->accept(encode(*ours));
   }
 
   result<> finish_dialing(const rdma::cm_event& established) {
+    queues_->expect_traffic();
     if (auto taken = take_terms(established); !taken)
       return taken;
     open_pipe();
@@ -206,8 +237,8 @@ private:
   }
 
   void open_pipe() {
-    pipe_ = std::make_unique<rdma::packet_pipe>(queue_, std::move(send_accounts_), ours_, theirs_);
-    retire_poller_ = {spawn_cq_poller(self_.home(), queue_->completions(), self_.handle()), {}};
+    pipe_ = &queues_->open_pipe(theirs_);
+    retire_poller_ = {spawn_cq_poller(self_.home(), queues_, self_.handle()), {}};
   }
 
   result<> complete(const rdma::completion& done) {
@@ -217,8 +248,7 @@ private:
       pipe_->sender().on_sent(done.id);
       return {};
     }
-    const auto buffer = pool_->bytes(static_cast<rdma::buffer_id>(done.id));
-    const auto assembled = pipe_->on_received(buffer.first(done.received_bytes));
+    const auto assembled = pipe_->on_received(done.received_bytes);
     if (!assembled)
       return assembled.error();
     const auto& whole = *assembled;
@@ -227,61 +257,82 @@ private:
     return {};
   }
 
-  /// Asks for a refill if one is due, and posts whatever can go now.
+  void refill_if_due() {
+    if (queues_->pool().take_refill_request())
+      rt::tell(refiller_, refill_wanted{});
+  }
+
+  /// Posts whatever can go now, and asks for a refill if one is due.
   void move_on() {
     if (!is_running())
       return;
-    if (const auto used = pipe_->take_refill_request(); used != 0)
-      rt::tell(refiller_, refill_wanted{used});
     const auto posted = pipe_->post(self_.now());
+    refill_if_due();
+    auto& counters = node().counters;
+    if (const auto registered = windows_->take_registrations(); registered != 0) {
+      counters.add(counter::rdma_channel_registrations, registered);
+      devices_.keep_sweeping();
+    }
     if (!check(posted))
       return;
-    auto& counters = node().counters;
     counters.add(counter::rdma_doorbells, posted->sends == 0 ? 0 : 1);
     counters.add(counter::rdma_sends, posted->sends);
     counters.add(counter::rdma_sends_inline, posted->inline_sends);
     counters.add(counter::rdma_sends_signalled, posted->signalled_sends);
     counters.add(counter::rdma_credit_updates, posted->grants);
+    counters.add(counter::rdma_bytes_zero_copy, posted->zero_copy_bytes);
+    counters.add(counter::rdma_bytes_copied, posted->copied_bytes);
     if (!send_timer_.is_running())
       watch_deadline();
   }
 
   void watch_deadline() {
-    const auto deadline = pipe_->sender().deadline();
-    if (deadline && *deadline > self_.now())
-      send_timer_.start(*deadline - self_.now());
-    else if (deadline)
+    constexpr auto never = rt::clock::time_point::max();
+    const auto for_packets = pipe_->sender().deadline().value_or(never);
+    const auto for_loans = pipe_->sender().recall_deadline().value_or(never);
+    const auto next = second_look_.review(std::min(for_packets, for_loans), self_.now());
+    if (!next && for_packets <= for_loans)
       fail({ETIMEDOUT, fmt::format("the peer has taken nothing for {} s", //
                                    rdma::send_timeout.count())});
+    else if (!next)
+      fail({ETIMEDOUT, fmt::format("the device has not sent what was withdrawn {} ms ago",
+                                   rdma::recall_timeout.count())});
+    else if (*next != never)
+      send_timer_.start(*next - self_.now());
   }
 
   rt::self<handle> self_;
-  rdma::device_set& devices_;
+  open_devices& devices_;
+  std::chrono::milliseconds timeout_ = node().settings.connect_timeout;
   std::shared_ptr<rdma::cm_id> id_;
   std::optional<rt::watch> cm_watch_;
   /// The peer asked to connect, and has been neither accepted nor rejected.
   bool unanswered_ = false;
-  rdma::terms ours_;
+  bool post_is_due_ = false;
+  bool has_offered_ = false;
   rdma::terms theirs_;
-  std::shared_ptr<rdma::buffer_pool> pool_;
-  std::shared_ptr<rdma::queue_pair> queue_;
-  /// Held here from `make_queues` until there is a pipe.
-  rdma::send_accounts send_accounts_;
-  std::unique_ptr<rdma::packet_pipe> pipe_;
+  /// Here until there are queues to keep it.
+  std::unique_ptr<rdma::doorway::ticket> ticket_;
+  std::shared_ptr<rdma::channel_windows> windows_;
+  std::shared_ptr<rdma::link_queues> queues_;
+  /// In `queues_`, and valid until the link fails.
+  rdma::packet_pipe* pipe_ = nullptr;
   refill_actor refiller_;
-  rt::envelope<retire> retire_refiller_;
+  rt::envelope<link_left> leave_;
   rt::envelope<retire> retire_poller_;
+  rdma::second_look second_look_;
+  rt::timer admission_timer_{self_.home(), self_.reminder<admission_overdue>()};
   rt::timer send_timer_{self_.home(), self_.reminder<send_overdue>()};
 };
 
 } // namespace
 
-void spawn_dialed_rdma_link(rt::loop& home, node_context& node, rdma::device_set& devices,
+void spawn_dialed_rdma_link(rt::loop& home, node_context& node, open_devices& devices,
                             dial_plan plan) {
   rt::spawn<rdma_link>(home, std::ref(node), std::ref(devices), std::move(plan));
 }
 
-void spawn_accepted_rdma_link(rt::loop& home, node_context& node, rdma::device_set& devices,
+void spawn_accepted_rdma_link(rt::loop& home, node_context& node, open_devices& devices,
                               rdma::cm_event request) {
   rt::spawn<rdma_link>(home, std::ref(node), std::ref(devices), std::move(request));
 }

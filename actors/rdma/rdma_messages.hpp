@@ -1,29 +1,47 @@
 #pragma once
 
 #include "actors/messages.hpp"
-#include "transport/rdma/work_queue.hpp"
+#include "transport/rdma/link_queues.hpp"
 
 /// Messages among an RDMA link, its CQ poller and its refill worker, which share one loop.
 namespace rdsd {
+
+struct cm_signalled {};
+
+/// A link sends itself this, so that packets that come together leave in one chain. Its seat
+/// does too, when buffers that it waited for are posted, and its ticket when it is admitted.
+struct post_due {};
 
 /// CQ poller -> link, in the order of the queue.
 struct work_completed {
   std::vector<rdma::completion> batch;
 };
 
-/// Link -> refill worker: the ring is low, and its `used` oldest buffers have been read.
-struct refill_wanted {
-  std::uint32_t used = 0;
-};
-
-/// Refill worker -> link: once when it starts, and once for each `refill_wanted`.
-struct ring_refilled {
-  std::uint32_t posted = 0;
-};
-
-/// CQ poller or refill worker -> link. Without a cause, the actor itself failed.
+/// CQ poller, refill worker or device -> link. Without a cause, the CQ poller itself failed.
 struct worker_ended {
   std::optional<failure> cause;
+};
+
+/// Link -> refill worker. The link hears if the worker ends before it has left.
+struct link_joined {
+  const rdma::link_queues* queues = nullptr;
+  rt::envelope<worker_ended> ended;
+};
+
+/// Link -> refill worker, however the link ends: take these from the device.
+struct link_left {
+  std::shared_ptr<rdma::link_queues> queues;
+};
+
+/// Link -> refill worker: the pool has asked for it.
+struct refill_wanted {};
+
+/// Any loop -> refill worker: the device says that the queue is low.
+struct limit_reached {};
+
+/// To a refill worker: end, and end the links.
+struct device_lost {
+  failure cause;
 };
 
 } // namespace rdsd

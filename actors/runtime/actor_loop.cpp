@@ -1,6 +1,8 @@
 #include "actors/runtime/actor_loop.hpp"
 
 #include <caf/actor.hpp>
+#include <caf/logger.hpp>
+#include <caf/scheduled_actor.hpp>
 #include <caf/send.hpp>
 
 #include <algorithm>
@@ -8,44 +10,40 @@
 namespace rdsd::rt {
 namespace {
 
-// Bounds on one turn, so that a storm of messages cannot starve I/O.
-constexpr std::size_t jobs_per_turn = 256;
-constexpr std::size_t messages_per_job = 64;
+/// So that a storm of messages cannot starve I/O.
+constexpr std::size_t messages_per_turn = 1024;
 
 } // namespace
 
 void actor_loop::exec_later(caf::resumable* job) {
-  if (is_current())
-    ready_.push_back(job);
-  else
-    post({.job = job});
+  // Spawning leaves the calling thread a reference to CAF's logger. The system could not end while
+  // a thread of an embedding program still had one.
+  CAF_SET_LOGGER_SYS(nullptr);
+  deliver({static_cast<caf::scheduled_actor*>(job)->ctrl(), false}, nullptr);
 }
 
-void actor_loop::post(caf::strong_actor_ptr to, caf::mailbox_element_ptr mail) {
-  post({.to = std::move(to), .mail = std::move(mail)});
-}
-
-void actor_loop::post(parcel item) {
-  std::unique_lock lock{inbox_mutex_};
-  inbox_.push_back(std::move(item));
-  const bool first = inbox_.size() == 1;
-  lock.unlock();
-  if (first)
-    wake();
-}
-
-void actor_loop::woken() {
-  std::vector<parcel> taken;
-  {
-    const std::lock_guard lock{inbox_mutex_};
-    taken.swap(inbox_);
+void actor_loop::deliver(caf::strong_actor_ptr to, caf::mailbox_element_ptr mail) {
+  if (is_current()) {
+    ready_.push_back({std::move(to), std::move(mail)});
+    return;
   }
-  for (auto& [job, to, mail] : taken) {
-    if (job != nullptr)
-      ready_.push_back(job);
-    else
-      to->enqueue(std::move(mail), this);
-  }
+  inbox_.add({{std::move(to), std::move(mail)}});
+  wake();
+}
+
+void actor_loop::post(std::function<void()> task) {
+  inbox_.add({.task = std::move(task)});
+  wake();
+}
+
+void actor_loop::take_inbox() {
+  inbox_.take_all([this](posted& each) {
+    messages_from_outside.add(1);
+    if (!each.task)
+      ready_.push_back(std::move(each.content));
+    else if (!is_halted())
+      each.task();
+  });
 }
 
 void actor_loop::admit(caf::strong_actor_ptr actor, std::string_view kind) {
@@ -53,21 +51,28 @@ void actor_loop::admit(caf::strong_actor_ptr actor, std::string_view kind) {
   residents_.emplace(id, resident{std::move(actor), kind});
 }
 
-void actor_loop::run_one(std::size_t index, std::size_t messages) {
-  std::swap(ready_.front(), ready_[index]);
-  caf::resumable* job = ready_.front();
+void actor_loop::run_first() {
+  const auto [to, mail] = std::move(ready_.front());
   ready_.pop_front();
-  if (job->resume(this, messages) == caf::resumable::resume_later)
-    ready_.push_back(job);
-  else
-    intrusive_ptr_release(job);
+  auto& actor = *static_cast<caf::scheduled_actor*>(to->get());
+  if (mail)
+    actor.activate(this, *mail); // It does nothing if the actor has ended.
+  else if (actor.resume(this, messages_per_turn) == caf::resumable::resume_later)
+    ready_.push_back({to});
+}
+
+void actor_loop::run_one(std::size_t index) {
+  const auto oldest = std::ranges::find(ready_, ready_.at(index).to, &parcel::to);
+  std::rotate(ready_.begin(), oldest, std::next(oldest));
+  run_first();
 }
 
 bool actor_loop::run_actors() {
-  const bool any = !ready_.empty();
-  for (std::size_t i = 0; i < jobs_per_turn && !ready_.empty(); ++i)
-    run_one(0, messages_per_job);
-  return any;
+  std::size_t handled = 0;
+  for (; handled < messages_per_turn && !ready_.empty(); ++handled)
+    run_first();
+  messages.add(handled);
+  return handled != 0;
 }
 
 std::size_t actor_loop::count(std::string_view kind) const {
@@ -84,12 +89,12 @@ void actor_loop::kill(std::string_view kind, std::size_t index) {
 bool actor_loop::wind_down() {
   enter();
   set_halted(true);
-  woken();
+  take_inbox();
   for (const auto& [id, each] : residents_)
     caf::anon_send_exit(each.actor, caf::exit_reason::kill);
   const bool busy = !ready_.empty();
   for (auto left = ready_.size(); left > 0; --left)
-    run_one(0, SIZE_MAX);
+    run_first();
   set_halted(false);
   leave();
   return busy;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/runtime/inbox.hpp"
 #include "actors/runtime/loop.hpp"
 
 #include <caf/actor_control_block.hpp>
@@ -9,46 +10,47 @@
 
 #include <deque>
 #include <map>
-#include <mutex>
 #include <string_view>
-#include <vector>
 
 namespace rdsd::rt {
 
-/// A loop as CAF sees it: the execution unit of the actors that are pinned to it.
+/// A loop as CAF sees it: the execution unit of the actors that are pinned to it. Their mail waits
+/// in one plain queue, since a mailbox that any thread may write to would cost most of a hop.
 class actor_loop final : public loop, public caf::execution_unit {
 public:
   explicit actor_loop(caf::actor_system& system) : execution_unit(&system) {}
 
-  /// Whether the calling thread is this loop's.
-  bool is_current() const { return current == this; }
-  void enter() override { current = this; }
-  static void leave() { current = nullptr; }
-
-  /// CAF calls this, handing over one reference, when an actor is new or an idle one gets mail.
+  /// CAF calls this, handing over one reference, when an actor is new or its own mailbox has mail.
   void exec_later(caf::resumable* job) override;
-  /// Mail from another thread. The inbox is the only thing that loops share.
-  void post(caf::strong_actor_ptr to, caf::mailbox_element_ptr mail);
+  /// Any thread may call it.
+  void deliver(caf::strong_actor_ptr to, caf::mailbox_element_ptr mail);
+  void post(std::function<void()> task) override;
+  void take_inbox() override;
 
   /// The loop keeps an actor alive from its start until it quits.
   void admit(caf::strong_actor_ptr actor, std::string_view kind);
   void dismiss(caf::actor_id id) { residents_.erase(id); }
 
   std::size_t ready_count() const { return ready_.size(); }
-  /// Lets the `index`th ready actor handle up to `messages` messages.
-  void run_one(std::size_t index, std::size_t messages);
-
+  /// Lets the actor that the `index`th waiting message is for handle its oldest.
+  void run_one(std::size_t index);
   std::size_t count(std::string_view kind) const;
   /// Ends the `index`th actor of a kind as a failure would.
   void kill(std::string_view kind, std::size_t index);
   /// One round of ending every actor, once no thread runs the loop. False if nothing was left.
   bool wind_down();
 
+  bool has_inbox() const override { return !inbox_.is_empty(); }
+
 private:
+  /// Without mail, the actor is to be resumed.
   struct parcel {
-    caf::resumable* job = nullptr;
     caf::strong_actor_ptr to;
     caf::mailbox_element_ptr mail;
+  };
+  struct posted {
+    parcel content;
+    std::function<void()> task;
   };
   struct resident {
     caf::strong_actor_ptr actor;
@@ -57,15 +59,12 @@ private:
 
   bool run_actors() override;
   bool has_ready_actors() const override { return !ready_.empty(); }
-  void woken() override;
-  void post(parcel item);
+  void run_first();
 
-  static inline thread_local actor_loop* current = nullptr;
-
-  std::deque<caf::resumable*> ready_;
+  std::deque<parcel> ready_;
   std::map<caf::actor_id, resident> residents_;
-  std::mutex inbox_mutex_;
-  std::vector<parcel> inbox_;
+  /// The only thing of a loop that other threads write to.
+  inbox<posted> inbox_;
 };
 
 } // namespace rdsd::rt

@@ -11,13 +11,14 @@ namespace {
 
 constexpr unsigned lines_per_second = 200;
 
+/// Never destroyed, since an embedded node may run while its program exits.
 spdlog::logger& logger() {
-  static spdlog::logger instance = [] {
-    spdlog::logger made{"rdsd", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
-    made.set_pattern("%Y-%m-%d %H:%M:%S.%e %l: %v");
+  static auto* const instance = [] {
+    auto* made = new spdlog::logger{"rdsd", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
+    made->set_pattern("%Y-%m-%d %H:%M:%S.%e %l: %v");
     return made;
   }();
-  return instance;
+  return *instance;
 }
 
 spdlog::level::level_enum translated(level severity) {

@@ -2,6 +2,7 @@
 
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/timerfd.h>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +10,11 @@
 
 namespace rdsd::rt {
 namespace {
+
+/// After so many waits that polling could not have shortened, the loop sleeps at once.
+constexpr unsigned most_long_waits = 3;
+/// Even a busy loop stops looking at a quiet channel, so that a turn stays short.
+constexpr std::chrono::milliseconds longest_look{100};
 
 int checked(int returned, const char* action) {
   if (returned < 0)
@@ -21,33 +27,93 @@ int checked(int returned, const char* action) {
 loop::loop()
     : epoll_(checked(epoll_create1(EPOLL_CLOEXEC), "cannot create an event loop")),
       wake_(checked(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), "cannot create an event loop")),
+      alarm_(checked(timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC),
+                     "cannot create an event loop")),
       now_(clock::now()) {
-  epoll_event event{EPOLLIN, {.ptr = nullptr}};
-  checked(epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, wake_.get(), &event), "cannot watch a descriptor");
+  for (auto* own : {&wake_, &alarm_}) {
+    epoll_event event{EPOLLIN, {.ptr = own}};
+    checked(epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, own->get(), &event),
+            "cannot watch a descriptor");
+  }
 }
 
 void loop::run() {
   enter();
-  auto last_work = now_;
-  while (!stopping_.load(std::memory_order_acquire)) {
-    const bool polling = has_ready_actors() || is_polling() || keeps_polling(last_work);
-    dispatch(polling ? 0 : sleep_ms());
-    fire_timers();
-    poll_hooks();
-    if (run_actors())
-      last_work = now_;
-    else if (polling && gauge_.pays(now_))
-      gauge_.yield();
+  is_asleep_ = false;
+  last_work_ = now_;
+  while (!is_stopped()) {
+    if (has_ready_actors() || is_polling() || poll_window_ == busy || keeps_polling(last_work_))
+      dispatch(false);
+    else
+      sleep();
+    if (work()) {
+      last_work_ = now_;
+    } else if (poll_window_ == busy || keeps_polling(last_work_)) {
+      now_ = gauge_.yield();
+      // Whoever ran meanwhile has likely written to a channel, and that can be seen at once.
+      if (work())
+        last_work_ = now_;
+    }
   }
+}
+
+void loop::sleep() {
+  is_asleep_ = true;
+  set_alarm();
+  dispatch(!has_inbox());
+  is_asleep_ = false;
+  // The wake-up is part of the wait, and polling would have saved it.
+  const bool was_short = now_ - last_work_ < 4 * poll_window_;
+  long_waits_ = was_short ? 0 : std::min(long_waits_ + 1, most_long_waits);
+}
+
+bool loop::keeps_polling(clock::time_point last_work) const {
+  if (poll_window_ == busy)
+    return now_ - last_work < longest_look;
+  return now_ - last_work < poll_window_ && long_waits_ < most_long_waits && gauge_.pays(now_);
+}
+
+bool loop::work() {
+  take_inbox();
+  fire_timers();
+  poll_hooks();
+  return run_actors();
+}
+
+bool loop::turn(clock::duration longest) {
+  is_asleep_ = true;
+  const bool may_sleep = longest > clock::duration{} && !has_ready_actors() && !has_inbox();
+  if (may_sleep)
+    set_alarm(clock::now() + longest);
+  dispatch(may_sleep);
+  return finish_work();
+}
+
+bool loop::catch_up() {
+  now_ = clock::now();
+  return finish_work();
+}
+
+bool loop::finish_work() {
+  is_asleep_ = true;
+  bool any = false;
+  for (int rounds = 0; rounds < 16; ++rounds) {
+    any = work() || any;
+    if (!has_ready_actors() && !is_polling())
+      return any;
+  }
+  eventfd_write(wake_.get(), 1); // The rest can wait until the descriptors have had their turn.
+  return any;
 }
 
 void loop::stop() {
   stopping_.store(true, std::memory_order_release);
-  wake();
+  eventfd_write(wake_.get(), 1);
 }
 
 void loop::wake() {
-  eventfd_write(wake_.get(), 1);
+  if (is_asleep_ && is_asleep_.exchange(false))
+    eventfd_write(wake_.get(), 1);
 }
 
 void loop::advance_to(clock::time_point when) {
@@ -60,26 +126,34 @@ std::optional<clock::time_point> loop::next_deadline() const {
   return timers_.empty() ? std::nullopt : std::optional{timers_.begin()->first};
 }
 
-int loop::sleep_ms() const {
-  if (timers_.empty())
-    return -1;
-  const auto left = std::chrono::ceil<std::chrono::milliseconds>(timers_.begin()->first - now_);
-  return static_cast<int>(std::clamp<std::int64_t>(left.count(), 0, 3'600'000));
+/// A timeout in `epoll_wait` would set and cancel a kernel timer with every sleep, which takes
+/// microseconds. This moves one only forwards, and lets it go off in vain.
+void loop::set_alarm(clock::time_point at_the_latest) {
+  const auto due = std::min(at_the_latest, next_deadline().value_or(at_the_latest));
+  if (due >= alarm_at_)
+    return;
+  alarm_at_ = due;
+  const auto since_boot = due.time_since_epoch();
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(since_boot);
+  const itimerspec once{.it_value = {seconds.count(), (since_boot - seconds).count()}};
+  timerfd_settime(alarm_.get(), TFD_TIMER_ABSTIME, &once, nullptr);
 }
 
-void loop::dispatch(int timeout_ms) {
+void loop::dispatch(bool may_sleep) {
   std::array<epoll_event, 64> events;
-  const int count = epoll_wait(epoll_.get(), events.data(), events.size(), timeout_ms);
+  const int count = epoll_wait(epoll_.get(), events.data(), events.size(), may_sleep ? -1 : 0);
+  was_interrupted_ = count < 0;
   now_ = clock::now();
   for (int i = 0; i < count; ++i) {
     const auto& event = events[static_cast<std::size_t>(i)];
-    if (auto* target = static_cast<watch*>(event.data.ptr)) {
-      target->on_ready_(event.events);
-    } else {
-      eventfd_t ignored = 0;
-      eventfd_read(wake_.get(), &ignored);
-      woken();
+    if (event.data.ptr != &wake_ && event.data.ptr != &alarm_) {
+      static_cast<watch*>(event.data.ptr)->on_ready_(event.events);
+      continue;
     }
+    eventfd_t ignored = 0; // A timer gives the same eight bytes.
+    eventfd_read(static_cast<unique_fd*>(event.data.ptr)->get(), &ignored);
+    if (event.data.ptr == &alarm_)
+      alarm_at_ = clock::time_point::max();
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/runtime/tally.hpp"
 #include "api/base/poll_gauge.hpp"
 #include "api/base/unique_fd.hpp"
 
@@ -18,7 +19,7 @@ using clock = std::chrono::steady_clock;
 class poll_hook;
 
 /// One thread's event loop: descriptors, timers and polled memory, and the actors that they wake.
-/// Only `stop` may be called from another thread.
+/// Only `stop` and `post` may be called from another thread.
 ///
 /// Callbacks run before the actors of a turn. They should only send a message, and must not destroy
 /// a watch or a hook.
@@ -29,12 +30,31 @@ public:
   /// The time at the start of this turn.
   clock::time_point now() const { return now_; }
 
-  /// How long to keep polling, yielding the CPU in between, after the last work.
+  /// How long to keep polling after the last work, while that pays. `busy` never sleeps.
   void set_poll_window(clock::duration window) { poll_window_ = window; }
+  static constexpr clock::duration busy = clock::duration::max();
+
+  /// Makes the calling thread the one that this loop's actors run on, or no loop's.
+  void enter() { current = this; }
+  static void leave() { current = nullptr; }
+  bool is_current() const { return current == this; }
 
   /// Runs on the calling thread until `stop`.
   void run();
   void stop();
+  bool is_stopped() const { return stopping_.load(std::memory_order_acquire); }
+  /// Has the loop's thread call `task`, before it handles any mail that is sent afterwards.
+  virtual void post(std::function<void()> task) = 0;
+
+  /// For a thread that has entered the loop and does not `run` it. `turn` waits up to `longest` for
+  /// something to do; `catch_up` does only what is known without asking the kernel. After either
+  /// and `set_alarm`, the loop has nothing to do before `descriptor` polls readable.
+  bool turn(clock::duration longest);
+  bool catch_up();
+  void set_alarm(clock::time_point at_the_latest = clock::time_point::max());
+  /// Whether a signal ended the wait of the last turn.
+  bool was_interrupted() const { return was_interrupted_; }
+  int descriptor() const { return epoll_.get(); }
 
   /// While a loop is halted its actors' mail is dropped, so they end as they would in a crash.
   void set_halted(bool halted) { halted_ = halted; }
@@ -45,17 +65,20 @@ public:
   void advance_to(clock::time_point when);
   std::optional<clock::time_point> next_deadline() const;
   bool is_polling() const { return !hooks_.empty(); }
+  virtual bool has_inbox() const = 0;
+  virtual void take_inbox() = 0;
+
+  /// How many its actors have handled, and how many came through the inbox.
+  tally messages;
+  tally messages_from_outside;
 
 protected:
   loop();
 
-  /// Makes the calling thread the one that this loop's actors run on.
-  virtual void enter() = 0;
   /// Runs a bounded number of actors. Returns whether there were any.
   virtual bool run_actors() = 0;
   virtual bool has_ready_actors() const = 0;
-  /// Called on the loop's thread after `wake`.
-  virtual void woken() = 0;
+  /// Call it after adding to the inbox.
   void wake();
 
 private:
@@ -64,23 +87,33 @@ private:
   friend class poll_hook;
   using timer_queue = std::multimap<clock::time_point, class timer*>;
 
-  bool keeps_polling(clock::time_point last_work) const {
-    return now_ - last_work < poll_window_ && gauge_.pays(now_);
-  }
-  int sleep_ms() const;
-  void dispatch(int timeout_ms);
+  bool keeps_polling(clock::time_point last_work) const;
+  bool work();
+  bool finish_work();
+  void sleep();
+  void dispatch(bool may_sleep);
   void fire_timers();
   void poll_hooks();
 
+  static inline thread_local loop* current = nullptr;
+
   unique_fd epoll_;
   unique_fd wake_;
+  unique_fd alarm_;
+  clock::time_point alarm_at_ = clock::time_point::max();
   clock::time_point now_;
   clock::duration poll_window_{};
   poll_gauge gauge_;
   timer_queue timers_;
   std::vector<poll_hook*> hooks_;
-  std::atomic<bool> stopping_{false};
+  clock::time_point last_work_;
+  /// How many waits in a row were too long for polling to have caught their end.
+  unsigned long_waits_ = 0;
   bool halted_ = false;
+  bool was_interrupted_ = false;
+  alignas(64) std::atomic<bool> stopping_{false};
+  /// Set while nobody is sure to look at the inbox without being woken.
+  std::atomic<bool> is_asleep_{true};
 };
 
 /// Calls back on every turn in which a descriptor is ready. Destroy it before closing that.
@@ -103,7 +136,7 @@ private:
   std::function<void(std::uint32_t)> on_ready_;
 };
 
-/// Calls back once, some time after `start`. A sleeping loop may be up to 1 ms late.
+/// Calls back once, some time after `start`.
 class timer {
 public:
   timer(loop& home, std::function<void()> on_expiry)

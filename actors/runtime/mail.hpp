@@ -1,32 +1,52 @@
 #pragma once
 
-#include <caf/allowed_unsafe_message_type.hpp>
 #include <caf/mailbox_element.hpp>
 #include <caf/replies_to.hpp>
 #include <caf/typed_actor.hpp>
 
-#include <cstdlib>
 #include <memory>
 #include <type_traits>
 #include <utility>
 
 namespace rdsd::rt {
 
-/// CAF 0.17 demands that messages can be copied. Ours move, so a copy is a bug and stops us.
-template <class Message>
-struct mail {
-  Message content;
+namespace detail {
 
-  explicit mail(Message&& from) : content(std::move(from)) {}
-  mail(mail&&) noexcept = default;
-  mail(const mail& /*unused*/) : content(never()) {}
+/// A mailbox element that holds one message. That never leaves the process and is never copied, so
+/// it needs none of the code that CAF would generate for each type.
+class any_mail : public caf::mailbox_element, public caf::type_erased_tuple {
+public:
+  explicit any_mail(const std::type_info& type) : type_(type) {}
+
+  caf::type_erased_tuple& content() final { return *this; }
+  const caf::type_erased_tuple& content() const final { return *this; }
+  caf::message move_content_to_message() final;
+  caf::message copy_content_to_message() const final;
+
+  std::size_t size() const noexcept final { return 1; }
+  std::uint32_t type_token() const noexcept final;
+  caf::rtti_pair type(std::size_t /*position*/) const noexcept final { return {0, &type_}; }
+  void* get_mutable(std::size_t /*position*/) final { return this; }
+  const void* get(std::size_t /*position*/) const noexcept final { return this; }
+  std::string stringify(std::size_t position) const final;
+  caf::type_erased_value_ptr copy(std::size_t position) const final;
+  caf::error load(std::size_t position, caf::deserializer& source) final;
+  caf::error save(std::size_t position, caf::serializer& sink) const final;
 
 private:
-  [[noreturn]] static Message never() { std::abort(); }
+  const std::type_info& type_;
 };
 
-/// A typed handle to an actor that takes these messages. CAF tries them in order, so the frequent
-/// ones come first. A handle converts to any other with fewer messages.
+} // namespace detail
+
+template <class Message>
+struct mail final : detail::any_mail {
+  explicit mail(Message&& from) : any_mail(typeid(mail)), message(std::move(from)) {}
+
+  Message message;
+};
+
+/// A typed handle to an actor that takes these messages. It converts to any with fewer.
 template <class... Messages>
 using actor_of = caf::typed_actor<caf::reacts_to<mail<Messages>>...>;
 
@@ -36,9 +56,7 @@ void tell(const caf::typed_actor<Signatures...>& to, Message message) {
   static_assert((std::is_same_v<Signatures, caf::reacts_to<mail<Message>>> || ...),
                 "this actor does not take this message");
   if (to)
-    to->enqueue(caf::make_mailbox_element(nullptr, caf::make_message_id(), {},
-                                          mail<Message>{std::move(message)}),
-                nullptr);
+    to->enqueue(caf::mailbox_element_ptr{new mail<Message>{std::move(message)}}, nullptr);
 }
 
 /// A message that is sent when its holder lets go of it, however that comes about: the holder may
@@ -85,6 +103,3 @@ std::shared_ptr<void> sealed(std::type_identity_t<actor_of<Message>> to, Message
 }
 
 } // namespace rdsd::rt
-
-template <class Message>
-struct caf::allowed_unsafe_message_type<rdsd::rt::mail<Message>> : std::true_type {};

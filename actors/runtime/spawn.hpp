@@ -37,10 +37,7 @@ public:
 
   /// This is the pinning: CAF would otherwise run the receiver wherever its sender runs.
   void enqueue(caf::mailbox_element_ptr element, caf::execution_unit* /*sender*/) override {
-    if (home_.is_current())
-      base::enqueue(std::move(element), &home_);
-    else
-      home_.post(this->ctrl(), std::move(element));
+    home_.deliver(this->ctrl(), std::move(element));
   }
 
   typename base::behavior_type make_behavior() override {
@@ -52,10 +49,9 @@ public:
     if (!home_.is_halted())
       std::apply([&](Args&... each) { state_.emplace(me, std::move(each)...); }, *arguments_);
     arguments_.reset();
-    return {[this](mail<Messages>& got) {
-      if (!home_.is_halted())
-        state_->on(got.content);
-    }...};
+    using behavior = typename base::behavior_type;
+    return {typename behavior::unsafe_init{},
+            caf::behavior{caf::behavior::impl_ptr{new handlers{*this}, false}}};
   }
 
   void on_exit() override {
@@ -65,6 +61,29 @@ public:
   }
 
 private:
+  /// Finds the handler by the address of the mail's type. CAF's own search compares their names.
+  class handlers final : public caf::detail::behavior_impl {
+  public:
+    explicit handlers(pinned& owner) : owner_(owner) {}
+
+    caf::match_case::result invoke(caf::detail::invoke_result_visitor& /*answer*/,
+                                   caf::type_erased_tuple& got) override {
+      const auto* type = got.type(0).second;
+      const bool taken = ((type == &typeid(mail<Messages>) && take<Messages>(got)) || ...);
+      return taken ? caf::match_case::match : caf::match_case::no_match;
+    }
+
+  private:
+    template <class Message>
+    bool take(caf::type_erased_tuple& got) {
+      if (!owner_.home_.is_halted())
+        owner_.state_->on(static_cast<mail<Message>&>(got).message);
+      return true;
+    }
+
+    pinned& owner_;
+  };
+
   actor_loop& home_;
   std::optional<std::tuple<Args...>> arguments_;
   std::optional<State> state_;

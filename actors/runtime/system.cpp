@@ -49,12 +49,14 @@ public:
   /// Nothing fires this clock. Our actors use `timer`, which can be cancelled.
   caf::actor_clock& clock() noexcept override { return clock_; }
 
-  void end_actors() {
+  void end_actors() { end_actors(0, loops.size()); }
+
+  void end_actors(std::size_t first, std::size_t count) {
     // An ending actor may send mail to a loop that was already quiet, so two rounds must be.
     for (int quiet_rounds = 0; quiet_rounds < 2;) {
       bool busy = false;
-      for (auto& each : loops)
-        busy = each.wind_down() || busy;
+      for (auto index = first; index < first + count; ++index)
+        busy = loops[index].wind_down() || busy;
       quiet_rounds = busy ? 0 : quiet_rounds + 1;
     }
   }
@@ -91,21 +93,27 @@ system::system(std::size_t loop_count) : parts_(std::make_unique<parts>(loop_cou
 
 system::~system() {
   end_actors();
-  actor_loop::leave();
+  loop::leave();
 }
 
 loop& system::at(std::size_t index) {
   return parts_->scheduler().loops.at(index);
 }
 
-void system::run() {
+void system::run(const std::function<void(std::size_t)>& prepare) {
   auto& loops = parts_->scheduler().loops;
+  loops.front().enter();
+  loops.front().take_inbox();
+  for (auto left = loops.front().ready_count(); left > 0; --left)
+    loops.front().run_one(0);
   std::vector<std::jthread> threads;
   for (std::size_t i = 1; i < loops.size(); ++i)
-    threads.emplace_back([&each = loops[i]](const std::stop_token& token) {
+    threads.emplace_back([&each = loops[i], &prepare, i](const std::stop_token& token) {
       const std::stop_callback on_stop{token, [&each] { each.stop(); }};
+      prepare(i);
       each.run();
     });
+  prepare(0);
   loops.front().run();
 }
 
@@ -119,9 +127,8 @@ void system::enter(std::size_t index) {
   parts_->entered().enter();
 }
 
-void system::kill_all() {
-  while (parts_->entered().wind_down()) {
-  }
+void system::kill_all(std::size_t count) {
+  parts_->scheduler().end_actors(parts_->entered_index, count);
   parts_->entered().enter();
 }
 
@@ -130,7 +137,7 @@ std::size_t system::ready_count() const {
 }
 
 void system::step(std::size_t index) {
-  parts_->entered().run_one(index, 1);
+  parts_->entered().run_one(index);
 }
 
 std::size_t system::count(std::string_view kind) const {

@@ -7,26 +7,96 @@ namespace {
 
 /// Chunks grow with a flow's backlog up to this, unless one datagram needs more.
 constexpr std::uint32_t usual_chunk_bytes = 64U << 10;
+constexpr std::uint32_t chunk_header_bytes = word_bytes;
 
-} // namespace
-
-std::uint32_t chunk_store::extend(flow_slot& flow, std::uint32_t size) {
-  reap_all();
-  const auto needed =
-      whole_pages(static_cast<std::uint32_t>(sizeof(chunk_header)) + size + word_bytes);
+/// For a chunk whose first record ends `end` bytes into it.
+std::uint32_t chunk_bytes(const flow_slot& flow, std::uint32_t end) {
+  const auto needed = whole_pages(end + word_bytes);
   const auto wanted =
       static_cast<std::uint32_t>(std::min<std::uint64_t>(flow.backlog(), usual_chunk_bytes));
   // Room beside a large datagram would mostly be left unused.
-  auto pages = side_.pages.allocate(
-      needed > usual_chunk_bytes / 4 ? needed : std::max(needed, whole_pages(wanted)));
-  if (!pages)
-    pages = side_.pages.allocate(needed);
+  return needed > usual_chunk_bytes / 4 ? needed : std::max(needed, whole_pages(wanted));
+}
+
+/// Where a claim's payload goes if its room begins at `start`. The header, a cookie and a deadline
+/// fit before it.
+std::uint32_t claimed_payload(std::uint32_t start, std::uint32_t size) {
+  const auto earliest = start + 3 * word_bytes;
+  return size >= page_bytes ? whole_pages(earliest) : earliest;
+}
+
+/// Pinned room is never part of a later chunk, so its place is enough to tell.
+bool is_in_newest_chunk(const flow_slot& flow, const claimed_space& space) {
+  return flow.oldest_chunk != 0 && flow.newest_chunk.contains(space.room.offset);
+}
+
+std::uint32_t first_free(const flow_slot& flow) {
+  return flow.free_from != 0 ? flow.free_from : flow.tail.place.load(relaxed).offset + word_bytes;
+}
+
+} // namespace
+
+std::uint32_t chunk_store::reserve_elsewhere(flow_slot& flow, std::uint32_t size) {
+  if (flow.free_from != 0 && fits(flow, flow.free_from + size)) {
+    area_.set_header(flow.tail.place.load(relaxed).offset, {flow.free_from, record_kind::jump});
+    return std::exchange(flow.free_from, 0);
+  }
+  const auto pages = find_chunk(flow, chunk_header_bytes + size);
   if (!pages)
     return 0;
+  add_chunk(flow, *pages, pages->offset + chunk_header_bytes);
+  return pages->offset + chunk_header_bytes;
+}
 
-  chunk(pages->offset) = {pages->size, 0};
+std::optional<claimed_space> chunk_store::find_space(flow_slot& flow, std::uint32_t size) {
+  const auto start = first_free(flow);
+  auto payload = claimed_payload(start, size);
+  if (const auto end = payload + whole_words(size); fits(flow, end))
+    return claimed_space{{start, end + word_bytes - start}, payload, false};
+  payload = claimed_payload(chunk_header_bytes, size);
+  const auto pages = find_chunk(flow, payload + whole_words(size));
+  if (!pages)
+    return std::nullopt;
+  return claimed_space{*pages, pages->offset + payload, true};
+}
+
+void chunk_store::set_aside(flow_slot& flow, const claimed_space& space) {
+  if (!space.is_new_chunk)
+    flow.free_from = space.room.end();
+}
+
+void chunk_store::give_back(flow_slot& flow, const claimed_space& space) {
+  if (is_in_newest_chunk(flow, space) && flow.free_from == space.room.end())
+    flow.free_from = space.room.offset;
+}
+
+bool chunk_store::join(flow_slot& flow, const claimed_space& space, extent record) {
+  if (space.is_new_chunk) {
+    // A short commit keeps no more than a send of its size would.
+    const auto size = chunk_bytes(flow, record.end() - space.room.offset);
+    add_chunk(flow, {space.room.offset, std::min(size, space.room.size)}, record.offset);
+    return true;
+  }
+  if (!is_in_newest_chunk(flow, space))
+    return false;
+  const auto free = first_free(flow);
+  flow.free_from = free == space.room.end() ? 0 : free;
+  area_.set_header(flow.tail.place.load(relaxed).offset, {record.offset, record_kind::jump});
+  return true;
+}
+
+std::optional<extent> chunk_store::find_chunk(const flow_slot& flow, std::uint32_t end) {
+  reap_all();
+  const auto pinned = side_.pins.in_use();
+  const auto pages = side_.pages.find_room(chunk_bytes(flow, end), pinned);
+  return pages ? pages : side_.pages.find_room(whole_pages(end + word_bytes), pinned);
+}
+
+void chunk_store::add_chunk(flow_slot& flow, extent pages, std::uint32_t first_record) {
+  side_.pages.occupy(pages);
+  chunk(pages.offset) = {pages.size, 0};
   const cursor tail = flow.tail.place.load(relaxed);
-  const cursor first{tail.index, pages->offset + word_bytes};
+  const cursor first{tail.index, first_record};
   // A cancel that is done must not seem due again, to a new daemon, when the index wraps.
   if (const cursor cancel = flow.cancel;
       cancel.offset != 0 && !is_before(flow.resolved.load().index, cancel.index))
@@ -35,16 +105,16 @@ std::uint32_t chunk_store::extend(flow_slot& flow, std::uint32_t size) {
     flow.restart = first;
     commit(flow, {first, flow.harvests[flow.current_harvest].untold,
                   flow.harvests[flow.current_harvest].cookie});
-    flow.oldest_chunk = pages->offset;
+    flow.oldest_chunk = pages.offset;
   } else {
     // A restart that the node is done with must not match again when the index wraps.
     if (flow.restart.load().index != flow.resolved.load().index)
       flow.restart = cursor{};
     area_.set_header(tail.offset, {first.offset, record_kind::jump});
-    chunk(flow.newest_chunk.offset).next = pages->offset;
+    chunk(flow.newest_chunk.offset).next = pages.offset;
   }
-  flow.newest_chunk = *pages;
-  return first.offset;
+  flow.newest_chunk = pages;
+  flow.free_from = 0;
 }
 
 harvest chunk_store::reap(flow_slot& flow) {
@@ -113,6 +183,7 @@ void chunk_store::repair() {
       if (flow.newest_chunk.contains(tail.offset))
         chunk(offset).next = 0;
     }
+    flow.free_from = flow.newest_chunk.end(); // Claims may lie anywhere in it.
     side_.to_harvest.add(slot);
   }
 }

@@ -13,11 +13,13 @@ bool is_spent(const flow_slot& flow) {
 
 } // namespace
 
-std::optional<std::uint32_t> flow_table::search(const shared_endpoint::words& key) {
+std::uint32_t flow_table::search(std::uint64_t high, std::uint64_t low,
+                                 std::uint64_t scope_and_port) {
+  const shared_endpoint::words key{high, low, scope_and_port};
   for (std::uint32_t next = bucket(key); next != 0; next = side_.slots[next - 1].next_in_bucket)
-    if (side_.slots[next - 1].destination.packed() == key)
+    if (side_.slots[next - 1].destination.is(key))
       return side_.latest_slot = next - 1;
-  return std::nullopt;
+  return no_slot;
 }
 
 std::optional<std::uint32_t> flow_table::add(const endpoint& destination) {

@@ -11,12 +11,19 @@ class flow_table {
 public:
   explicit flow_table(send_side& side) : side_(side) {}
 
+  static constexpr std::uint32_t no_slot = max_flows;
+
+  /// For the path of every datagram, where an optional result would go through memory.
+  std::uint32_t slot_of(const shared_endpoint::words& key) {
+    const auto latest = side_.latest_slot;
+    if (side_.slots[latest].destination.is(key) && side_.slots[latest].has_destination != 0)
+        [[likely]]
+      return latest;
+    return search(key[0], key[1], key[2]);
+  }
   std::optional<std::uint32_t> find(const endpoint& destination) {
-    const auto key = shared_endpoint::pack(destination);
-    // No destination packs to zeroes, as an unused slot's does.
-    if (side_.slots[side_.latest_slot].destination.packed() == key) [[likely]]
-      return side_.latest_slot;
-    return search(key);
+    const auto slot = slot_of(shared_endpoint::pack(destination));
+    return slot == no_slot ? std::nullopt : std::optional{slot};
   }
 
   /// Gives a new destination an unused slot, or else one that has nothing left to tell.
@@ -24,7 +31,7 @@ public:
   void repair();
 
 private:
-  std::optional<std::uint32_t> search(const shared_endpoint::words& key);
+  std::uint32_t search(std::uint64_t high, std::uint64_t low, std::uint64_t scope_and_port);
   std::optional<std::uint32_t> evict();
   std::uint16_t& bucket(const shared_endpoint::words& key);
   void link(std::uint32_t slot);

@@ -19,9 +19,11 @@
 namespace rdsd::channel {
 
 inline constexpr std::uint64_t magic = 0x4e41484344534452; // "RDSDCHAN"
-inline constexpr std::uint32_t format_version = 1;
+inline constexpr std::uint32_t format_version = 3;
 
 inline constexpr std::uint32_t min_buffer_bytes = 4096;
+/// A compatible socket's can be as small as Linux's.
+inline constexpr std::uint32_t min_compatible_buffer_bytes = 1024;
 inline constexpr std::uint32_t default_buffer_bytes = 4U << 20;
 inline constexpr std::uint32_t max_buffer_bytes = 64U << 20;
 inline constexpr std::uint32_t default_linger_seconds = 30;
@@ -43,6 +45,11 @@ public:
     return packed;
   }
 
+  /// Word by word, since comparing whole arrays would take both through memory.
+  bool is(const words& key) const {
+    return words_[0].load(relaxed) == key[0] && words_[1].load(relaxed) == key[1] &&
+           words_[2].load(relaxed) == key[2];
+  }
   words packed() const {
     return {words_[0].load(relaxed), words_[1].load(relaxed), words_[2].load(relaxed)};
   }
@@ -51,8 +58,9 @@ public:
     for (std::size_t i = 0; i < all.size(); ++i)
       words_[i].store(all[i], relaxed);
   }
-  endpoint load() const {
-    const auto all = packed();
+  endpoint load() const { return unpack(packed()); }
+
+  static endpoint unpack(const words& all) {
     endpoint where{{.scope = static_cast<std::uint32_t>(all[2] >> 16)},
                    static_cast<std::uint16_t>(all[2])};
     std::memcpy(where.address.bytes.data(), all.data(), where.address.bytes.size());
@@ -71,12 +79,16 @@ struct metered_cursor {
 
   /// For a concurrent reader it may be that of a slightly later place.
   std::uint64_t charge() const { return charges[place.load().index % 2].load(relaxed); }
-  /// `next` is one datagram further on.
-  void step(cursor next, std::uint64_t datagram_charge) {
+  /// `next` is one datagram further on. Whoever loads it sees all that was written before.
+  void step(cursor next) { place.store(next, std::memory_order_release); }
+  /// Comes before the step, and means nothing without it.
+  void prepare_step(cursor next, std::uint64_t datagram_charge) {
     const auto before = charges[(next.index - 1) % 2].load(relaxed);
-    charges[next.index % 2].store(before + datagram_charge, relaxed);
-    place.store(next);
+    charges[next.index % 2].store(before + datagram_charge, std::memory_order_release);
   }
+  /// Makes the steps so far sequentially consistent. Call it before looking whether the node has
+  /// to be told of them.
+  void fence(cursor latest) { place.store(latest); }
 };
 
 /// Keeps a descriptor readable exactly while something waits. See token_gate.hpp.
@@ -88,11 +100,30 @@ struct alignas(64) token_state {
   /// Tokens that the client has yet to take, and whether either side's crash left that unknown.
   std::uint32_t owed;
   shared<std::uint32_t> owed_is_unknown;
+  /// Client: it wants a wake-up for each arrival, even while the flag is up.
+  shared<std::uint32_t> wants_repeats;
+  /// Tokens that the node has sent for that. The client moves them to `owed`.
+  shared<std::uint32_t> repeats;
 };
 
 /// Robust and process-shared. The node never takes it.
 struct alignas(64) client_lock {
   pthread_mutex_t mutex;
+};
+
+inline constexpr std::uint32_t max_pins = 256;
+inline constexpr std::uint32_t max_pinned_bytes = 64U << 20;
+
+/// The parts of an area that a program has claimed or borrowed. See pins.hpp.
+struct alignas(64) pin_table {
+  /// Entries below this have been used.
+  shared<std::uint32_t> used;
+  /// Of size 0 if the entry is free.
+  std::array<shared<extent>, max_pins> places;
+  /// Robust, so that a holder's death shows. Nobody ever waits for one.
+  std::array<pthread_mutex_t, max_pins> holders;
+
+  pinned_places in_use() const { return {places.data(), std::min(used.load(), max_pins)}; }
 };
 
 /// How far a client has looked at a flow's outcomes.
@@ -118,6 +149,9 @@ struct flow_slot {
   /// Rises when a send is turned away. The node copies it to `room_granted` once there is room.
   shared<std::uint32_t> room_wanted;
 
+  /// What `room_wanted` became when congestion last turned a send away.
+  shared<std::uint32_t> congestion_met;
+
   std::uint32_t room_told;
   std::uint32_t has_destination;
   /// The next slot in the same hash bucket, plus one.
@@ -125,6 +159,8 @@ struct flow_slot {
   /// The chain of chunks. 0 if there is none.
   std::uint32_t oldest_chunk;
   extent newest_chunk;
+  /// Where the newest chunk's free space begins, if claims have put that beyond the tail. Else 0.
+  std::uint32_t free_from;
   std::uint64_t failure_reported;
   /// The one that `current_harvest` names counts, so that one store changes all of it.
   std::array<harvest, 2> harvests;
@@ -166,7 +202,23 @@ enum request : std::uint32_t {
   /// Somebody waits for acks.
   hurry = 1U << 1,
   drop_ballast = 1U << 2,
+  /// A zero-copy completion waits, for which the descriptor should poll readable.
+  show_news = 1U << 3,
 };
+
+/// What a socket wants to receive beside payloads, as bits.
+enum annotation : std::uint32_t {
+  sender_id = 1U << 0,
+  timestamp = 1U << 1,
+  /// Which of Linux's options asked for the timestamp.
+  timestamp_is_new = 1U << 2,
+  timestamp_is_ns = 1U << 3,
+  latency_trace = 1U << 4,
+  completions = 1U << 5,
+};
+
+/// Why a send could not go on at once.
+enum class setback : std::uint8_t { buffer_full, port_congested, port_awaited };
 
 /// All that the node changes when datagrams get their outcome. It is written down first, so that
 /// the node's successor can finish the job.
@@ -226,6 +278,8 @@ struct send_side {
   std::uint32_t latest_send_failed;
   /// The latest unreported failure of any destination that has lost its slot.
   std::uint64_t orphaned_failure;
+  /// How often each `setback` has happened.
+  std::array<shared<std::uint32_t>, 3> setbacks;
 
   // Written by the node.
   alignas(64) shared<std::uint64_t> resolved_charge;
@@ -258,10 +312,24 @@ struct send_side {
   std::array<std::uint16_t, max_flows> buckets;
   std::array<flow_slot, max_flows> slots;
   notice_ring notices;
+  pin_table pins;
 
   std::uint64_t backlog() const {
     const auto done = resolved_charge.load();
     return sent_charge.load(relaxed) - done;
+  }
+};
+
+/// The cookies of zero-copy sends that have yet to be reported.
+struct completion_ring {
+  /// Client, under the send lock and the receive lock.
+  alignas(64) shared<std::uint32_t> tail;
+  shared<std::uint32_t> head;
+  std::array<std::uint32_t, 65536> cookies;
+
+  std::uint32_t size() const {
+    const auto taken = head.load();
+    return tail - taken;
   }
 };
 
@@ -276,9 +344,20 @@ struct receive_side {
   std::uint32_t known_tail;
   /// Node: how many datagrams it has written.
   alignas(64) shared<std::uint32_t> tail;
+  /// Set by a call that is watching `tail` and will take the next datagram. Either side clears it.
+  shared<std::uint32_t> has_poller;
   /// Node: if not 0, it wants to hear when `head` has reached this charge.
   alignas(64) shared<std::uint64_t> wake_at_charge;
+  /// Bit `port % 64` for each port that turned a send away and has cleared since. The node sets
+  /// them, and the client takes them.
+  shared<std::uint64_t> cleared_ports;
   token_state token;
+  pin_table pins;
+  completion_ring completed;
+
+  bool is_empty() const { return head.place.load().index == tail.load(); }
+  /// Whether something other than a datagram keeps the descriptor readable.
+  bool has_news() const { return cleared_ports != 0 || completed.size() != 0; }
 };
 
 struct header {
@@ -289,26 +368,41 @@ struct header {
   /// The kernel's name for the client's descriptor, by which the doorbell is rung.
   std::uint64_t cookie;
   std::uint64_t node_incarnation;
+  std::uint64_t inode;
 
   // Written by the node.
   shared_endpoint bound;
   shared<std::uint32_t> is_bound;
+  /// Whether an RDMA device had the address when it was bound.
+  shared<std::uint32_t> bound_has_rdma;
   /// Set by its keeper.
   shared<std::uint32_t> daemon_is_away;
 
   // Options. The node sets the defaults, and then only the client writes them.
+  /// See compatible_rules.hpp.
+  shared<std::uint32_t> is_compatible;
   shared<std::uint32_t> send_buffer;
   shared<std::uint32_t> receive_buffer;
   shared<std::uint32_t> linger_seconds;
   shared<std::uint32_t> events_enabled;
-  shared<std::uint32_t> wants_sender_id;
+  shared<std::uint32_t> annotations;
   shared<std::uint32_t> stops_on_failure;
+  /// How long a call polls before it sleeps, once that has been set.
+  shared<std::uint32_t> has_poll_us;
+  shared<std::int32_t> poll_us;
   /// 0 for none.
   shared<std::int64_t> send_timeout_us;
   shared<std::int64_t> receive_timeout_us;
   /// The default destination is the one that `connects` names; there is none while that is 0.
   std::array<shared_endpoint, 2> peers;
   shared<std::uint64_t> connects;
+  shared<std::uint32_t> monitors_congestion;
+  shared<std::uint32_t> wants_rdma_errors;
+  /// Linux's `rds_rx_trace_so`.
+  shared<std::uint32_t> trace_points;
+  /// SO_RDS_TRANSPORT plus one, or 0 if that was not set.
+  shared<std::uint32_t> chosen_transport;
+  shared<std::uint8_t> tos;
 
   // Set by one side and cleared by the other.
   /// Not 0 while the node is not polling. It differs each time.
@@ -323,10 +417,10 @@ struct header {
   std::uint32_t send_buffer_bytes() const { return within_limits(send_buffer.load(relaxed)); }
   std::uint32_t receive_buffer_bytes() const { return within_limits(receive_buffer.load(relaxed)); }
   static std::uint32_t within_limits(std::uint32_t buffer_bytes) {
-    return std::clamp(buffer_bytes, min_buffer_bytes, max_buffer_bytes);
+    return std::clamp(buffer_bytes, min_compatible_buffer_bytes, max_buffer_bytes);
   }
 };
-static_assert(sizeof(header) == 4'373'760, "a change of layout needs a new format version");
+static_assert(sizeof(header) == 4'660'736, "a change of layout needs a new format version");
 
 inline constexpr std::size_t send_area_offset = std::size_t{8} << 20;
 inline constexpr std::size_t receive_area_offset = send_area_offset + area_bytes;

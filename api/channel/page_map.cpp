@@ -4,17 +4,31 @@
 #include <bit>
 
 namespace rdsd::channel {
+namespace {
 
-std::optional<extent> page_map::allocate(std::uint32_t size) {
+/// The page behind all pinned places that reach into `pages`, or 0 if none does.
+std::uint32_t page_behind(pinned_places pinned, extent pages) {
+  std::uint32_t end = 0;
+  for (const auto& each : pinned) {
+    const extent place = each.load(std::memory_order_acquire);
+    if (place.size != 0 && place.offset < pages.end() && pages.offset < place.end())
+      end = std::max(end, std::min(place.end(), area_bytes));
+  }
+  return whole_pages(end) / page_bytes;
+}
+
+} // namespace
+
+std::optional<extent> page_map::find_room(std::uint32_t size, pinned_places pinned) const {
   const std::uint32_t pages = size / page_bytes;
   for (std::uint32_t first = find(1, page_count, false); first + pages <= page_count;) {
-    const std::uint32_t end = find(first, first + pages, true);
-    if (end == first + pages) {
-      const extent found{first * page_bytes, size};
-      occupy(found);
-      return found;
-    }
-    first = find(end, page_count, false);
+    const extent wanted{first * page_bytes, size};
+    std::uint32_t obstacle = find(first, first + pages, true);
+    if (obstacle == first + pages)
+      obstacle = page_behind(pinned, wanted);
+    if (obstacle == 0)
+      return wanted;
+    first = find(obstacle, page_count, false);
   }
   return std::nullopt;
 }

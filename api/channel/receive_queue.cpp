@@ -1,58 +1,78 @@
 #include "api/channel/receive_queue.hpp"
 
-#include "api/channel/robust_lock.hpp"
+#include "api/channel/futex.hpp"
 #include "api/channel/token_gate.hpp"
 
 namespace rdsd::channel {
 
-std::optional<incoming> receive_queue::try_receive(std::span<const iovec> buffers, bool peek) {
-  const robust_guard guard{side_.lock, [this] {
-                             side_.token.owed_is_unknown = 1;
-                             lower();
-                             notify_node(state_, line_);
-                           }};
-  if (is_drained() && lower())
-    return std::nullopt;
-
-  auto [index, offset] = side_.head.place.load(relaxed);
-  auto record = area_.header(offset);
-  while (record.kind != record_kind::datagram) [[unlikely]] {
+std::uint32_t receive_queue::skip_to_datagram(std::uint32_t offset) const {
+  for (;;) {
+    const auto record = area_.header(offset);
+    if (record.kind == record_kind::datagram)
+      return offset;
     if (record.kind != record_kind::jump && record.kind != record_kind::origin)
-      throw std::system_error{EIO, std::generic_category(), "the socket's channel is corrupt"};
+      throw_corrupt();
     offset = record.kind == record_kind::jump ? record.length : offset + word_bytes + record.length;
-    record = area_.header(offset);
   }
-  incoming datagram{.size = record.length};
-  std::memcpy(&datagram.from, area_.at(offset - record.detail * word_bytes), sizeof datagram.from);
-  for (const auto& buffer : buffers) {
-    const auto part = std::min<std::size_t>(buffer.iov_len, datagram.size - datagram.copied);
-    if (part != 0)
-      std::memcpy(buffer.iov_base, area_.at(offset + word_bytes + datagram.copied), part);
-    datagram.copied += static_cast<std::uint32_t>(part);
-  }
-  if (peek)
-    return datagram;
-
-  side_.head.step({index + 1, offset + received_record_bytes(record)},
-                  charge_of(record.length)); // Commit.
-  if (const auto wake_at = side_.wake_at_charge.load(); wake_at != 0) [[unlikely]]
-    if (side_.head.charge() >= wake_at)
-      notify_node(state_, line_);
-  if (is_drained())
-    lower();
-  return datagram;
 }
 
-bool receive_queue::is_drained() {
-  const auto head = side_.head.place.load(relaxed).index;
-  if (head != side_.known_tail)
-    return false;
-  side_.known_tail = side_.tail.load();
-  return head == side_.known_tail;
+std::uint64_t receive_queue::take_cleared_ports(std::uint64_t wanted) {
+  const robust_guard guard{side_.lock, [this] { repair(); }};
+  const auto ports = side_.cleared_ports.fetch_and(~wanted) & wanted;
+  if (ports != 0)
+    wake_if_no_news();
+  if (side_.is_empty())
+    lower();
+  return ports;
+}
+
+std::uint32_t receive_queue::take_completions(std::span<std::uint32_t> cookies) {
+  const robust_guard guard{side_.lock, [this] { repair(); }};
+  const auto count = take_completions_beside(cookies);
+  if (side_.is_empty())
+    lower();
+  return count;
+}
+
+std::uint32_t receive_queue::take_completions_beside(std::span<std::uint32_t> cookies) {
+  auto& ring = side_.completed;
+  const auto count = std::min(ring.size(), static_cast<std::uint32_t>(cookies.size()));
+  for (std::uint32_t i = 0; i < count; ++i)
+    cookies[i] = ring.cookies[(ring.head + i) % ring.cookies.size()];
+  ring.head += count;
+  if (count != 0)
+    wake_if_no_news();
+  return count;
+}
+
+/// A receiver that fell asleep while there was news hears of datagrams only for as long as there
+/// is.
+void receive_queue::wake_if_no_news() {
+  if (side_.has_news() || state_.send.has_sleepers == 0)
+    return;
+  ++state_.send.progress;
+  futex_wake_all(state_.send.progress);
+}
+
+void receive_queue::wake_node_at(std::uint64_t mark) {
+  const auto unread = side_.tail - side_.head.place.load(relaxed).index;
+  if (has_read_enough(is_compatible(state_), side_.head.charge(), unread, mark))
+    notify_node(state_, line_);
 }
 
 bool receive_queue::lower() {
-  return lower_token(side_.token, line_, token_kind::datagrams, [this] { return is_drained(); });
+  bool drained = false;
+  lower_token(side_.token, line_, token_kind::datagrams, [&] {
+    drained = is_drained(side_, side_.head.place);
+    return drained && !side_.has_news();
+  });
+  return drained;
+}
+
+void receive_queue::repair() {
+  side_.token.owed_is_unknown = 1;
+  lower();
+  notify_node(state_, line_);
 }
 
 } // namespace rdsd::channel

@@ -1,9 +1,11 @@
 #include "api/channel/receive_writer.hpp"
 
+#include "api/channel/robust_lock.hpp"
+
 namespace rdsd::channel {
 namespace {
 
-constexpr std::uint32_t usual_chunk_bytes = 64U << 10;
+constexpr std::uint32_t receive_chunk_bytes = 64U << 10;
 constexpr std::uint32_t origin_record_bytes = word_bytes + sizeof(origin);
 
 constexpr std::size_t max_counted_senders = 65536;
@@ -102,6 +104,22 @@ std::map<std::pair<ip_address, socket_id>, std::uint32_t> receive_writer::unread
   return counts;
 }
 
+std::vector<receive_writer::unread_datagram> receive_writer::list_unread(std::uint32_t most) const {
+  std::vector<unread_datagram> found;
+  const cursor head = side_.head.place;
+  walk(
+      area_, head, head.index + std::min(most, tail_.index - head.index),
+      [](cursor /*jump*/, std::uint32_t /*target*/) {},
+      [&](std::uint32_t offset, record_header record) {
+        origin from;
+        std::memcpy(&from, area_.at(offset - record.detail * word_bytes), sizeof from);
+        found.push_back({{from.address, static_cast<std::uint16_t>(from.port)},
+                         head.index + static_cast<std::uint32_t>(found.size()),
+                         record.length});
+      });
+  return found;
+}
+
 result<> receive_writer::refresh() {
   const std::uint32_t index = side_.head.place.load().index;
   const std::uint64_t charge = side_.head.charges[index % 2].load(relaxed);
@@ -115,9 +133,12 @@ result<> receive_writer::refresh() {
   read_index_ = index;
   read_charge_ = charge;
   buffer_bytes_ = state_.receive_buffer_bytes();
-  full_at_charge_ = read_charge_ + buffer_bytes_ + std::min(buffer_bytes_, max_headroom_bytes);
+  compatible_ = is_compatible(state_);
+  full_at_charge_ =
+      read_charge_ + buffer_bytes_ +
+      (compatible_ ? compatible_headroom_bytes : std::min(buffer_bytes_, max_headroom_bytes));
 
-  if (congested_ && read_charge_ >= clears_at_charge()) {
+  if (congested_ && !waits_for_pins_ && clears_with(read_charge_, read_index_)) {
     congested_ = false;
     area_ran_out_at_ = UINT64_MAX;
     side_.wake_at_charge = 0;
@@ -132,7 +153,7 @@ bool receive_writer::publish() {
   published_index_ = tail_.index;
   if (any)
     side_.tail = tail_.index;
-  if (congested_ || unread_charge() > buffer_bytes_)
+  if (congested_ || is_over_limit())
     congest();
   return any;
 }
@@ -141,9 +162,16 @@ std::uint64_t receive_writer::unread_bytes() const {
   return unread_charge() - std::min(unread_charge(), charge_of(0, unread_count()));
 }
 
+bool receive_writer::is_over_limit() const {
+  return compatible_ ? unread_bytes() > buffer_bytes_ || unread_count() >= max_compatible_datagrams
+                     : unread_charge() > buffer_bytes_;
+}
+
 std::uint64_t receive_writer::clears_at_charge() const {
   const auto half = std::min<std::uint64_t>(buffer_bytes_, area_ran_out_at_) / 2;
-  return written_charge_ - std::min(written_charge_, half);
+  // Linux wants less than half.
+  const auto left = compatible_ && half != 0 ? half - 1 : half;
+  return written_charge_ - std::min(written_charge_, left);
 }
 
 bool receive_writer::make_room(std::uint32_t size) {
@@ -153,8 +181,10 @@ bool receive_writer::make_room(std::uint32_t size) {
   }
   if (origin_record_bytes + size > room()) {
     const auto needed = whole_pages(origin_record_bytes + size + word_bytes);
-    // Room beside a large datagram would mostly be left unused.
-    const auto pages = pages_.allocate(needed > usual_chunk_bytes / 4 ? needed : usual_chunk_bytes);
+    // Room beside a large datagram would mostly be left unused, or be borrowed and so keep the
+    // next large one from taking its place.
+    const bool is_large = needed > receive_chunk_bytes / 4;
+    const auto pages = allocate(is_large ? needed : receive_chunk_bytes);
     if (!pages) {
       area_ran_out_at_ = unread_charge();
       congest();
@@ -163,13 +193,29 @@ bool receive_writer::make_room(std::uint32_t size) {
     area_.set_header(tail_.offset, {pages->offset, record_kind::jump});
     chunks_.push_back({*pages, tail_.index});
     tail_.offset = pages->offset;
-    chunk_end_ = pages->end();
+    chunk_end_ = is_large ? pages->offset + origin_record_bytes + size + word_bytes : pages->end();
   }
   area_.set_header(tail_.offset, {sizeof(origin), record_kind::origin});
   origin_offset_ = tail_.offset + word_bytes;
   std::memcpy(area_.at(origin_offset_), &origin_, sizeof origin_);
   tail_.offset += origin_record_bytes;
   return true;
+}
+
+std::optional<extent> receive_writer::allocate(std::uint32_t size) {
+  const auto pinned = side_.pins.in_use();
+  if (const auto pages = pages_.allocate(size, pinned))
+    return pages;
+  // A pin that is made meanwhile is for a datagram whose pages we have not released yet.
+  std::array<std::atomic<extent>, max_pins> living;
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < pinned.size(); ++i)
+    if (const extent place = pinned[i];
+        place.size != 0 && !has_lost_its_owner(side_.pins.holders[i]))
+      living[count++] = place;
+  const auto pages = pages_.allocate(size, {living.data(), count});
+  waits_for_pins_ = !pages && count != 0;
+  return pages;
 }
 
 void receive_writer::congest() {

@@ -1,15 +1,20 @@
 #pragma once
 
+#include "api/base/copy.hpp"
+#include "api/channel/compatible_rules.hpp"
 #include "api/channel/mapping.hpp"
 
 #include <deque>
 #include <map>
+#include <vector>
 
 namespace rdsd::channel {
 
 /// The node's end of the receiving direction, with the port's congestion.
 class receive_writer {
 public:
+  static constexpr std::uint32_t max_overrun_bytes = 32U << 20;
+
   explicit receive_writer(const mapping& memory);
 
   /// For a new daemon: carries on behind the first `tail` datagrams, which are in the channel even
@@ -18,6 +23,8 @@ public:
 
   /// Finds out how far the client has read. Fails if it claims the impossible.
   result<> refresh();
+  /// Until the next `refresh`, a congested port takes far more than usual.
+  void allow_overrun() { full_at_charge_ = read_charge_ + buffer_bytes_ + max_overrun_bytes; }
 
   /// Who sent the datagrams that are appended from now on.
   void set_origin(const origin& from) {
@@ -27,22 +34,45 @@ public:
     }
   }
 
-  /// Fails, and congests the port, if the socket holds all that it may.
+  /// Appends `count` payloads, which `next` gives in turn, and returns how many. It stops short,
+  /// and congests the port, once the socket holds all that it may.
+  template <class Next>
+  std::uint32_t append(std::uint32_t count, Next next) {
+    std::uint32_t done = 0;
+    for (byte_view payload = count == 0 ? byte_view{} : next(); done < count;) {
+      const auto bytes_of = [](byte_view each) {
+        return word_bytes + whole_words(static_cast<std::uint32_t>(each.size()));
+      };
+      if (!has_room(bytes_of(payload)) && !make_room(bytes_of(payload)))
+        break;
+      // For all that the compiler knows, each byte that is written could change a member.
+      const auto [received, origin_at, full_at] =
+          std::tuple{area_, origin_offset_, full_at_charge_};
+      const auto end = std::min(chunk_end_ - word_bytes, origin_at + max_origin_distance_bytes);
+      auto [offset, charge, before] = std::tuple{tail_.offset, written_charge_, done};
+      do {
+        const auto distance = static_cast<std::uint16_t>((offset - origin_at) / word_bytes);
+        prefetch_for_writing(received.at(offset) + look_ahead_bytes);
+        received.set_header(
+            offset,
+            {static_cast<std::uint32_t>(payload.size()), record_kind::datagram, {}, distance});
+        copy_payload(received.at(offset + word_bytes), payload);
+        offset += bytes_of(payload);
+        charge += charge_of(payload.size());
+        if (++done == count)
+          break;
+        payload = next();
+      } while (charge < full_at && offset + bytes_of(payload) <= end);
+      tail_ = {tail_.index + (done - before), offset};
+      written_charge_ = charge;
+      if (offset - origin_at > max_origin_distance_bytes)
+        origin_offset_ = 0;
+    }
+    return done;
+  }
+
   bool append(byte_view payload) {
-    const record_header record{static_cast<std::uint32_t>(payload.size()), record_kind::datagram};
-    const std::uint32_t size = received_record_bytes(record);
-    if (written_charge_ >= full_at_charge_ || origin_offset_ == 0 || size > room()) [[unlikely]]
-      if (!make_room(size))
-        return false;
-    const auto distance = static_cast<std::uint16_t>((tail_.offset - origin_offset_) / word_bytes);
-    area_.set_header(tail_.offset, {record.length, record.kind, {}, distance});
-    if (!payload.empty())
-      std::memcpy(area_.at(tail_.offset + word_bytes), payload.data(), payload.size());
-    tail_ = {tail_.index + 1, tail_.offset + size};
-    written_charge_ += charge_of(payload.size());
-    if (tail_.offset - origin_offset_ > max_origin_distance_bytes) [[unlikely]]
-      origin_offset_ = 0;
-    return true;
+    return append(1, [payload] { return payload; }) == 1;
   }
 
   /// How many datagrams were ever appended.
@@ -53,7 +83,16 @@ public:
   /// Set above the receive buffer's size, and cleared by a `refresh` that finds less than half.
   bool is_congested() const { return congested_; }
   /// Whether a `refresh` would clear the congestion.
-  bool has_drained() const { return congested_ && side_.head.charge() >= clears_at_charge(); }
+  bool has_drained() const {
+    if (!congested_ || waits_for_pins_)
+      return false;
+    const auto index = side_.head.place.load().index;
+    return clears_with(side_.head.charges[index % 2].load(relaxed), index);
+  }
+  /// Whether borrowed datagrams have left no room. Nobody says when they are released, so the port
+  /// stays congested until `try_again`.
+  bool waits_for_pins() const { return waits_for_pins_; }
+  void try_again() { waits_for_pins_ = false; }
 
   /// As of the last `refresh`.
   std::uint32_t unread_count() const { return tail_.index - read_index_; }
@@ -61,9 +100,20 @@ public:
   /// How many datagrams of each sender are unread. It leaves out what a client has damaged.
   std::map<std::pair<ip_address, socket_id>, std::uint32_t> unread_by_sender() const;
 
+  struct unread_datagram {
+    endpoint from;
+    std::uint32_t index = 0;
+    std::uint32_t bytes = 0;
+  };
+  /// The oldest, with the same gaps.
+  std::vector<unread_datagram> list_unread(std::uint32_t most) const;
+
 private:
   /// What a record's header can express. A small datagram may follow a large one in its chunk.
   static constexpr std::uint32_t max_origin_distance_bytes = UINT16_MAX * word_bytes;
+
+  /// The client's core had these lines last.
+  static constexpr std::size_t look_ahead_bytes = 1024;
 
   struct chunk {
     extent pages;
@@ -74,8 +124,16 @@ private:
   /// What the newest chunk can still take, apart from its jump.
   std::uint32_t room() const { return chunk_end_ - word_bytes - tail_.offset; }
   std::uint64_t unread_charge() const { return written_charge_ - read_charge_; }
+  bool is_over_limit() const;
   std::uint64_t clears_at_charge() const;
+  bool clears_with(std::uint64_t read_charge, std::uint32_t read_index) const {
+    return has_read_enough(compatible_, read_charge, tail_.index - read_index, clears_at_charge());
+  }
+  bool has_room(std::uint32_t size) const {
+    return written_charge_ < full_at_charge_ && origin_offset_ != 0 && size <= room();
+  }
   bool make_room(std::uint32_t size);
+  std::optional<extent> allocate(std::uint32_t size);
   void congest();
 
   header& state_;
@@ -94,7 +152,9 @@ private:
   origin origin_;
   /// Where `origin_` stands in the newest chunk, or 0.
   std::uint32_t origin_offset_ = 0;
+  bool compatible_ = false;
   bool congested_ = false;
+  bool waits_for_pins_ = false;
   /// How much was unread when the area ran out before the buffer did, while that congests the port.
   std::uint64_t area_ran_out_at_ = UINT64_MAX;
 };

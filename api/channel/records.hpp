@@ -8,7 +8,8 @@
 #include <cstdint>
 
 /// What lies in a channel's two areas: streams of 8-byte-aligned records, in chunks that are joined
-/// by jumps. Every chunk keeps room for its jump, and a jump never leads to another.
+/// by jumps. Every chunk keeps room for its jump, and a jump never leads to another. In the send
+/// area a jump may also stay within its chunk, to reach a record that was claimed.
 namespace rdsd::channel {
 
 enum class record_kind : std::uint8_t {
@@ -35,18 +36,37 @@ struct record_header {
 inline constexpr std::uint32_t word_bytes = 8;
 static_assert(sizeof(record_header) == word_bytes);
 
+/// When datagrams were put into a channel. Zeroes unless the socket asked for it.
+struct arrival_time {
+  /// By the wall clock.
+  std::int64_t queued_ns = 0;
+  /// How long the node had had them by then.
+  std::int64_t handling_ns = 0;
+
+  friend bool operator==(const arrival_time&, const arrival_time&) = default;
+};
+
 /// Who sent the datagrams that refer to it.
 struct origin {
   socket_id sender{};
   ip_address address;
   std::uint32_t port = 0;
+  arrival_time time;
 
   friend bool operator==(const origin&, const origin&) = default;
 };
-static_assert(sizeof(origin) == 32);
+static_assert(sizeof(origin) == 48);
 
 constexpr std::uint32_t whole_words(std::uint32_t bytes) {
   return (bytes + word_bytes - 1) / word_bytes * word_bytes;
+}
+
+constexpr record_header sent_header(std::uint32_t size, std::uint64_t cookie,
+                                    const send_terms& terms) {
+  const auto flags = (cookie != 0 ? has_cookie : 0) |
+                     (terms.deadline != send_terms{}.deadline ? has_deadline : 0) |
+                     (terms.stops_flow ? stops_flow : 0);
+  return {size, record_kind::datagram, {}, static_cast<std::uint16_t>(flags)};
 }
 
 /// From a sent datagram's header to its payload.
@@ -66,6 +86,9 @@ constexpr std::uint32_t received_record_bytes(record_header received) {
 constexpr std::uint64_t charge_of(std::uint64_t payload_bytes, std::uint64_t count = 1) {
   return payload_bytes + count * word_bytes;
 }
+
+/// How far ahead a client asks for cache lines, which the node's core has had last.
+inline constexpr std::uint32_t prefetch_bytes = 512;
 
 /// A send or receive area. Callers check offsets that they do not trust.
 class area {

@@ -2,59 +2,73 @@
 
 namespace rdsd::channel {
 
-admission send_queue::try_send(const outgoing& datagram, bool will_poll) {
+template <class Place>
+admission send_queue::offer(const endpoint& destination, bool will_poll, Place place) {
   admission verdict{};
   {
     const auto guard = lock();
-    auto slot = table_.find(datagram.destination);
-    verdict = admit(datagram, slot);
-    if (verdict == admission::accepted) [[likely]] {
-      side_.latest_send_failed = 0;
-      if (side_.has_ballast.load(relaxed) != 0) [[unlikely]]
-        state_.requests.fetch_or(request::drop_ballast);
-    } else if (will_poll && (verdict == admission::full || verdict == admission::congested)) {
-      turn_away(slot);
-    } else {
+    auto slot = table_.find(destination);
+    verdict = admit(destination, slot, place);
+    if (will_poll && (verdict == admission::full || verdict == admission::congested))
+      turn_away(slot, verdict);
+    else if (verdict != admission::accepted)
       return verdict;
-    }
+    else
+      add_ballast_if_full();
   }
   notify_node(state_, line_);
   return verdict;
 }
 
-admission send_queue::admit(const outgoing& datagram, std::optional<std::uint32_t>& slot) {
-  const auto flags = (datagram.cookie != 0 ? has_cookie : 0) |
-                     (datagram.terms.deadline != send_terms{}.deadline ? has_deadline : 0) |
-                     (datagram.terms.stops_flow ? stops_flow : 0);
-  const record_header record{
-      datagram.size, record_kind::datagram, {}, static_cast<std::uint16_t>(flags)};
+template <class Place>
+admission send_queue::admit(const endpoint& destination, std::optional<std::uint32_t>& slot,
+                            Place place) {
   // Running out is announced before the last try, so that no outcome can slip in unnoticed.
   for (bool last_try = false;; last_try = true) {
     const bool outcomes_due = last_try && reap_every_flow();
-    if (!slot) [[unlikely]] {
+    if (!slot) {
       chunks_.reap_all();
-      slot = table_.add(datagram.destination);
+      slot = table_.add(destination);
     }
-    if (slot) [[likely]] {
-      auto& flow = side_.slots[*slot];
-      if (flow.stopped.load() != 0) [[unlikely]]
-        return admission::stopped;
-      if (flow.congested.load() != 0) [[unlikely]]
-        return admission::congested;
-      if (!has_room(flow.backlog(), side_.backlog(), state_.send_buffer_bytes())) [[unlikely]]
-        return admission::full;
-      if (const auto offset = chunks_.reserve(flow, sent_record_bytes(record)); offset != 0)
-          [[likely]] {
-        if (last_try) [[unlikely]]
+    if (slot) {
+      if (const auto verdict = writer_for(*slot).judge(is_compatible(state_));
+          verdict != admission::accepted)
+        return verdict;
+      if (const auto verdict = place(*slot); verdict != admission::full) {
+        if (last_try)
           side_.exhausted = 0;
-        append(*slot, offset, record, datagram);
-        return admission::accepted;
+        return verdict;
       }
     }
     if (last_try)
       return outcomes_due ? admission::full : admission::clogged;
     side_.exhausted = 1;
+    sweep_pins(side_.pins);
   }
+}
+
+admission send_queue::try_send(const endpoint& destination, const contents& datagram,
+                               bool will_poll) {
+  return offer(destination, will_poll, [&](std::uint32_t slot) {
+    if (!writer_for(slot).copy_in(chunks_, datagram))
+      return admission::full;
+    writer_for(slot).announce();
+    return admission::accepted;
+  });
+}
+
+admission send_queue::try_claim(claim& wanted, bool will_poll) {
+  return offer(wanted.destination, will_poll, [&](std::uint32_t slot) {
+    const auto space = chunks_.find_space(side_.slots[slot], wanted.size);
+    if (!space)
+      return admission::full;
+    wanted.hold = pin{side_.pins, space->room};
+    if (!wanted.hold)
+      return admission::overclaimed;
+    wanted.space = *space;
+    chunk_store::set_aside(side_.slots[slot], *space);
+    return admission::accepted;
+  });
 }
 
 bool send_queue::reap_every_flow() {
@@ -67,33 +81,12 @@ bool send_queue::reap_every_flow() {
   return outstanding;
 }
 
-void send_queue::append(std::uint32_t slot, std::uint32_t offset, record_header record,
-                        const outgoing& datagram) {
-  area_.set_header(offset, record);
-  if (datagram.cookie != 0)
-    std::memcpy(area_.at(offset + word_bytes), &datagram.cookie, sizeof datagram.cookie);
-  std::byte* out = area_.at(offset + payload_distance(record));
-  if ((record.detail & has_deadline) != 0)
-    std::memcpy(out - word_bytes, &datagram.terms.deadline, word_bytes);
-  for (const auto& part : datagram.parts) {
-    if (part.iov_len != 0)
-      std::memcpy(out, part.iov_base, part.iov_len);
-    out += part.iov_len;
-  }
-  const auto charge = charge_of(datagram.size);
-  side_.sent_charge.store(side_.sent_charge.load(relaxed) + charge, relaxed);
-  side_.sent_count.store(side_.sent_count.load(relaxed) + 1, relaxed);
-  auto& tail = side_.slots[slot].tail;
-  tail.step({tail.place.load(relaxed).index + 1, offset + sent_record_bytes(record)},
-            charge); // Commit.
-  side_.changed.add(slot);
-}
-
-void send_queue::turn_away(std::optional<std::uint32_t> slot) {
+void send_queue::turn_away(std::optional<std::uint32_t> slot, admission verdict) {
   // One full destination among several does not make the socket unwritable. Two failures in a row
   // do, or a loop that only has datagrams for that destination would spin.
   const bool stuck = std::exchange(side_.latest_send_failed, 1) != 0 || side_.slots_used == 1;
-  if (stuck) {
+  // To a compatible socket's POLLOUT, congestion makes no difference.
+  if (is_compatible(state_) ? verdict == admission::full : stuck) {
     // Even if the flag is up: the node may have drained the ballast that it stands for.
     line_.add_ballast();
     side_.has_ballast = 1;
@@ -105,8 +98,42 @@ void send_queue::turn_away(std::optional<std::uint32_t> slot) {
       state_.requests.fetch_or(request::drop_ballast);
     return;
   }
-  ++side_.slots[*slot].room_wanted;
+  auto& flow = side_.slots[*slot];
+  if (verdict == admission::congested)
+    flow.congestion_met = flow.room_wanted + 1;
+  ++flow.room_wanted;
   side_.changed.add(*slot);
+}
+
+void send_queue::add_ballast_if_full() {
+  if (!is_compatible(state_) || side_.has_ballast != 0 || has_compatible_room(state_))
+    return;
+  line_.add_ballast();
+  side_.has_ballast = 1;
+  if (has_compatible_room(state_)) // An outcome came in before the ballast did.
+    state_.requests.fetch_or(request::drop_ballast);
+}
+
+void send_queue::show_fullness() {
+  {
+    const auto guard = lock();
+    add_ballast_if_full();
+  }
+  notify_node(state_, line_);
+}
+
+void send_queue::complete(std::uint32_t cookie) {
+  {
+    const auto guard = lock();
+    auto& ring = state_.receive.completed;
+    if (ring.size() >= ring.cookies.size())
+      return;
+    ring.cookies[ring.tail % ring.cookies.size()] = cookie;
+    ++ring.tail;
+  }
+  // Whoever lowers the flag after this looks at the ring again.
+  if (state_.receive.token.raised == 0)
+    ask_node(state_, line_, request::show_news);
 }
 
 std::pair<std::uint32_t, std::uint32_t>

@@ -2,34 +2,21 @@
 
 #include "api/channel/chunk_store.hpp"
 #include "api/channel/flow_table.hpp"
+#include "api/channel/flow_writer.hpp"
 #include "api/channel/node_line.hpp"
-#include "api/channel/robust_lock.hpp"
+#include "api/channel/pins.hpp"
+#include "api/channel/quick_lock.hpp"
 
-#include <sys/uio.h>
-
-#include <span>
 #include <vector>
 
 namespace rdsd::channel {
 
-struct outgoing {
+/// Room in the send area in which a program writes a datagram.
+struct claim {
   endpoint destination;
-  std::span<const iovec> parts;
-  /// The sum of the parts, at most `max_datagram_bytes`.
   std::uint32_t size = 0;
-  std::uint64_t cookie = 0;
-  send_terms terms;
-};
-
-enum class admission : std::uint8_t {
-  accepted,
-  congested,
-  /// No room until more outcomes are in.
-  full,
-  /// No room, and no outcome is due that would make any: unread events hold it all.
-  clogged,
-  /// An earlier failure has stopped the flow.
-  stopped,
+  claimed_space space;
+  pin hold;
 };
 
 struct backlog {
@@ -68,7 +55,20 @@ public:
 
   /// If a datagram is turned away and `will_poll` is set, the descriptor and the event queue will
   /// say when to try again. Otherwise the caller watches `send_side::progress`.
-  admission try_send(const outgoing& datagram, bool will_poll);
+  admission try_send(const endpoint& destination, const contents& datagram, bool will_poll);
+
+  /// Sends datagrams under one hold of the lock, and then rings once.
+  class burst;
+
+  /// Admits a datagram as `try_send` does, and finds room for it. The caller has filled in the
+  /// destination and the size.
+  admission try_claim(claim& wanted, bool will_poll);
+  std::byte* payload_of(const claim& held) const { return area_.at(held.space.payload); }
+  /// Sends the first `size` bytes, without a second admission. `full` means that others have used
+  /// up the area or the slots since the claim.
+  admission commit(const claim& held, std::uint32_t size, std::uint64_t cookie,
+                   const send_terms& terms);
+  void abandon(const claim& held);
 
   /// In these, no destination means every destination.
   backlog backlog_of(const std::optional<endpoint>& destination);
@@ -89,16 +89,27 @@ public:
   /// Sets the default destination.
   void connect(const endpoint& peer);
 
+  /// For a compatible socket whose buffer has shrunk: makes it poll unwritable if that is full.
+  void show_fullness();
+  /// Queues a zero-copy send's cookie for the receiving side to report.
+  void complete(std::uint32_t cookie);
+
 private:
   robust_guard lock() {
     return {side_.lock, [this] { repair(); }};
   }
-  admission admit(const outgoing& datagram, std::optional<std::uint32_t>& slot);
+  /// `place` finds room in a slot whose flow may send, or returns `admission::full`.
+  template <class Place>
+  admission offer(const endpoint& destination, bool will_poll, Place place);
+  template <class Place>
+  admission admit(const endpoint& destination, std::optional<std::uint32_t>& slot, Place place);
   /// Returns whether any had datagrams without an outcome.
   bool reap_every_flow();
-  void append(std::uint32_t slot, std::uint32_t offset, record_header record,
-              const outgoing& datagram);
-  void turn_away(std::optional<std::uint32_t> slot);
+
+  void turn_away(std::optional<std::uint32_t> slot, admission verdict);
+  /// A compatible socket stops polling writable with the send that fills it.
+  void add_ballast_if_full();
+  flow_writer writer_for(std::uint32_t slot) const { return {state_, area_, slot}; }
   /// The slots of `destination`, as a half-open range.
   std::pair<std::uint32_t, std::uint32_t> slots_of(const std::optional<endpoint>& destination);
   std::optional<event> event_of(flow_slot& flow);
@@ -113,6 +124,56 @@ private:
   node_line& line_;
   flow_table table_;
   chunk_store chunks_;
+};
+
+class send_queue::burst {
+public:
+  /// Calls `fill` with a burst, under a `quick_guard`. `Compatible` says what the socket is.
+  template <bool Compatible = false, class Fill>
+  [[gnu::always_inline]] static void run(send_queue& queue, Fill fill) {
+    burst open{queue};
+    {
+      const quick_guard guard{open.state_.send.lock, [&queue] { queue.repair(); }};
+      fill(open);
+      if (open.slot_ == flow_table::no_slot) [[unlikely]]
+        return;
+      open.writer_for(open.slot_).announce();
+      if (Compatible && !has_compatible_room(open.state_)) [[unlikely]]
+        queue.add_ballast_if_full();
+    }
+    notify_node(open.state_, queue.line_);
+  }
+
+  /// Takes a datagram if the socket has sent to `destination` before, and nothing is in the way.
+  /// Otherwise `try_send` finds out what is.
+  template <bool Compatible = false>
+  [[gnu::always_inline]] bool try_add(const shared_endpoint::words& destination,
+                                      const contents& datagram) {
+    const auto slot = flow_table{state_.send}.slot_of(destination);
+    if (slot == flow_table::no_slot) [[unlikely]]
+      return false;
+    const auto writer = writer_for(slot);
+    if (writer.judge(Compatible) != admission::accepted || !writer.copy_in(chunks_, datagram))
+        [[unlikely]]
+      return false;
+    if (slot_ != slot && slot_ != flow_table::no_slot)
+      writer_for(slot_).announce();
+    slot_ = slot;
+    return true;
+  }
+
+private:
+  explicit burst(send_queue& queue)
+      : state_(queue.state_), area_(queue.area_), chunks_(queue.chunks_) {}
+
+  flow_writer writer_for(std::uint32_t slot) const { return {state_, area_, slot}; }
+
+  // Copies, since the queue's would be loaded again after every atomic operation.
+  header& state_;
+  area area_;
+  chunk_store& chunks_;
+  /// The one that has yet to be announced.
+  std::uint32_t slot_ = flow_table::no_slot;
 };
 
 } // namespace rdsd::channel

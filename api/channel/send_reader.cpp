@@ -1,5 +1,6 @@
 #include "api/channel/send_reader.hpp"
 
+#include "api/channel/compatible_rules.hpp"
 #include "api/channel/futex.hpp"
 #include "api/channel/notices.hpp"
 
@@ -29,6 +30,8 @@ void send_reader::take_over() {
     auto& theirs = side_.slots[slot];
     flows_[slot].view.start = flows_[slot].view.end = theirs.resolved;
     flows_[slot].room_wanted = theirs.room_granted;
+    const auto met = theirs.congestion_met.load();
+    flows_[slot].congestion_told = is_before(theirs.room_granted, met) ? met - 1 : met;
     theirs.congested = theirs.down = 0;
     failures_ = std::max(failures_, theirs.last_failure >> 8);
     side_.to_harvest.add(slot);
@@ -54,7 +57,7 @@ result<> send_reader::collect(bool thorough, std::vector<flow_change>& changes) 
 result<> send_reader::look_at(std::uint32_t slot, std::vector<flow_change>& changes) {
   if (slot >= flows_.size())
     flows_.resize(slot + 1);
-  auto& [view, cancels, room_wanted, congested] = flows_[slot];
+  auto& [view, cancels, room_wanted, congested, congestion_told] = flows_[slot];
   const auto& theirs = side_.slots[slot];
 
   // The tail is read before the cancel, so nothing that was sent after a cancel is seen without it.
@@ -85,6 +88,7 @@ result<> send_reader::look_at(std::uint32_t slot, std::vector<flow_change>& chan
     view.cancel = cancel;
   view.end = end;
   outstanding_ += added;
+  collected_ += added;
   if (const auto seen = theirs.room_wanted.load(); std::exchange(room_wanted, seen) != seen)
     starved_.insert(slot);
   changes.push_back(change);
@@ -106,14 +110,14 @@ result<> send_reader::conclude(std::uint32_t slot, std::uint32_t count, outcome 
   std::uint64_t payload_bytes = 0;
   bool stops = false;
   for (std::uint32_t i = 0; i < count; ++i) {
-    auto record = checked_record_at(area_, place.offset);
-    if (!record)
+    checked_record record;
+    if (!record.read(area_, place.offset))
       return corrupt("a datagram's record is invalid");
-    record->header.ending = ending;
-    area_.set_header(record->offset, record->header);
-    stops = stops || (record->header.detail & stops_flow) != 0;
-    payload_bytes += record->header.length;
-    place = {place.index + 1, record->end()};
+    record.header.ending = ending;
+    area_.set_header(record.offset, record.header);
+    stops = stops || (record.header.detail & stops_flow) != 0;
+    payload_bytes += record.header.length;
+    place = {place.index + 1, record.end()};
   }
   resolve(slot, ending, payload_bytes, place, stops && ending != outcome::acknowledged);
   return {};
@@ -164,13 +168,14 @@ cursor send_reader::expired(std::uint32_t slot, send_terms::time_point now,
                             send_terms::time_point& next) {
   cursor place = flow(slot).start;
   while (place.index != flow(slot).end.index) {
-    const auto record = checked_record_at(area_, place.offset);
-    const auto deadline = record ? record->terms(area_).deadline : next;
-    if (!record || deadline > now) {
+    checked_record record;
+    if (!record.read(area_, place.offset))
+      break;
+    if (const auto deadline = record.terms(area_).deadline; deadline > now) {
       next = std::min(next, deadline);
       break;
     }
-    place = {place.index + 1, record->end()};
+    place = {place.index + 1, record.end()};
   }
   return place;
 }
@@ -188,12 +193,18 @@ void send_reader::set_congested(std::uint32_t slot, bool congested) {
 send_reader::signals send_reader::announce(bool limits_changed) {
   bool room =
       std::exchange(progressed_, false) && side_.exhausted != 0 && side_.exhausted.exchange(0) != 0;
-  if (!starved_.empty() && (side_.exhausted == 0 || outstanding_ == 0)) {
+  bool news = false;
+  const bool compatible = is_compatible(state_);
+  const auto is_exhausted = [this] { return side_.exhausted != 0 && outstanding_ != 0; };
+  if (!starved_.empty() && !is_exhausted()) {
     const auto socket_backlog = side_.backlog();
     std::erase_if(starved_, [&](std::uint32_t slot) {
       auto& theirs = side_.slots[slot];
-      if (flows_[slot].congested ||
-          !has_room(theirs.backlog(), socket_backlog, state_.send_buffer_bytes()))
+      if (flows_[slot].congested)
+        return false;
+      news = tell_of_clearing(slot) || news;
+      if (compatible ? !has_compatible_room(state_)
+                     : !has_room(theirs.backlog(), socket_backlog, state_.send_buffer_bytes()))
         return false;
       theirs.room_granted = flows_[slot].room_wanted;
       note_event(slot);
@@ -201,12 +212,29 @@ send_reader::signals send_reader::announce(bool limits_changed) {
       return true;
     });
   }
-  if ((std::exchange(wake_due_, false) || limits_changed) && side_.has_sleepers != 0) {
-    side_.has_sleepers = 0;
-    ++side_.progress;
-    futex_wake_all(side_.progress);
-  }
-  return {room, std::exchange(event_due_, false)};
+  if (compatible)
+    room = (room || side_.has_ballast != 0) && !is_exhausted() && has_compatible_room(state_);
+  if (std::exchange(wake_due_, false) || limits_changed || news)
+    wake_sleepers();
+  return {room, std::exchange(event_due_, false), news};
+}
+
+void send_reader::wake_sleepers() {
+  if (side_.has_sleepers == 0)
+    return;
+  side_.has_sleepers = 0;
+  ++side_.progress;
+  futex_wake_all(side_.progress);
+}
+
+bool send_reader::tell_of_clearing(std::uint32_t slot) {
+  auto& flow = flows_[slot];
+  const auto met = side_.slots[slot].congestion_met.load();
+  if (std::exchange(flow.congestion_told, met) == met ||
+      (state_.monitors_congestion == 0 && !is_compatible(state_)))
+    return false;
+  state_.receive.cleared_ports.fetch_or(std::uint64_t{1} << flow.view.destination.port % 64);
+  return true;
 }
 
 void send_reader::note_event(std::uint32_t slot) {

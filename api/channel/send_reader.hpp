@@ -13,32 +13,31 @@ struct checked_record {
   std::uint32_t offset = 0;
   record_header header;
 
+  /// Finds the datagram at `place`, behind a jump if there is one. Fails if the area is corrupt.
+  [[nodiscard, gnu::always_inline]] bool read(area sent, std::uint32_t place) {
+    if (!is_place(place))
+      return false;
+    offset = place;
+    header = sent.header(place);
+    if (header.kind == record_kind::jump && is_place(header.length)) [[unlikely]] {
+      offset = header.length;
+      header = sent.header(offset);
+    }
+    return header.kind == record_kind::datagram && header.length <= max_datagram_bytes &&
+           end() <= area_bytes;
+  }
+
+  static bool is_place(std::uint32_t each) { return each < area_bytes && each % word_bytes == 0; }
   std::uint32_t payload_offset() const { return offset + payload_distance(header); }
   std::uint32_t end() const { return offset + sent_record_bytes(header); }
 
   send_terms terms(area sent) const {
-    send_terms found{.stops_flow = (header.detail & stops_flow) != 0};
-    if ((header.detail & has_deadline) != 0)
-      std::memcpy(&found.deadline, sent.at(payload_offset() - word_bytes), word_bytes);
-    return found;
+    auto deadline = send_terms{}.deadline;
+    if ((header.detail & has_deadline) != 0) [[unlikely]]
+      std::memcpy(&deadline, sent.at(payload_offset() - word_bytes), word_bytes);
+    return {deadline, (header.detail & stops_flow) != 0};
   }
 };
-
-/// The datagram at `offset`, behind a jump if there is one. Empty if the area is corrupt there.
-inline std::optional<checked_record> checked_record_at(area sent, std::uint32_t offset) {
-  const auto is_place = [](std::uint32_t each) {
-    return each < area_bytes && each % word_bytes == 0;
-  };
-  if (!is_place(offset))
-    return std::nullopt;
-  checked_record found{offset, sent.header(offset)};
-  if (found.header.kind == record_kind::jump && is_place(found.header.length)) [[unlikely]]
-    found = {found.header.length, sent.header(found.header.length)};
-  if (found.header.kind != record_kind::datagram || found.header.length > max_datagram_bytes ||
-      found.end() > area_bytes)
-    return std::nullopt;
-  return found;
-}
 
 /// What the node knows to be true of a flow slot.
 struct flow_view {
@@ -69,6 +68,8 @@ public:
   struct signals {
     bool writable = false;
     bool event = false;
+    /// A port that turned it away has cleared, for which it should poll readable.
+    bool news = false;
   };
 
   explicit send_reader(const mapping& memory)
@@ -90,6 +91,8 @@ public:
   /// the deadline of the one that follows them.
   cursor expired(std::uint32_t slot, send_terms::time_point now, send_terms::time_point& next);
   std::uint64_t outstanding() const { return outstanding_; }
+  /// How many datagrams it has ever found.
+  std::uint64_t collected() const { return collected_; }
   /// Whether the client will soon have to wait for outcomes.
   bool is_filling_up() const { return side_.backlog() > state_.send_buffer_bytes() / 4; }
 
@@ -105,6 +108,7 @@ public:
   /// Tells the client of the room that it asked for, and wakes its sleepers. Call it after any of
   /// the above, and after the send buffer's size has changed.
   signals announce(bool limits_changed = false);
+  void wake_sleepers();
 
 private:
   struct tracked_flow {
@@ -112,6 +116,8 @@ private:
     std::uint32_t cancels = 0;
     std::uint32_t room_wanted = 0;
     bool congested = false;
+    /// The `congestion_met` that the client has had its answer to.
+    std::uint32_t congestion_told = 0;
   };
 
   result<> look_at(std::uint32_t slot, std::vector<flow_change>& changes);
@@ -119,6 +125,8 @@ private:
                bool stops);
   void carry_out(const resolution& change);
   void note_event(std::uint32_t slot);
+  /// For a flow that is not congested. Returns whether that is news to the client.
+  bool tell_of_clearing(std::uint32_t slot);
 
   header& state_;
   send_side& side_;
@@ -127,6 +135,7 @@ private:
   /// Slots whose client was turned away and wants to hear of room.
   std::set<std::uint32_t> starved_;
   std::uint64_t outstanding_ = 0;
+  std::uint64_t collected_ = 0;
   std::uint64_t failures_ = 0;
   bool progressed_ = false;
   bool wake_due_ = false;

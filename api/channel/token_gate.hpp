@@ -3,7 +3,8 @@
 #include "api/channel/node_line.hpp"
 
 /// How a descriptor is kept readable exactly while a queue in shared memory holds something.
-/// The tokens in the descriptor, with one that is on its way, always number `raised + owed`.
+/// The tokens in the descriptor, with one that is on its way, always number
+/// `raised + owed + repeats`.
 namespace rdsd::channel {
 
 /// For the node, after it has published something with a sequentially consistent write.
@@ -14,6 +15,21 @@ void raise_token(token_state& token, SendToken send_token) {
   token.signalling.fetch_add(1);
   if (token.raised.exchange(1) == 0)
     send_token();
+  token.signalling.fetch_add(1);
+}
+
+/// Tokens take the kernel's memory, and a client that reads nothing has had edges enough.
+inline constexpr std::uint32_t max_repeated_tokens = 32;
+
+/// The same, but a descriptor that is readable already gets another token, since only a token is an
+/// edge to epoll.
+template <class SendToken>
+void repeat_token(token_state& token, SendToken send_token) {
+  if (token.raised.load() == 0 || token.repeats.load() >= max_repeated_tokens)
+    return raise_token(token, send_token);
+  token.signalling.fetch_add(1);
+  token.repeats.fetch_add(1);
+  send_token();
   token.signalling.fetch_add(1);
 }
 
@@ -35,6 +51,7 @@ void repair_token(token_state& token, SendToken send_token) {
 inline bool recount_tokens(token_state& token, node_line& line, token_kind kind) {
   token.owed_is_unknown = 0; // First, since the node may set it again at any time.
   const auto before = token.signalling.load();
+  token.repeats = 0;
   const auto present = line.count_tokens(kind);
   const auto raised = token.raised.load();
   if (before % 2 != 0 || token.signalling.load() != before) {
@@ -53,6 +70,8 @@ bool lower_token(token_state& token, node_line& line, token_kind kind, IsEmpty i
     return is_empty();
   if (token.raised.load() != 0 && token.raised.exchange(0) != 0)
     ++token.owed;
+  if (token.repeats.load() != 0) [[unlikely]]
+    token.owed += token.repeats.exchange(0);
   const bool empty = is_empty();
   // The node may have seen the flag still up, and so have sent nothing: keep a token for it.
   if (!empty && token.owed > 0 && token.raised.exchange(1) == 0)

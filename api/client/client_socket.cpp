@@ -14,19 +14,17 @@ client_socket::~client_socket() {
 }
 
 std::optional<endpoint> client_socket::peer() const {
-  for (;;) {
-    const auto connects = state().connects.load();
-    if (connects == 0)
-      return std::nullopt;
-    const auto found = state().peers[connects % 2].load();
-    if (state().connects.load() == connects)
-      return found;
-  }
+  const auto packed = packed_peer();
+  return packed == channel::shared_endpoint::words{}
+             ? std::nullopt
+             : std::optional{channel::shared_endpoint::unpack(packed)};
 }
 
-result<control::answer> client_socket::ask(control::verb what, const endpoint& where) const {
-  const control::request question{.what = what, .address = where.address, .port = where.port};
-  return through_restarts(fd_,
+result<control::answer> client_socket::ask(control::verb what, const endpoint& where,
+                                           std::uint64_t detail) const {
+  const control::request question{
+      .what = what, .cookie = detail, .address = where.address, .port = where.port};
+  return through_restarts(fd_, bell_->daemon_path(),
                           [&] { return control::ask_daemon(bell_->daemon_path(), question, fd_); });
 }
 
@@ -41,8 +39,11 @@ result<int> client_socket::event_fd() {
   return event_fd_.load();
 }
 
-bool client_socket::is_nonblocking() const {
-  return (fcntl(fd_, F_GETFL) & O_NONBLOCK) != 0;
+bool client_socket::is_nonblocking() {
+  const bool now = (fcntl(fd_, F_GETFL) & O_NONBLOCK) != 0;
+  if (now != was_nonblocking())
+    nonblocking_ = now;
+  return now;
 }
 
 bool client_socket::has_hung_up() {

@@ -12,12 +12,19 @@ bool send_ring(int fd, std::uint64_t cookie) {
 
 } // namespace
 
+unique_fd copy_out_of_the_way(int fd) {
+  constexpr int high_number = 512;
+  const int copy = fcntl(fd, F_DUPFD_CLOEXEC, high_number);
+  return unique_fd{copy >= 0 ? copy : fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)};
+}
+
 doorbell::marked_fd doorbell::marked_fd::of(int fd) {
   const auto cookie = control::cookie_of(fd);
   return {fd, cookie ? static_cast<std::uint32_t>(*cookie) << 1 | 1U : 0};
 }
 
-doorbell::doorbell(const control::daemon_connection& connection) : path_(connection.path()) {
+doorbell::doorbell(const control::daemon_connection& connection)
+    : path_(connection.path()), embedded_(connection.embedded()) {
   keep(connection, {});
 }
 
@@ -27,6 +34,8 @@ doorbell::~doorbell() {
 }
 
 bool doorbell::ring(std::uint64_t cookie) {
+  if (auto* node = driver())
+    return node->ring(cookie);
   const marked_fd known = current_;
   if (known.is_still_ours() && send_ring(known.fd, cookie))
     return true;
@@ -45,7 +54,7 @@ void doorbell::keep(const control::daemon_connection& connection, marked_fd old)
     current_ = marked_fd::of(old.fd);
     return;
   }
-  unique_fd copy{fcntl(connection.fd(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1)};
+  auto copy = copy_out_of_the_way(connection.fd());
   if (copy && current_.compare_exchange_strong(old, marked_fd::of(copy.get())))
     copy.release();
 }

@@ -6,6 +6,9 @@
 
 namespace rdsd::client {
 
+/// A descriptor for the library's own use, which leaves the low numbers to the program.
+unique_fd copy_out_of_the_way(int fd);
+
 /// A process's lasting connection to one node. Nothing is ever read from it, so threads and forked
 /// children share it freely.
 class doorbell {
@@ -19,6 +22,8 @@ public:
   bool ring(std::uint64_t cookie);
 
   const std::string& daemon_path() const { return path_; }
+  /// Null unless the calls on its sockets have to run the node.
+  control::node_driver* driver() const { return embedded_ ? embedded_->driver() : nullptr; }
 
 private:
   /// A program may close descriptors that it does not know of, and reuse their numbers. So ours is
@@ -34,6 +39,7 @@ private:
   void keep(const control::daemon_connection& connection, marked_fd old);
 
   std::string path_;
+  std::shared_ptr<control::local_node> embedded_;
   std::atomic<marked_fd> current_;
 };
 

@@ -1,16 +1,20 @@
 #include "api/client/entry.hpp"
 
+#include "api/base/per_thread.hpp"
+
 namespace rdsd::client {
 namespace {
 
-/// Not a string, so that reporting an error cannot fail.
-thread_local std::array<char, 512> last_error;
+/// Not a string, so that reporting an error cannot throw.
+using last_error = per_thread<std::array<char, 512>>;
 
 int fail_with(int code, std::initializer_list<std::string_view> parts) {
-  std::size_t size = 0;
-  for (const auto part : parts)
-    size += part.copy(&last_error[size], last_error.size() - 1 - size);
-  last_error[size] = '\0';
+  if (auto* text = last_error::get()) {
+    std::size_t size = 0;
+    for (const auto part : parts)
+      size += part.copy(&(*text)[size], text->size() - 1 - size);
+    (*text)[size] = '\0';
+  }
   errno = code;
   return -1;
 }
@@ -29,9 +33,16 @@ int fail_waiting(int code, std::string_view awaited) {
     return fail_with(code, {"time ran out waiting for ", awaited});
   case ENETDOWN:
     return fail(code, "the socket's daemon has gone away, or has dropped it");
+  case EBADF:
+    return fail_with(code, {"the socket was closed while waiting for ", awaited});
   default:
     return fail_with(code, {"interrupted while waiting for ", awaited});
   }
+}
+
+int attach(int fd) {
+  const auto attached = attach_socket(fd);
+  return attached ? 0 : fail(attached.error());
 }
 
 std::optional<endpoint> destination_from(const sockaddr* name, socklen_t length) {
@@ -57,5 +68,6 @@ void write_name(const endpoint& where, void* name, socklen_t* length) {
 } // namespace rdsd::client
 
 const char* rds_last_error(void) {
-  return rdsd::client::last_error.data();
+  const auto* text = rdsd::client::last_error::find();
+  return text == nullptr ? "" : text->data();
 }

@@ -17,9 +17,19 @@ inline int fail(const failure& why) {
 /// For the errors of waiting.hpp, and EAGAIN. `awaited` completes "waiting for".
 int fail_waiting(int code, std::string_view awaited);
 
+/// Whether a program can have memory there. Telling more than the first and the last page from the
+/// rest would take a system call.
+inline bool is_plausible(const void* pointer) {
+  constexpr std::uintptr_t page = 4096;
+  return reinterpret_cast<std::uintptr_t>(pointer) + page >= 2 * page;
+}
+
+/// `attach_socket`, with its failure as `fail` leaves it.
+int attach(int fd);
+
 /// No exception may leave a C function.
 template <class Call>
-std::invoke_result_t<Call> guarded(Call call) {
+[[gnu::always_inline]] inline std::invoke_result_t<Call> guarded(Call call) {
   try {
     return call();
   } catch (const std::system_error& error) {
@@ -30,15 +40,16 @@ std::invoke_result_t<Call> guarded(Call call) {
 }
 
 template <class Call>
-auto with_socket(int fd, Call call) {
-  return guarded([&]() -> std::invoke_result_t<Call, client_socket&> {
-    for (;;) {
-      if (const socket_lease lease{fd}) [[likely]]
-        return call(*lease);
-      if (const auto attached = attach_socket(fd); !attached)
-        return fail(attached.error());
-    }
-  });
+[[gnu::always_inline]] inline auto with_socket(int fd, Call call) {
+  return guarded([&]()
+                     __attribute__((always_inline)) -> std::invoke_result_t<Call, client_socket&> {
+                       for (;;) {
+                         if (const socket_lease lease{fd}) [[likely]]
+                           return call(*lease);
+                         if (attach(fd) != 0)
+                           return -1;
+                       }
+                     });
 }
 
 /// An address that datagrams can be sent to. Sets the error if it is none.

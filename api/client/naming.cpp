@@ -1,8 +1,12 @@
 // Making, naming and closing sockets.
+#include "api/client/compatible/naming.hpp"
+#include "api/client/embedding.hpp"
 #include "api/client/entry.hpp"
 #include "api/client/patience.hpp"
+#include "api/client/waiting.hpp"
 
 #include <fcntl.h>
+#include <linux/rds.h>
 
 using namespace rdsd;
 using namespace rdsd::client;
@@ -15,7 +19,7 @@ bool scopes_clash(const std::optional<endpoint>& known, const endpoint& other) {
 }
 
 int check_name_buffer(const sockaddr* name, const socklen_t* length) {
-  if (length == nullptr || (name == nullptr && *length != 0))
+  if (!is_plausible(length) || (!is_plausible(name) && *length != 0))
     return fail(EFAULT, "there is no buffer for the address");
   return static_cast<int>(*length) < 0 ? fail(EINVAL, "the buffer's length is negative") : 0;
 }
@@ -27,13 +31,21 @@ int rds_socket(int domain, int type, int protocol) {
     return fail(EAFNOSUPPORT, "the domain must be AF_RDS");
   if ((type & ~(SOCK_NONBLOCK | SOCK_CLOEXEC)) != SOCK_SEQPACKET || protocol != 0)
     return fail(ESOCKTNOSUPPORT, "the type must be SOCK_SEQPACKET, and the protocol 0");
-  return guarded([type] {
-    const auto fd = open_socket();
+  return rdsd_private_socket({}, type - SOCK_SEQPACKET);
+}
+
+int rdsd_private_socket(const std::string& path, int type_flags) {
+  if ((type_flags & ~(SOCK_NONBLOCK | SOCK_CLOEXEC)) != 0)
+    return fail(EINVAL, "the only flags are SOCK_NONBLOCK and SOCK_CLOEXEC");
+  return guarded([&] {
+    if (!default_poll_us())
+      return fail(default_poll_us().error());
+    const auto fd = open_socket(path);
     if (!fd)
       return fail(fd.error());
-    if ((type & SOCK_CLOEXEC) == 0)
+    if ((type_flags & SOCK_CLOEXEC) == 0)
       fcntl(*fd, F_SETFD, 0);
-    if ((type & SOCK_NONBLOCK) != 0)
+    if ((type_flags & SOCK_NONBLOCK) != 0)
       fcntl(*fd, F_SETFL, O_NONBLOCK);
     return *fd;
   });
@@ -41,6 +53,8 @@ int rds_socket(int domain, int type, int protocol) {
 
 int rds_bind(int fd, const sockaddr* address, socklen_t length) {
   return with_socket(fd, [&](client_socket& socket) {
+    if (socket.is_compatible() && compatible::check_bind(address, length) != 0)
+      return -1;
     const auto where = endpoint::from(address, length);
     if (!where || (!where->address.is_wildcard() && !destination_from(address, length)))
       return where ? -1
@@ -49,13 +63,20 @@ int rds_bind(int fd, const sockaddr* address, socklen_t length) {
       return fail(EINVAL, "cannot bind " + to_string(*where) + ": the socket is bound already");
     if (scopes_clash(socket.peer(), *where))
       return fail(EINVAL, "cannot bind: the socket is connected through another interface");
-    const auto done = socket.ask(control::verb::bind, *where);
-    return done ? 0 : fail(done.error());
+    const bool needs_rdma = socket.state().chosen_transport == RDS_TRANS_IB + 1;
+    const auto done =
+        socket.ask(control::verb::bind, *where, needs_rdma ? control::bind_needs_rdma : 0);
+    if (done)
+      return 0;
+    return socket.is_compatible() ? compatible::fail_bind(socket, done.error())
+                                  : fail(done.error());
   });
 }
 
 int rds_connect(int fd, const sockaddr* address, socklen_t length) {
   return with_socket(fd, [&](client_socket& socket) {
+    if (socket.is_compatible() && compatible::check_name(address, length) != 0)
+      return -1;
     if (address == nullptr || length < sizeof(sa_family_t))
       return fail(EINVAL, "cannot connect: there is no address");
     if (address->sa_family != AF_INET && address->sa_family != AF_INET6)
@@ -119,6 +140,13 @@ int rds_source_for(const sockaddr* to, socklen_t to_length, sockaddr* source,
     write_name({got->content.address}, source, source_length);
     return 0;
   });
+}
+
+int rds_is_socket(int fd) {
+  const int error = errno;
+  const bool is_ours = control::has_node_end(fd);
+  errno = error;
+  return is_ours ? 1 : 0;
 }
 
 int rds_close(int fd) {

@@ -62,7 +62,7 @@ template <class Condition>
 int await_node(client_socket& socket, Condition is_done) {
   int error = EINTR;
   while (error == EINTR)
-    error = wait_for_progress(socket, deadline::from_ms(-1), is_done);
+    error = wait_for_progress(socket, deadline::never(), is_done);
   return error == 0 ? 0 : fail_waiting(error, "the daemon");
 }
 
@@ -160,12 +160,14 @@ int rds_next_event(int fd, rds_event* event, int timeout_ms) {
       if (error != 0)
         return fail_waiting(error, "an event");
       if (timeout_ms == 0) {
+        if (auto* driver = socket.driver())
+          driver->poll();
         error = socket.has_hung_up() ? ENETDOWN : EAGAIN;
         continue;
       }
       if (socket.state().send.backlog() != 0)
         channel::ask_node(socket.state(), socket, channel::request::hurry);
-      error = wait_for_token(*events, until);
+      error = wait_for_event(socket, *events, until);
     }
   });
 }

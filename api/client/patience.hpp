@@ -14,14 +14,20 @@ namespace rdsd::client {
 
 inline constexpr int retry_ms = 5;
 
-/// For a request about the socket `fd`: for as long as a keeper holds that.
+/// For a request about the socket `fd`: for as long as a keeper holds that. A process that can
+/// reach no keeper at `daemon_path`, as after chroot, will not reach the successor either.
 template <class Request>
-auto through_restarts(int fd, Request request) {
+auto through_restarts(int fd, const std::string& daemon_path, Request request) {
   const uncancellable to_the_end;
-  for (;;) {
+  constexpr int tries_per_look = 200;
+  for (int tries = 1, vain_looks = 0;; ++tries) {
     auto answer = request();
     pollfd hang_up{fd, 0, 0};
     if (answer || answer.error().code != ENETDOWN || poll(&hang_up, 1, retry_ms) > 0)
+      return answer;
+    if (tries % tries_per_look == 0)
+      vain_looks = control::keeper::is_present(daemon_path) ? 0 : vain_looks + 1;
+    if (vain_looks == 3)
       return answer;
   }
 }

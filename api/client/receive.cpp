@@ -1,89 +1,155 @@
+// Receiving by copy.
+#include "api/channel/futex.hpp"
+#include "api/client/annotations.hpp"
 #include "api/client/buffers.hpp"
-#include "api/client/waiting.hpp"
+#include "api/client/names.hpp"
+#include "api/client/receive_rules.hpp"
 
 using namespace rdsd;
 using namespace rdsd::client;
+using channel::arrival;
 
 namespace {
 
-/// After the first try has found nothing. Sets the error if nothing comes.
-std::optional<channel::incoming> receive_slowly(client_socket& socket,
-                                                std::span<const iovec> buffers, int flags) {
-  auto& queue = socket.receiving();
-  const bool may_wait = (flags & MSG_DONTWAIT) == 0 && !socket.is_nonblocking();
-  const auto until = deadline::from_option(socket.state().receive_timeout_us);
-  for (;;) {
-    int error = 0;
-    if (!may_wait)
-      error = socket.has_hung_up() ? ENETDOWN : EAGAIN;
-    else if (!poll_briefly([&] { return !queue.seems_empty(); }))
-      error = wait_for_token(socket.fd(), until);
-    // What the node wrote before it went is still there to be read.
-    if (error == 0 || error == ENETDOWN)
-      if (auto datagram = queue.try_receive(buffers, (flags & MSG_PEEK) != 0))
-        return datagram;
-    if (error != 0) {
-      fail_waiting(error, "a datagram");
-      return std::nullopt;
+constexpr int odd_flags = MSG_OOB | MSG_ERRQUEUE;
+
+/// Returns what the call does.
+[[gnu::always_inline]] inline unsigned fill(client_socket& socket, const arrival& datagram,
+                                            msghdr& message, int flags) {
+  const auto copied = datagram.copy_to(buffers_of(message));
+  if (message.msg_name != nullptr)
+    write_origin(datagram.from, message.msg_name, &message.msg_namelen);
+  message.msg_flags = copied < datagram.payload.size() ? MSG_TRUNC : 0;
+  const auto control_room = std::exchange(message.msg_controllen, 0);
+  if (socket.state().annotations.load(channel::relaxed) != 0)
+    annotate(socket, datagram.from, message, control_room);
+  return static_cast<unsigned>((flags & MSG_TRUNC) != 0 ? datagram.payload.size() : copied);
+}
+
+/// As Linux does.
+int answer_odd_flags(msghdr& message, int flags) {
+  if ((flags & MSG_OOB) == 0)
+    return fail(EAGAIN, "the error queue is always empty");
+  message.msg_namelen = 0;
+  message.msg_controllen = 0;
+  return message.msg_flags = 0;
+}
+
+bool has_usable_name(const msghdr& message) {
+  if (message.msg_name == nullptr)
+    return true;
+  if (static_cast<int>(message.msg_namelen) < 0)
+    fail(EINVAL, "the length of the buffer for the address is negative");
+  else if (!is_plausible(message.msg_name) && message.msg_namelen != 0)
+    fail(EFAULT, "the buffer for the address is a bad pointer");
+  else
+    return true;
+  return false;
+}
+
+bool is_usable(const msghdr* message) {
+  return check_buffers(message) == 0 && has_usable_name(*message) &&
+         check_buffers(buffers_of(*message)) == 0;
+}
+
+/// How much can be copied before a bad buffer is reached.
+std::size_t usable_bytes(std::span<const iovec> parts) {
+  const auto bad = std::ranges::find_if(
+      parts, [](const iovec& each) { return !is_plausible(each.iov_base) && each.iov_len != 0; });
+  return bad == parts.end() ? SIZE_MAX : size_of({parts.begin(), bad});
+}
+
+bool has_cleared_ports(const client_socket& socket) {
+  return socket.state().receive.cleared_ports.load(channel::relaxed) != 0 &&
+         socket.state().monitors_congestion != 0;
+}
+
+[[gnu::noinline]] ssize_t receive_message(client_socket& socket, msghdr* message, int flags) {
+  if (check_buffers(message) != 0 || !has_usable_name(*message))
+    return -1;
+  // Linux notices a bad buffer only when it has something to put there.
+  const auto usable = usable_bytes(buffers_of(*message));
+  if (usable != SIZE_MAX && !socket.is_compatible())
+    return check_buffers(buffers_of(*message));
+  if ((flags & odd_flags) != 0)
+    return answer_odd_flags(*message, flags);
+  ssize_t size = 0;
+  const auto take = [&](const arrival& datagram) {
+    size = datagram.payload.size() > usable ? -1 : ssize_t{fill(socket, datagram, *message, flags)};
+    return size >= 0 && (flags & MSG_PEEK) == 0;
+  };
+  const auto attempt = [&] {
+    return (has_cleared_ports(socket) && report_cleared_ports(socket, *message)) ||
+           socket.receiving().try_receive(1, take);
+  };
+  if (!receive_or_wait(socket, flags, deadline::never(), attempt))
+    return errno == EAGAIN && report_completions(socket, *message) ? 0 : -1;
+  return size < 0 ? check_buffers(buffers_of(*message)) : size;
+}
+
+/// Returns how many messages it has filled, or -1.
+int receive_batch(client_socket& socket, std::span<mmsghdr> messages, int flags,
+                  const deadline& until) {
+  const auto unusable =
+      std::ranges::find_if(messages, [](const auto& each) { return !is_usable(&each.msg_hdr); });
+  const auto wanted = static_cast<std::uint32_t>(unusable - messages.begin());
+  std::uint32_t filled = 0;
+  const auto take = [&](const arrival& datagram) {
+    auto& [message, length] = messages[filled++];
+    length = fill(socket, datagram, message, flags);
+    return (flags & MSG_PEEK) == 0;
+  };
+  const auto notify = [&](auto report) {
+    if (!report(socket, messages[filled].msg_hdr))
+      return false;
+    messages[filled++].msg_len = 0;
+    return true;
+  };
+  const auto attempt = [&] {
+    return (has_cleared_ports(socket) && notify(report_cleared_ports)) ||
+           socket.receiving().try_receive(wanted - filled, take);
+  };
+  while (filled < wanted) {
+    if ((flags & odd_flags) != 0) {
+      if (answer_odd_flags(messages[filled].msg_hdr, flags) != 0)
+        break;
+      messages[filled++].msg_len = 0;
+    } else if (!receive_or_wait(socket, flags, until, attempt)) {
+      if (errno == EAGAIN)
+        notify(report_completions);
+      break;
+    } else if ((flags & (MSG_WAITFORONE | MSG_DONTWAIT)) != 0) {
+      break;
     }
   }
-}
-
-void write_sender_id(socket_id sender, std::size_t room, msghdr& message) {
-  if (message.msg_control == nullptr || room < CMSG_LEN(sizeof sender)) {
-    message.msg_flags |= MSG_CTRUNC;
-    return;
-  }
-  const cmsghdr entry{CMSG_LEN(sizeof sender), SOL_RDS, RDSD_CMSG_SENDER_ID};
-  std::memcpy(message.msg_control, &entry, sizeof entry);
-  std::memcpy(static_cast<char*>(message.msg_control) + CMSG_LEN(0), &sender, sizeof sender);
-  message.msg_controllen = CMSG_LEN(sizeof sender);
-}
-
-ssize_t receive(client_socket& socket, msghdr& message, int flags) {
-  const std::span<const iovec> buffers{message.msg_iov, message.msg_iovlen};
-  if (check_buffers(buffers) != 0)
-    return -1;
-  if ((flags & MSG_OOB) != 0) [[unlikely]] { // As Linux does.
-    message.msg_namelen = 0;
-    message.msg_controllen = 0;
-    return message.msg_flags = 0;
-  }
-  if ((flags & MSG_ERRQUEUE) != 0) [[unlikely]]
-    return fail(EAGAIN, "the error queue is always empty");
-
-  auto datagram = socket.receiving().try_receive(buffers, (flags & MSG_PEEK) != 0);
-  if (!datagram)
-    datagram = receive_slowly(socket, buffers, flags);
-  if (!datagram)
-    return -1;
-  const auto& [from, size, copied] = *datagram;
-  if (message.msg_name != nullptr)
-    write_name({from.address, static_cast<std::uint16_t>(from.port)}, message.msg_name,
-               &message.msg_namelen);
-  message.msg_flags = copied < size ? MSG_TRUNC : 0;
-  const auto control_room = std::exchange(message.msg_controllen, 0);
-  if (socket.state().wants_sender_id.load(channel::relaxed) != 0)
-    write_sender_id(from.sender, control_room, message);
-  return (flags & MSG_TRUNC) != 0 ? size : copied;
+  return filled != 0 || messages.empty() ? static_cast<int>(filled) : -1;
 }
 
 } // namespace
 
-ssize_t rds_recvmsg(int fd, msghdr* message, int flags) {
-  return with_socket(fd, [&](client_socket& socket) {
-    return check_buffers(message) == 0 ? receive(socket, *message, flags) : -1;
-  });
-}
-
-ssize_t rds_recvfrom(int fd, void* buffer, size_t size, int flags, sockaddr* from,
-                     socklen_t* from_length) {
-  return with_socket(fd, [&](client_socket& socket) -> ssize_t {
-    if (from != nullptr && from_length == nullptr)
+[[gnu::flatten]] ssize_t rds_recvfrom(int fd, void* buffer, size_t size, int flags, sockaddr* from,
+                                      socklen_t* from_length) {
+  return with_socket(fd, [=](client_socket& socket) -> ssize_t {
+    if (from != nullptr && !is_plausible(from_length))
       return fail(EFAULT, "there is no length for the address");
+    // The usual case builds no message.
+    std::size_t result = 0;
+    const auto take = [&](const arrival& datagram) {
+      const iovec whole{buffer, size};
+      const auto copied = datagram.copy_to({&whole, 1});
+      if (from != nullptr)
+        write_origin(datagram.from, from, from_length);
+      result = (flags & MSG_TRUNC) != 0 ? datagram.payload.size() : copied;
+      return true;
+    };
+    if ((flags & (odd_flags | MSG_PEEK)) == 0 && is_plausible(buffer) &&
+        (from == nullptr || (is_plausible(from) && static_cast<int>(*from_length) >= 0)) &&
+        !has_cleared_ports(socket) && socket.receiving().try_receive(1, take)) [[likely]]
+      return static_cast<ssize_t>(result);
+
     iovec whole{buffer, size};
     msghdr message{from, from == nullptr ? 0 : *from_length, &whole, 1};
-    const auto received = receive(socket, message, flags);
+    const auto received = receive_message(socket, &message, flags);
     if (received >= 0 && from != nullptr)
       *from_length = message.msg_namelen;
     return received;
@@ -92,4 +158,25 @@ ssize_t rds_recvfrom(int fd, void* buffer, size_t size, int flags, sockaddr* fro
 
 ssize_t rds_recv(int fd, void* buffer, size_t size, int flags) {
   return rds_recvfrom(fd, buffer, size, flags, nullptr, nullptr);
+}
+
+ssize_t rds_recvmsg(int fd, msghdr* message, int flags) {
+  return with_socket(
+      fd, [&](client_socket& socket) { return receive_message(socket, message, flags); });
+}
+
+int rds_recvmmsg(int fd, mmsghdr* messages, unsigned count, int flags, timespec* timeout) {
+  return with_socket(fd, [&](client_socket& socket) {
+    if (timeout != nullptr &&
+        (timeout->tv_sec < 0 || timeout->tv_nsec < 0 || timeout->tv_nsec >= 1'000'000'000))
+      return fail(EINVAL, "cannot receive: the timeout is negative or has too many nanoseconds");
+    const auto batch = batch_of(messages, count);
+    if (!batch)
+      return -1;
+    const auto until = timeout == nullptr ? deadline::never() : deadline::from(*timeout);
+    const int filled = receive_batch(socket, *batch, flags, until);
+    if (timeout != nullptr && !until.is_never())
+      *timeout = channel::to_timespec(until.left());
+    return filled;
+  });
 }

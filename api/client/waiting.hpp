@@ -1,18 +1,29 @@
 #pragma once
 
-#include "api/base/poll_gauge.hpp"
 #include "api/client/client_socket.hpp"
 
 #include <chrono>
+#include <functional>
 
 /// How calls wait. Each returns 0, or ETIMEDOUT, EINTR, or ENETDOWN if the node has gone.
 namespace rdsd::client {
 
 using clock = std::chrono::steady_clock;
 
+/// Longer timeouts count as none, which keeps deadlines from overflowing.
+inline constexpr std::chrono::seconds longest_timeout = std::chrono::years{100};
+
 /// When a wait ends, if ever.
 class deadline {
 public:
+  static deadline never() { return {}; }
+  /// From a span that is not negative.
+  static deadline from(timespec span) {
+    using namespace std::chrono;
+    return span.tv_sec > longest_timeout.count()
+               ? deadline{}
+               : deadline{seconds{span.tv_sec} + nanoseconds{span.tv_nsec}};
+  }
   /// From a socket option, in which 0 means never.
   static deadline from_option(std::int64_t microseconds) {
     return microseconds == 0 ? deadline{} : deadline{std::chrono::microseconds{microseconds}};
@@ -22,8 +33,12 @@ public:
     return milliseconds < 0 ? deadline{} : deadline{std::chrono::milliseconds{milliseconds}};
   }
 
+  clock::time_point when() const { return when_; }
   bool is_never() const { return when_ == clock::time_point::max(); }
   clock::duration left() const { return std::max(when_ - clock::now(), clock::duration{}); }
+  bool has_passed(clock::time_point now) const { return now >= when_; }
+
+  friend auto operator<=>(const deadline&, const deadline&) = default;
 
 private:
   deadline() = default;
@@ -32,40 +47,19 @@ private:
   clock::time_point when_ = clock::time_point::max();
 };
 
-/// Waking a sleeper costs more than a round trip takes, so every wait first polls for this long.
-inline constexpr std::chrono::microseconds poll_window{50};
+/// The value of RDSD_POLL_US that a socket has until that is set. It fails if the environment's is
+/// malformed.
+const result<int>& default_poll_us();
+int poll_us_of(const client_socket& socket);
 
-inline thread_local poll_gauge gauge;
+/// Until a datagram may be there. It fails with EAGAIN if `flags` or O_NONBLOCK forbid waiting.
+int wait_for_datagram(client_socket& socket, int flags, const deadline& until);
 
-/// Returns whether `is_done` came true.
-template <class Condition>
-bool poll_briefly(Condition is_done) {
-  auto now = clock::now();
-  for (const auto end = now + poll_window; !is_done(); now = gauge.yield())
-    if (now >= end || !gauge.pays(now))
-      return false;
-  return true;
-}
-
-/// Until `fd`, which is the socket's or its event descriptor, holds a token.
-int wait_for_token(int fd, const deadline& until);
-
-/// Until the node has moved `send_side::progress` on from `seen`. It may return 0 early.
-int sleep_on_progress(client_socket& socket, std::uint32_t seen, const deadline& until);
+/// Until an event may be there. `events` is the event descriptor.
+int wait_for_event(client_socket& socket, int events, const deadline& until);
 
 /// Until `is_done`, which depends on outcomes, congestion or the send buffer's size.
-template <class Condition>
-int wait_for_progress(client_socket& socket, const deadline& until, Condition is_done) {
-  if (poll_briefly(is_done))
-    return 0;
-  for (auto& side = socket.state().send;;) {
-    const auto seen = side.progress.load();
-    side.has_sleepers = 1;
-    if (is_done())
-      return 0;
-    if (const int error = sleep_on_progress(socket, seen, until); error != 0)
-      return error != EINTR && is_done() ? 0 : error;
-  }
-}
+int wait_for_progress(client_socket& socket, const deadline& until,
+                      const std::function<bool()>& is_done);
 
 } // namespace rdsd::client

@@ -97,6 +97,13 @@ result<std::uint32_t> reset_links(const std::optional<ip_address>& peer) {
   return got->content.count;
 }
 
+result<std::uint32_t> steer_links(verb what, std::uint64_t id, const ip_address& address) {
+  const auto got = ask({.what = what, .cookie = id, .address = address});
+  if (!got)
+    return got.error();
+  return got->content.count;
+}
+
 result<> shut_down() {
   for (const auto& path : socket_candidates()) {
     const auto found = shut_down_at(path);

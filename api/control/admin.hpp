@@ -2,6 +2,7 @@
 
 #include "api/base/address.hpp"
 #include "api/base/result.hpp"
+#include "api/control/protocol.hpp"
 
 #include <cstdint>
 #include <optional>
@@ -19,6 +20,10 @@ result<std::string> fetch_status();
 
 /// Breaks the links to `peer`, or to every peer. Returns how many there were.
 result<std::uint32_t> reset_links(const std::optional<ip_address>& peer);
+
+/// Sends one of the verbs about links, for the link `id` or with 0 for `address`. Returns how many
+/// links and rails it applied to.
+result<std::uint32_t> steer_links(verb what, std::uint64_t id, const ip_address& address);
 
 /// Ends the daemon, if there is one, and its keepers, at once. All sockets hang up, and what has no
 /// outcome is lost. Returns when they have gone; fails with ENETDOWN if there was nothing to end.

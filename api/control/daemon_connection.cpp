@@ -2,6 +2,8 @@
 
 #include "api/control/discovery.hpp"
 
+#include <poll.h>
+
 #include <filesystem>
 
 namespace rdsd::control {
@@ -32,10 +34,22 @@ std::string anchored(std::string path) {
   return failed || !unix_address(absolute) ? std::move(path) : std::move(absolute);
 }
 
+void drive_until_readable(node_driver& driver, int fd) {
+  const auto is_readable = [fd] {
+    pollfd entry{fd, POLLIN, 0};
+    return poll(&entry, 1, 0) > 0;
+  };
+  while (driver.run_until(is_readable, node_driver::clock::time_point::max()) == EINTR) {
+  }
+}
+
 std::size_t descriptors_due(verb what) {
   if (what == verb::open)
     return 2;
-  return what == verb::share_channel || what == verb::share_events || what == verb::status ? 1 : 0;
+  return what == verb::share_channel || what == verb::share_events || what == verb::status ||
+                 what == verb::kernel_info
+             ? 1
+             : 0;
 }
 
 } // namespace
@@ -51,6 +65,12 @@ result<sockaddr_un> unix_address(const std::string& path) {
 
 result<daemon_connection> daemon_connection::open(const std::string& path,
                                                   std::chrono::seconds patience) {
+  if (const auto embedded = find_local_node(path)) {
+    auto socket = embedded->connect();
+    if (!socket)
+      return socket.error();
+    return daemon_connection{std::move(*socket), embedded->path(), embedded};
+  }
   std::string complaints;
   for (auto& each : path.empty() ? socket_candidates() : std::vector{path}) {
     auto socket = connect_to(each, patience);
@@ -71,6 +91,8 @@ result<answer> daemon_connection::ask(const request& question, int shown) const 
   const int unsent = send_message(fd(), std::as_bytes(std::span{&question, 1}), {shown, -1}, 0);
   if (unsent != 0 && unsent != EPIPE && unsent != ECONNRESET)
     return system_failure("cannot ask rdsd", unsent);
+  if (auto* driver = embedded_ ? embedded_->driver() : nullptr)
+    drive_until_readable(*driver, fd());
   answer got;
   const auto buffer = std::as_writable_bytes(std::span{&got.content, 1});
   auto size = receive_message(fd(), buffer, got.attached, 0);

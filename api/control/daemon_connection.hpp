@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/control/local_node.hpp"
 #include "api/control/protocol.hpp"
 
 #include <sys/un.h>
@@ -20,8 +21,9 @@ struct answer {
 /// A client's connection to its daemon.
 class daemon_connection {
 public:
-  /// To the daemon at `path`, or with an empty one to the first that discovery finds. Fails with
-  /// ENETDOWN if there is none. A `patience` of 0 waits for a daemon that is stopped for ever.
+  /// To the node at `path`, or with an empty one to an embedded node or else the first daemon that
+  /// discovery finds. Fails with ENETDOWN if there is none. A `patience` of 0 waits for a daemon
+  /// that is stopped for ever.
   static result<daemon_connection> open(const std::string& path = {},
                                         std::chrono::seconds patience = {});
 
@@ -30,13 +32,16 @@ public:
 
   int fd() const { return socket_.get(); }
   const std::string& path() const { return path_; }
+  /// Empty unless the node is embedded in this process.
+  const std::shared_ptr<local_node>& embedded() const { return embedded_; }
 
 private:
-  daemon_connection(unique_fd socket, std::string path)
-      : socket_(std::move(socket)), path_(std::move(path)) {}
+  daemon_connection(unique_fd socket, std::string path, std::shared_ptr<local_node> embedded = {})
+      : socket_(std::move(socket)), path_(std::move(path)), embedded_(std::move(embedded)) {}
 
   unique_fd socket_;
   std::string path_;
+  std::shared_ptr<local_node> embedded_;
 };
 
 /// One request on a connection of its own, which no thread or forked child can disturb.

@@ -88,4 +88,12 @@ result<std::string> daemon_path_of(int fd) {
   return std::string{text.substr(colon + 1)};
 }
 
+bool has_node_end(int fd) {
+  sockaddr_un name{};
+  socklen_t length = sizeof name;
+  return getpeername(fd, reinterpret_cast<sockaddr*>(&name), &length) == 0 &&
+         name.sun_family == AF_UNIX &&
+         std::string_view{name.sun_path, name_prefix.size()} == name_prefix;
+}
+
 } // namespace rdsd::control

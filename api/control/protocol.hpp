@@ -32,7 +32,20 @@ enum class verb : std::uint32_t {
   reset_links = 8,
   /// The daemon exits, as it does on SIGTERM.
   stop = 9,
+  // For the link whose id is `cookie`, or with 0 those that have `address` at one end. A rail with
+  // that address keeps the mode for later links. They reply with how many links and rails there
+  // are.
+  enable_links = 10,
+  drain_links = 11,
+  disable_links = 12,
+  probe_links = 13,
+  /// Replies with a file that holds the array of the RDS_INFO_* option `port`, and with the size of
+  /// an element.
+  kernel_info = 14,
 };
+
+/// In the `cookie` of a `bind`: only an address of an RDMA device will do.
+inline constexpr std::uint64_t bind_needs_rdma = 1;
 
 struct request {
   std::uint32_t version = protocol_version;
@@ -72,5 +85,7 @@ result<std::uint64_t> cookie_of(int socket);
 result<> name_node_end(int node_end, socket_id id, std::string_view daemon_path);
 /// The path from that name, which is empty if it did not fit. ENOTSOCK if `fd` is not ours.
 result<std::string> daemon_path_of(int fd);
+/// Whether the other end has such a name. It allocates nothing.
+bool has_node_end(int fd);
 
 } // namespace rdsd::control

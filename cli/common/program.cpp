@@ -19,7 +19,7 @@ namespace {
 void occupy_closed_streams() {
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
     if (::fcntl(fd, F_GETFD) < 0)
-      ::open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+      ::open("/dev/null", (fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
 }
 
 } // namespace
@@ -27,8 +27,10 @@ void occupy_closed_streams() {
 int run_tool(int argc, char** argv, tool* body) {
   occupy_closed_streams();
   std::setlocale(LC_CTYPE, "");
-  // A file size limit is then reported like a full disk.
-  std::signal(SIGXFSZ, SIG_IGN);
+  // A file size limit is then reported like a full disk. Unlike SIG_IGN, a handler does not pass to
+  // the program of `rdsctl run`.
+  if (std::signal(SIGXFSZ, [](int) {}) == SIG_IGN)
+    std::signal(SIGXFSZ, SIG_IGN);
 
   int status = 1;
   try {

@@ -7,7 +7,10 @@ namespace rdsd::cli {
 
 tool status_command;
 tool ping_command;
+tool bench_command;
+tool link_command;
 tool reset_command;
+tool run_command;
 tool shutdown_command;
 
 } // namespace rdsd::cli

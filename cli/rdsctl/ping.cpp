@@ -15,7 +15,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::string_view help = R"(Usage: rdsctl ping [OPTION]... HOST
+constexpr std::string_view ping_help = R"(Usage: rdsctl ping [OPTION]... HOST
 
 Sends datagrams to port 0 of the node at HOST, which answers them, and shows
 each round trip. The first may include making the link. A ping cannot get lost,
@@ -45,7 +45,7 @@ double round_trip_ms(rds::socket& socket, const rds::endpoint& node, const deadl
 } // namespace
 
 int ping_command(const std::vector<std::string>& arguments) {
-  const command_line given{arguments, {help, {}, {"count", "interval", "timeout", "from"}}};
+  const command_line given{arguments, {ping_help, {}, {"count", "interval", "timeout", "from"}}};
   given.limit_operands(1);
   const std::uint64_t count = given.count("count").value_or(3);
   const auto interval = given.seconds("interval").value_or(200ms);

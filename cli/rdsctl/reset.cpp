@@ -9,7 +9,7 @@
 namespace rdsd::cli {
 namespace {
 
-constexpr std::string_view help = R"(Usage: rdsctl reset [PEER]
+constexpr std::string_view reset_help = R"(Usage: rdsctl reset [PEER]
 
 Breaks the links to PEER, or to every peer, and says how many there were. They
 are made again when needed, and no datagram is lost, repeated or reordered.
@@ -21,7 +21,7 @@ Example:
 } // namespace
 
 int reset_command(const std::vector<std::string>& arguments) {
-  const command_line given{arguments, {help}};
+  const command_line given{arguments, {reset_help}};
   given.limit_operands(1);
   std::uint64_t links = 0;
   if (given.operands().empty())

@@ -16,7 +16,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::string_view help = R"(Usage: rdsctl shutdown [--timeout SECONDS]
+constexpr std::string_view shutdown_help = R"(Usage: rdsctl shutdown [--timeout SECONDS]
 
 Waits until no datagram is unacknowledged, ends the daemon and its keepers, and
 says how many datagrams were left. All sockets hang up. To restart or upgrade
@@ -52,7 +52,7 @@ std::optional<std::uint64_t> count_unacknowledged(const deadline& patience) {
 } // namespace
 
 int shutdown_command(const std::vector<std::string>& arguments) {
-  const command_line given{arguments, {help, {}, {"timeout"}}};
+  const command_line given{arguments, {shutdown_help, {}, {"timeout"}}};
   given.limit_operands(0);
   const deadline patience{given.seconds("timeout").value_or(5s)};
   auto left = count_unacknowledged(patience);

@@ -2,17 +2,15 @@
 #include "cli/common/command_line.hpp"
 #include "cli/common/io.hpp"
 #include "cli/rdsctl/commands.hpp"
+#include "cli/rdsctl/sections.hpp"
 #include "cli/rdsctl/table.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 namespace rdsd::cli {
 namespace {
 
-using json = nlohmann::ordered_json;
-
-constexpr std::string_view help = R"(Usage: rdsctl status [--json]
+constexpr std::string_view status_help = R"(Usage: rdsctl status [--json]
 
 Shows the node with its sockets, what is held up, connections, peers, links and
 counters. Fails if no daemon answers, and then says whether one is awaited.
@@ -22,30 +20,6 @@ counters. Fails if no daemon answers, and then says whether one is awaited.
 Example:
   rdsctl status --json | jq .counters.datagrams_resent
 )";
-
-struct column {
-  const char* heading;
-  const char* key;
-};
-
-std::string scalar_text(const json& value) {
-  if (value.is_string())
-    return value;
-  if (value.is_boolean())
-    return value ? "yes" : "no";
-  return value.is_null() ? "" : value.dump();
-}
-
-/// Empty if a daemon of another release lacks the field.
-std::string cell(const json& object, const char* key) {
-  const auto value = object.value(key, json{});
-  if (!value.is_array())
-    return scalar_text(value);
-  std::string list;
-  for (const auto& element : value)
-    list.append(list.empty() ? "" : ",").append(scalar_text(element));
-  return list;
-}
 
 std::string node_section(const json& status) {
   const json& node = status.at("node");
@@ -66,19 +40,6 @@ std::string node_section(const json& status) {
              {"transport", cell(node, "transport")},
              {"RDMA", rdma.value("available", false) ? "available" : "no: " + cell(rdma, "reason")},
          });
-}
-
-std::string list_section(std::string_view title, const json& entries,
-                         const std::vector<column>& columns) {
-  if (entries.empty())
-    return fmt::format("\n{}: none\n", title);
-  std::vector<table_row> rows(1 + entries.size());
-  for (const auto& [heading, key] : columns) {
-    rows[0].emplace_back(heading);
-    for (std::size_t i = 0; i < entries.size(); ++i)
-      rows[i + 1].push_back(cell(entries[i], key));
-  }
-  return fmt::format("\n{}\n{}", title, format_table(std::move(rows)));
 }
 
 /// Who holds up senders: this node's ports that are full.
@@ -162,26 +123,13 @@ std::string tables(const json& status) {
                        {"RECEIVED", "received"},
                        {"WAITING", "waiting_datagrams"},
                        {"CONGESTED-PORTS", "congested_ports"}}) +
-         list_section("Peers", status.at("peers"),
-                      {{"ADDRESSES", "addresses"},
-                       {"NODE", "node_id"},
-                       {"STATE", "state"},
-                       {"LAST-ERROR", "last_error"}}) +
-         list_section("Links", status.at("links"),
-                      {{"ID", "id"},
-                       {"PEER", "peer"},
-                       {"TRANSPORT", "transport"},
-                       {"LOCAL", "local"},
-                       {"REMOTE", "remote"},
-                       {"DIALED", "dialed"},
-                       {"WHY-NOT-RDMA", "fallback_reason"}}) +
-         counter_section(status.at("counters"));
+         link_sections(status) + counter_section(status.at("counters"));
 }
 
 } // namespace
 
 int status_command(const std::vector<std::string>& arguments) {
-  const command_line given{arguments, {help, {"json"}}};
+  const command_line given{arguments, {status_help, {"json"}}};
   given.limit_operands(0);
   const auto status = json::parse(value_of(control::fetch_status()));
   constexpr bool ascii_only = true;

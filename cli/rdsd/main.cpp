@@ -1,7 +1,7 @@
+#include "actors/daemon/arguments.hpp"
 #include "actors/daemon/daemon.hpp"
 #include "actors/keeper/keeper.hpp"
 #include "api/control/discovery.hpp"
-#include "cli/rdsd/arguments.hpp"
 
 #include <cstdlib>
 #include <filesystem>
@@ -43,12 +43,12 @@ int run(int argc, const char* const* argv) {
     fmt::print("{}", arguments->text);
     return 0;
   }
-  log::set_level(arguments->log_level);
+  log::set_level(arguments->log_level.value_or(log::level::info));
   auto path = choose_socket(arguments->settings.socket_path);
   if (!path)
     return complain(path.error().text, 1);
   arguments->settings.socket_path = std::move(*path);
-  const auto ended = run_daemon(std::move(arguments->settings));
+  const auto ended = run_daemon(arguments->settings);
   return ended ? 0 : complain(ended.error().text, 1);
 }
 

@@ -1,147 +1,106 @@
-#include "integration/bench/trial.hpp"
+#include "integration/bench/plan.hpp"
+#include "integration/bench/report/report.hpp"
+#include "integration/bench/trials/meters.hpp"
+#include "integration/harness/verdict.hpp"
 
-#include <boost/program_options.hpp>
 #include <fmt/core.h>
+#include <zmq.h>
 
+#include <algorithm>
+#include <fstream>
 #include <iostream>
 #include <thread>
 
 namespace rdsd::bench {
 namespace {
 
-namespace po = boost::program_options;
-
-struct side {
-  std::string_view name;
-  std::string_view heading;
-  figures (*run)(const workload&);
-};
-
-/// How one of a run's figures is shown.
-struct row {
-  std::string_view label;
-  double divisor = 1;
-};
-
-struct bench_case {
-  std::string_view name;
-  traffic kind;
-  std::size_t message_bytes;
-  std::vector<row> rows;
-  /// If set, the case is for rdsd alone, and this runs it.
-  figures (*run_alone)(const workload&) = nullptr;
-};
-
-struct plan {
-  std::vector<side> sides{{"rdsd", "rdsd", try_rdsd}, {"zeromq", "ZeroMQ", try_zeromq}};
-  std::vector<bench_case> cases{
-      {"64B", traffic::one_way, 64, {{"64 B, million msg/s", 1e6}}},
-      {"1KiB", traffic::one_way, 1024, {{"1 KiB, million msg/s", 1e6}}},
-      {"64KiB", traffic::one_way, 65536, {{"64 KiB, thousand msg/s", 1e3}}},
-      {"round-trip",
-       traffic::round_trip,
-       64,
-       {{"64 B round trip p50, us"}, {"64 B round trip p99, us"}}},
-      {"restart-sender", traffic::one_way, 1024, {{"sender's restart, ms"}}, try_sender_restart},
-      {"restart-receiver",
-       traffic::one_way,
-       1024,
-       {{"receiver's restart, ms"}},
-       try_receiver_restart},
-      {"flood",
-       traffic::one_way,
-       1024,
-       {{"flood: other port, %"},
-        {"flood: receiver, MiB", 1 << 20},
-        {"flood: sender, MiB", 1 << 20}},
-       try_flood}};
-  double seconds_per_run = 1;
-  int runs = 5;
-};
-
-void keep_only(auto& choices, const po::variables_map& given, const std::string& option) {
-  if (!given.contains(option))
-    return;
-  const auto& wanted = given[option].as<std::string>();
-  std::erase_if(choices, [&](const auto& each) { return each.name != wanted; });
-  if (choices.empty())
-    throw po::error{fmt::format("there is no such --{}; --help lists them", option)};
+std::string processor_name() {
+  std::ifstream facts{"/proc/cpuinfo"};
+  for (std::string line; std::getline(facts, line);)
+    if (const auto colon = line.find(": "); line.starts_with("model name") && colon < line.size())
+      return line.substr(colon + 2);
+  return "an unnamed processor";
 }
 
-/// Empty if only help was asked for.
-std::optional<plan> parse(int argc, char** argv) {
-  plan chosen;
-  po::options_description options{"Options", 100};
-  auto add = options.add_options();
-  add("case", po::value<std::string>()->value_name("NAME"),
-      "run only 64B, 1KiB, 64KiB, round-trip, restart-sender, restart-receiver or flood");
-  add("side", po::value<std::string>()->value_name("NAME"), "run only rdsd or zeromq");
-  add("seconds", po::value(&chosen.seconds_per_run)->value_name("S"),
-      "measure each run for this long, from 0.001 to 600 (default 1)");
-  add("runs", po::value(&chosen.runs)->value_name("N"),
-      "runs per case and side, from 1 to 1000 (default 5)");
-  add("help,h", "show this text");
-  po::variables_map given;
-  po::store(po::command_line_parser{argc, argv}.options(options).positional({}).run(), given);
-  po::notify(given);
-  if (given.contains("help")) {
-    std::cout << "Usage: rdsd-bench [OPTION]...\n"
-                 "Measures two clients through two daemons on loopback, beside ZeroMQ over TCP.\n\n"
-              << options << "\nExample: rdsd-bench --case 64B --side rdsd --seconds 10 --runs 1\n";
-    return std::nullopt;
+std::string describe_machine() {
+  auto text = fmt::format("{} CPUs of {}, {}, ZeroMQ {}.{}.{}", std::thread::hardware_concurrency(),
+                          processor_name(), COMPILER_RELEASE, ZMQ_VERSION_MAJOR, ZMQ_VERSION_MINOR,
+                          ZMQ_VERSION_PATCH);
+#ifdef NNG_RELEASE
+  text += ", nng " NNG_RELEASE;
+#endif
+  if (const auto release = ucx_release(); !release.empty())
+    text += ", UCX " + release;
+  return text;
+}
+
+void run_once(side_result& side, std::string_view case_name, const workload& work) try {
+  side.runs.push_back(side.of.run(work, side.of.how));
+} catch (const unavailable& reason) {
+  side.excuse = reason.what();
+} catch (const std::exception& error) {
+  std::cerr << fmt::format("rdsd-bench: {}, {}: {}\n", case_name, side.of.name, error.what());
+  side = {side.of, {}, error.what(), true};
+}
+
+/// The sides take turns, also at going first, so that a machine whose speed drifts treats them
+/// alike.
+case_result measure(const plan& chosen, const bench_case& subject) {
+  workload work = subject.work;
+  work.duration = seconds{chosen.seconds_per_run * subject.length};
+  case_result measured{subject};
+  for (const auto& each : subject.sides)
+    measured.sides.push_back({each});
+  const std::size_t count = measured.sides.size();
+  for (std::size_t run = 0; std::cmp_less(run, chosen.runs); ++run)
+    for (std::size_t turn = 0; turn < count; ++turn)
+      if (auto& side = measured.sides[(run + turn) % count]; side.excuse.empty())
+        run_once(side, subject.name, work);
+  return measured;
+}
+
+/// So that a long run does not end in a file that cannot be written.
+void check_outputs(const plan& chosen) {
+  if (!chosen.page_path.empty())
+    with_tables(harness::read_file(chosen.page_path), {});
+  for (const auto& path : {chosen.json_path, chosen.chart_path, chosen.page_path})
+    if (!path.empty() && !std::ofstream{path, std::ios::app})
+      throw std::runtime_error{system_failure("cannot write " + path).text};
+}
+
+void write_outputs(const plan& chosen, const results& all) {
+  if (!chosen.json_path.empty())
+    harness::write_file(chosen.json_path, json_of(all));
+  if (!chosen.chart_path.empty())
+    harness::write_file(chosen.chart_path, chart_of(all));
+  if (!chosen.page_path.empty())
+    harness::write_file(chosen.page_path, with_tables(harness::read_file(chosen.page_path), all));
+}
+
+/// Returns whether every run went well. A missed target is no failure.
+bool carry_out(const plan& chosen) {
+  check_outputs(chosen);
+  results all{describe_machine(), chosen.runs, chosen.seconds_per_run};
+  std::cout << all.preamble() << std::flush;
+  const auto began = std::chrono::steady_clock::now();
+  const double stolen_before = stolen_seconds();
+  bool went_well = true;
+  for (const auto& each : chosen.cases) {
+    std::cout << fmt::format("\n{} (--case {})\n", each.title, each.name) << std::flush;
+    const auto& measured = all.cases.emplace_back(measure(chosen, each));
+    std::cout << as_text(table_of(measured));
+    if (each.work.counted && !system_call_meter::is_available())
+      std::cout << "  Counting system calls takes root, and tracefs at /sys/kernel/tracing.\n";
+    went_well = went_well && std::ranges::none_of(measured.sides, &side_result::failed);
   }
-  keep_only(chosen.cases, given, "case");
-  keep_only(chosen.sides, given, "side");
-  if (chosen.sides.front().name != "rdsd")
-    std::erase_if(chosen.cases, [](const auto& each) { return each.run_alone != nullptr; });
-  if (chosen.cases.empty())
-    throw po::error{"that --case is for rdsd alone"};
-  if (!(chosen.seconds_per_run >= 0.001 && chosen.seconds_per_run <= 600))
-    throw po::error{"--seconds must be from 0.001 to 600"};
-  if (chosen.runs < 1 || chosen.runs > 1000)
-    throw po::error{"--runs must be from 1 to 1000"};
-  return chosen;
-}
-
-/// Every run's figures, for each side. The sides take turns, also at going first, so that a
-/// machine whose speed drifts treats them alike.
-std::vector<std::vector<figures>> measure(const plan& chosen, const bench_case& subject) {
-  const workload work{subject.kind, subject.message_bytes, seconds{chosen.seconds_per_run}};
-  std::vector<std::vector<figures>> results(subject.run_alone != nullptr ? 1 : chosen.sides.size());
-  for (std::size_t run = 0; std::cmp_less(run, chosen.runs); ++run) {
-    for (std::size_t turn = 0; turn < results.size(); ++turn) {
-      const auto which = (run + turn) % results.size();
-      const auto trial = subject.run_alone != nullptr ? subject.run_alone : chosen.sides[which].run;
-      results[which].push_back(trial(work));
-    }
-  }
-  return results;
-}
-
-void print_heading(const plan& chosen) {
-  fmt::print("TCP on loopback, {} CPUs, ZeroMQ {}. Median (least to most) of {} x {} s.\n\n{:24}",
-             std::thread::hardware_concurrency(), zeromq_version(), chosen.runs,
-             chosen.seconds_per_run, "");
-  for (const auto& each : chosen.sides)
-    fmt::print("{:>9}{:20}", each.heading, "");
-  fmt::print("{}\n", chosen.sides.size() == 2 ? "rdsd/ZeroMQ" : "");
-}
-
-void print_rows(const bench_case& subject, const std::vector<std::vector<figures>>& results) {
-  for (std::size_t index = 0; index < subject.rows.size(); ++index) {
-    fmt::print("{:24}", subject.rows[index].label);
-    std::vector<double> medians;
-    for (const auto& runs : results) {
-      std::vector<double> values;
-      values.reserve(runs.size());
-      for (const auto& run : runs)
-        values.push_back(run.at(index) / subject.rows[index].divisor);
-      medians.push_back(percentile(values, 0.5));
-      const auto [least, most] = std::ranges::minmax(values);
-      fmt::print("{:9.2f} {:19}", medians.back(), fmt::format("({:.2f} to {:.2f})", least, most));
-    }
-    fmt::print("{}\n", medians.size() == 2 ? fmt::format("{:11.2f}", medians[0] / medians[1]) : "");
-  }
+  if (const auto targets = targets_of(all); all.cases.size() > 1 && targets.size() > 1)
+    std::cout << "\nTargets\n" << as_text(targets);
+  const seconds took = std::chrono::steady_clock::now() - began;
+  all.stolen_percent = 100 * (stolen_seconds() - stolen_before) /
+                       (took.count() * std::thread::hardware_concurrency());
+  std::cout << '\n' << all.steal_note();
+  write_outputs(chosen, all);
+  return went_well;
 }
 
 } // namespace
@@ -150,14 +109,10 @@ void print_rows(const bench_case& subject, const std::vector<std::vector<figures
 int main(int argc, char** argv) {
   using namespace rdsd::bench;
   try {
-    if (const auto chosen = parse(argc, argv)) {
-      print_heading(*chosen);
-      for (const auto& each : chosen->cases)
-        print_rows(each, measure(*chosen, each));
-    }
-    return 0;
+    const auto chosen = parse_plan(argc, argv);
+    return !chosen || carry_out(*chosen) ? 0 : 1;
   } catch (const std::exception& error) {
     std::cerr << "rdsd-bench: " << error.what() << '\n';
-    return dynamic_cast<const po::error*>(&error) != nullptr ? 2 : 1;
+    return dynamic_cast<const usage_error*>(&error) != nullptr ? 2 : 1;
   }
 }

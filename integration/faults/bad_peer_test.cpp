@@ -44,9 +44,9 @@ std::string data_frame(sequence number, std::string_view payload, connection_tag
 
 std::string fragment(std::size_t total_bytes, std::uint32_t offset) {
   const std::vector<std::byte> payload(total_bytes);
-  const auto lender = std::make_shared<int>();
+  const auto owner = std::make_shared<lender>();
   return frames(
-      [&](frame_writer& writer) { writer.write_fragment(2, flow, payload, offset, lender); });
+      [&](frame_writer& writer) { writer.write_fragment(2, flow, payload, offset, owner, false); });
 }
 
 std::string with_byte(std::string bytes, std::size_t index, int value) {

@@ -20,7 +20,8 @@ protected:
 
   node far{{.flags = {"--listen-port", "26385"}}};
   tcp_proxy proxy{far.at(26385)};
-  node near{{.flags = {"--peer", proxy.peer_flag()}}};
+  /// A link that is cut before its first byte looks like a kernel's knock, and is called back.
+  node near{{.flags = {"--peer", proxy.peer_flag(), "--listen-port", "26385"}}};
   numbered_client sender{near, {0, 20}};
   numbered_client receiver{far, {0, 20}};
   endpoint port = receiver.name();
@@ -37,8 +38,10 @@ TEST_F(cut_link, at_any_byte_of_the_handshake_or_the_first_frames_loses_nothing)
       proxy.cut();
       proxy.cut_after(way, byte);
       proxy.release(way);
-      while (proxy.cuts() == cuts)
+      for (std::uint64_t round = 0; proxy.cuts() == cuts; ++round) {
+        ASSERT_LE(round, byte) << "the link does not run through the proxy";
         ASSERT_NO_FATAL_FAILURE(exchange(3));
+      }
       ASSERT_NO_FATAL_FAILURE(exchange(1));
     }
   }

@@ -2,6 +2,7 @@
 #include "integration/faults/bystanders.hpp"
 
 #include "api/control/admin.hpp"
+#include "integration/harness/cpu_time.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -49,12 +50,13 @@ TEST_F(daemon_start, a_wrong_flag_or_address_gets_one_line_that_names_it) {
   expect_one_line({"stray"}, 2, "");
   expect_one_line({"--address", "two\nlines\x1b[2J"}, 2, "two");
   const std::vector<arguments> wrong_values{
-      {"--address", "127.0.0.256"}, {"--address", "127.0.0.1:4000"},
-      {"--address", "224.0.0.1"},   {"--transport", "pigeon"},
-      {"--listen-port", "65536"},   {"--listen-port", "-1"},
-      {"--peer", "127.0.0.9"},      {"--connect-timeout", "soon"},
-      {"--connect-timeout", "-5"},  {"--rdma-memory", "1e99"},
-      {"--log-level", "loud"},      {"--idle-exit", "99999999999999999999"}};
+      {"--address", "127.0.0.256"},     {"--address", "127.0.0.1:4000"},
+      {"--address", "224.0.0.1"},       {"--transport", "pigeon"},
+      {"--listen-port", "65536"},       {"--listen-port", "-1"},
+      {"--peer", "127.0.0.9"},          {"--connect-timeout", "soon"},
+      {"--connect-timeout", "-5"},      {"--rdma-memory", "1e99"},
+      {"--dial-subnet", "10.0.0.0/33"}, {"--probe-timeout", "9"},
+      {"--log-level", "loud"},          {"--idle-exit", "99999999999999999999"}};
   for (const auto& flags : wrong_values)
     expect_one_line(flags, 2, flags[1]);
   EXPECT_FALSE(std::filesystem::exists(socket));
@@ -158,14 +160,6 @@ TEST(daemon, logs_a_lost_link_with_its_peer) {
   EXPECT_TRUE(eventually([&] {
     return home.log().find(to_string(others.peer().address()), before) != std::string::npos;
   }));
-}
-
-std::chrono::nanoseconds cpu_time(const node& of) {
-  clockid_t clock{};
-  timespec used{};
-  if (::clock_getcpuclockid(of.process().pid(), &clock) != 0 || ::clock_gettime(clock, &used) != 0)
-    throw std::runtime_error{"cannot read the daemon's CPU time"};
-  return std::chrono::seconds{used.tv_sec} + std::chrono::nanoseconds{used.tv_nsec};
 }
 
 TEST(daemon, sleeps_while_idle_with_a_link_unread_datagrams_and_a_congested_port) {

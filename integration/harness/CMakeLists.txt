@@ -9,6 +9,7 @@ add_library(rdsd_harness STATIC
   steady_stream.cpp
   tcp_proxy.cpp
   traffic.cpp
+  two_hosts.cpp
   verdict.cpp
   wait.cpp)
 target_include_directories(rdsd_harness PUBLIC ${PROJECT_SOURCE_DIR}/api/include)
@@ -16,3 +17,5 @@ target_link_libraries(rdsd_harness
   PUBLIC rdsd::rdsd rdsd_base rdsd_control
          nlohmann_json::nlohmann_json GTest::gtest Threads::Threads)
 add_dependencies(rdsd_harness rdsd_daemon)
+set_source_files_properties(environment.cpp PROPERTIES
+  COMPILE_DEFINITIONS SANITIZER_LIBRARY="${sanitizer_library}")

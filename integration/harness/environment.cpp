@@ -56,6 +56,10 @@ std::string program_path(std::string_view name) {
   return std::filesystem::read_symlink("/proc/self/exe").replace_filename(name);
 }
 
+environment_changes preload_environment() {
+  return {{"LD_PRELOAD", SANITIZER_LIBRARY}};
+}
+
 scratch_folder::scratch_folder() {
   // The path of a Unix socket holds 107 bytes, which a long TMPDIR would use up.
   constexpr std::size_t longest_base = 60;

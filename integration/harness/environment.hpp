@@ -34,6 +34,10 @@ private:
 /// The program of this name in the running one's folder, such as "rdsd".
 std::string program_path(std::string_view name);
 
+/// What a program needs under `rdsctl run`: in a sanitized build, the sanitizer's library must be
+/// loaded before the shim.
+environment_changes preload_environment();
+
 /// A new private folder, removed with its contents in the end.
 class scratch_folder {
 public:

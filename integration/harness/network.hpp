@@ -37,6 +37,8 @@ public:
 
   /// Moves the calling process in. It must have one thread, as in `child_options::prepare`.
   void enter() const;
+  /// A process that is in it.
+  pid_t holder() const { return holder_.pid(); }
 
 private:
   /// Keeps the namespaces alive.

@@ -42,7 +42,12 @@ void node::launch() {
   for (const auto& each : options_.addresses)
     command.insert(command.end(), {"--address", to_string(each)});
   command.insert(command.end(), options_.flags.begin(), options_.flags.end());
-  child_options how;
+  if (const auto most = variable("RDSD_TEST_THREADS")) {
+    // A successor has a loop more or less than its predecessor, and so must share the journal anew.
+    const auto threads = std::stoul(*most) - launches_++ % 2;
+    command.insert(command.end(), {"--threads", std::to_string(threads)});
+  }
+  child_options how{.environment = options_.environment};
   how.prepare = [&] {
     if (options_.network != nullptr)
       options_.network->enter();

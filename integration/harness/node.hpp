@@ -19,11 +19,12 @@ struct node_options {
   bool started = true;
   /// If not 0, the daemon's RLIMIT_NOFILE.
   unsigned descriptor_limit = 0;
+  environment_changes environment;
 };
 
 /// A real rdsd with a control socket of its own. The test fails if the daemon ends unasked, exits
 /// with an error or prints a sanitizer's report. A failed test shows its log and last status.
-/// Its keepers end with it.
+/// Its keepers end with it. RDSD_TEST_THREADS, if set, gives it up to that many loops.
 class node {
 public:
   explicit node(node_options options = {});
@@ -44,6 +45,8 @@ public:
   void lose_state();
   /// Waits for the end of a daemon that was told to end by other means.
   void await_exit();
+  /// Changes apply from the next start.
+  node_options& options() { return options_; }
   /// The latest daemon.
   child_process& process() const;
   std::string log() const { return process().errors(); }
@@ -78,6 +81,7 @@ private:
   /// A few earlier daemons are kept for their logs.
   std::deque<std::unique_ptr<child_process>> daemons_;
   bool should_run_ = false;
+  unsigned launches_ = 0;
 };
 
 } // namespace rdsd::harness

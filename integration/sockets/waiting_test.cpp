@@ -158,6 +158,36 @@ TEST_P(blocked_call, fails_when_the_node_loses_its_state) {
   home.lose_state();
 }
 
+TEST_P(blocked_call, that_polls_for_ever_still_heeds_time_and_signals) {
+  sender.set_option(SOL_RDS, RDSD_POLL_US, RDSD_POLL_FOREVER);
+  limit_waits_to(5ms);
+  EXPECT_EQ(call(), ETIMEDOUT);
+  limit_waits_to(2 * patience());
+  {
+    const counting_handler handler{0};
+    background caller{[&] { EXPECT_EQ(call(), EINTR); }};
+    ASSERT_TRUE(eventually([&] { return caller.signal(SIGUSR1), caller.has_ended(); }));
+  }
+  const counting_handler handler{SA_RESTART};
+  int error = -1;
+  background caller{[&] { error = call(); }};
+  wait_for("the handler", [&] { return caller.signal(SIGUSR1), signals_handled >= 5; });
+  const int expected = remove_obstacle();
+  caller.finish();
+  EXPECT_EQ(error, expected);
+}
+
+TEST_P(blocked_call, that_polls_for_ever_fails_when_the_node_loses_its_state) {
+  sender.set_option(SOL_RDS, RDSD_POLL_US, RDSD_POLL_FOREVER);
+  const background caller{[&] {
+    int error = call();
+    while (error == 0 && GetParam() == obstacle::no_event)
+      error = call();
+    EXPECT_EQ(error, ENETDOWN);
+  }};
+  home.lose_state();
+}
+
 constexpr std::array obstacle_names{"no_datagram", "no_room", "congestion", "no_ack", "no_event"};
 
 INSTANTIATE_TEST_SUITE_P(, blocked_call,

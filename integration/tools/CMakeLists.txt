@@ -1,4 +1,5 @@
 add_executable(tool_tests
+  bench_test.cpp
   failure_test.cpp
   file_test.cpp
   install_test.cpp

@@ -42,6 +42,17 @@ TEST_F(installed, the_programs_run_from_any_prefix) {
               Not(testing::ContainsRegex("libcaf|libboost|libibverbs|librdmacm")));
 }
 
+TEST_F(installed, the_shim_is_found_under_any_prefix_even_one_with_a_space) {
+  const node home;
+  options.environment.merge(home.client_environment());
+  options.environment.merge(preload_environment());
+  const auto spaced = folder.path() / "with space";
+  fs::rename(prefix, spaced);
+  const auto maps = succeed({spaced / "bin/rdsctl", "run", "--", "cat", "/proc/self/maps"});
+  EXPECT_THAT(maps, HasSubstr(spaced / LIBRARY_FOLDER / "librdsd-preload.so"));
+  EXPECT_THAT(maps, HasSubstr(spaced / LIBRARY_FOLDER / "librdsd.so"));
+}
+
 TEST_F(installed, the_c_example_builds_with_pkg_config) {
   const std::string hello = folder.path() / "hello";
   const char* script = R"($CC $CFLAGS -std=c99 -Wall -Wextra -Wpedantic -Werror "$0" -o "$1" \
@@ -59,6 +70,16 @@ TEST_F(installed, the_c_example_builds_with_pkg_config) {
   const client receiver{home, endpoint{address_of("127.0.0.2"), 4000}};
   EXPECT_EQ(succeed({hello}), "acknowledged\n");
   EXPECT_EQ(receiver.receive().payload, "hello");
+}
+
+TEST_F(installed, the_embedded_example_builds_with_pkg_config_and_needs_no_daemon) {
+  const std::string example = folder.path() / "embedded";
+  const char* script = R"($CC $CFLAGS -std=c99 -Wall -Wextra -Wpedantic -Werror "$0" -o "$1" \
+                            $(pkg-config --cflags --libs rdsd-embedded))";
+  succeed({"sh", "-c", script, fs::path{EXAMPLES_FOLDER} / "embedded.c", example});
+  EXPECT_EQ(
+      succeed({example, to_string(fresh_loopback_address()), to_string(fresh_loopback_address())}),
+      "hello\n");
 }
 
 TEST_F(installed, the_cpp_example_builds_with_find_package) {

@@ -141,5 +141,34 @@ TEST_F(private_daemon, one_that_cannot_start_is_explained) {
                                   HasSubstr("rdsd.sock")));
 }
 
+TEST_F(private_daemon, the_shim_starts_one_with_rdsctl_run_and_without) {
+  user.environment.merge(preload_environment());
+  user.environment["ASAN_OPTIONS"] = "detect_leaks=0";
+  const words program{"/usr/bin/python3", "-c",
+                      "import socket, sys\n"
+                      "s = socket.socket(socket.AF_RDS, socket.SOCK_SEQPACKET)\n"
+                      "s.bind((sys.argv[1], 0))\n"
+                      "s.sendto(b'hi', s.getsockname())\n"
+                      "print(s.recv(10))",
+                      to_string(address)};
+  const auto library = fs::path{program_path("")} / "../lib/librdsd-preload.so";
+  const auto preloaded = *user.environment["LD_PRELOAD"] + ' ' + library.string();
+  for (words command : {built({"rdsctl", "run", "--"}), words{"env", "LD_PRELOAD=" + preloaded}}) {
+    command.insert(command.end(), program.begin(), program.end());
+    const auto ended = run(command, user);
+    ASSERT_NE(adopt_daemon(ended.errors), 0);
+    EXPECT_EQ(ended.output, "b'hi'\n");
+    EXPECT_TRUE(polls(daemons.back().get(), POLLIN));
+  }
+}
+
+TEST_F(private_daemon, the_benchmark_starts_one_too) {
+  const auto ended = run(built({"rdsctl", "bench", "--seconds", "0.01", "--timeout", "0", "--from",
+                                to_string(address)}),
+                         user);
+  EXPECT_NE(adopt_daemon(ended.errors), 0);
+  EXPECT_EQ(ended.status, 0);
+}
+
 } // namespace
 } // namespace rdsd::harness

@@ -193,6 +193,60 @@ TEST_F(cpp_socket, real_errors_throw_with_their_cause) {
               fails_with(std::errc::message_size));
 }
 
+TEST_F(cpp_socket, batches_of_any_length_keep_their_order_and_cookies) {
+  sender.enable_events();
+  receiver.report_sender_ids();
+  std::vector<std::string> payloads(150);
+  std::vector<rds::outgoing> batch;
+  batch.reserve(payloads.size());
+  for (auto& each : payloads)
+    batch.push_back({each = std::to_string(batch.size()), to, batch.size() + 1});
+  EXPECT_EQ(sender.send_batch(batch), payloads.size());
+  for (std::uint64_t told = 0; told < payloads.size();) {
+    const auto event = next_outcome();
+    ASSERT_EQ(event.cookie, told += event.count);
+  }
+
+  std::array<std::array<char, 8>, 100> storage{};
+  const std::vector<rds::mutable_buffer> rooms(storage.begin(), storage.end());
+  std::array<rds::received, 100> results;
+  std::vector<std::string> seen;
+  while (seen.size() < payloads.size())
+    for (std::size_t i = 0; const auto& got : receiver.receive_batch(rooms, results))
+      seen.emplace_back(storage.at(i++).data(), got.size);
+  EXPECT_EQ(seen, payloads);
+  EXPECT_EQ(std::tuple(results[1].from, results[1].sender_id),
+            std::tuple(sender.local_endpoint(), sender.id()));
+  EXPECT_TRUE(receiver.try_receive_batch(rooms, results).empty());
+  batch[0].to = {};
+  EXPECT_THAT([&] { static_cast<void>(sender.try_send_batch(batch)); },
+              fails_with(std::errc::invalid_argument));
+}
+
+TEST_F(cpp_socket, claims_and_borrowed_datagrams_end_with_their_objects) {
+  for (int i = 0; i < RDSD_MAX_HELD + 1; ++i) {
+    const auto abandoned = sender.claim(10, to);
+    auto room = sender.try_claim(10, to).value();
+    std::memcpy(room.bytes().data(), "in place", 8);
+    EXPECT_THAT([&] { room.commit(11); }, fails_with(std::errc::message_size));
+    room.commit(8);
+    EXPECT_TRUE(room.bytes().empty());
+    const auto got = receiver.borrow();
+    ASSERT_EQ(std::tuple(got.text(), got.from(), got.sender_id()),
+              std::tuple("in place", sender.local_endpoint(), sender.id()));
+  }
+  EXPECT_FALSE(receiver.try_borrow());
+}
+
+TEST_F(cpp_socket, the_time_to_poll_can_be_chosen) {
+  receiver.set_poll_time(2ms);
+  EXPECT_EQ(receiver.option<int>(SOL_RDS, RDSD_POLL_US), 2000);
+  receiver.set_poll_time(std::chrono::microseconds::max());
+  EXPECT_EQ(receiver.option<int>(SOL_RDS, RDSD_POLL_US), RDSD_POLL_FOREVER);
+  receiver.poll_adaptively();
+  EXPECT_EQ(receiver.option<int>(SOL_RDS, RDSD_POLL_US), RDSD_POLL_ADAPTIVE);
+}
+
 TEST_F(cpp_socket, the_port_follows_the_owner_and_is_freed_with_it) {
   rds::socket owner = rds::socket::adopt(receiver.release());
   EXPECT_EQ(receiver.fd(), -1);

@@ -15,6 +15,8 @@ TEST(usage, every_help_has_an_example) {
                                           {"rdsctl"},
                                           {"rdsctl", "status"},
                                           {"rdsctl", "ping"},
+                                          {"rdsctl", "bench"},
+                                          {"rdsctl", "link"},
                                           {"rdsctl", "reset"},
                                           {"rdsctl", "shutdown"},
                                           {"rdsd"}}) {
@@ -60,6 +62,14 @@ TEST(usage, a_wrong_command_line_gets_one_line_and_status_2) {
       {{"rdsctl", "status", "--yaml"}, "--yaml"},
       {{"rdsctl", "shutdown", "--timeout", "soon"}, "not 'soon'"},
       {{"rdsctl", "shutdown", "now"}, "unexpected argument"},
+      {{"rdsctl", "bench", "--size", "15"}, "not '15'"},
+      {{"rdsctl", "bench", "--size", "64,1025K"}, "not '1025K'"},
+      {{"rdsctl", "bench", "--size", "64,,1K"}, "not ''"},
+      {{"rdsctl", "bench", "--size", "1G"}, "not '1G'"},
+      {{"rdsctl", "bench", "--seconds", "0"}, "more than 0"},
+      {{"rdsctl", "bench", "--serve", "--json"}, "exclude each other"},
+      {{"rdsctl", "link"}, "the action"},
+      {{"rdsctl", "link", "drain"}, "TARGET is missing"},
       {{"rdsctl", "ping"}, "HOST is missing"},
       {{"rdsctl", "ping", to}, "has a port"},
       {{"rdsctl", "reset", "127.0.0.1", "127.0.0.2"}, "unexpected argument"}};
@@ -83,6 +93,7 @@ TEST(usage, a_chosen_daemon_that_is_missing_is_named_and_not_replaced) {
                                                 {"rds-recv", "127.0.0.1:4000"},
                                                 {"rdsctl", "status"},
                                                 {"rdsctl", "ping", "127.0.0.1"},
+                                                {"rdsctl", "bench"},
                                                 {"rdsctl", "reset"},
                                                 {"rdsctl", "shutdown"}}) {
     const auto ended = run_without_daemon(command);

@@ -31,16 +31,22 @@ void exchange(const client& one, const client& other, std::size_t size = 100'000
   EXPECT_EQ(one.receive().payload, "thanks");
 }
 
-/// Has `dialer` send first, and returns its link.
-nlohmann::json link_after_traffic(const node& dialer, const node& listener) {
+/// Has `dialer` send first. Returns its best link, once that is RDMA or says `reason` why not.
+nlohmann::json link_after_traffic(const node& dialer, const node& listener,
+                                  const std::string& reason) {
   exchange(client{dialer}, client{listener});
-  return dialer.status().at("links").at(0);
+  nlohmann::json best;
+  wait_for("a link over RDMA, or the reason: " + reason, [&] {
+    best = dialer.status().at("links").at(0);
+    return best.at("state") == "active" &&
+           (best.at("transport") == "rdma" ||
+            best.at("fallback_reason").get<std::string>().find(reason) != std::string::npos);
+  });
+  return best;
 }
 
 void expect_fallback(const node& dialer, const node& listener, const std::string& reason) {
-  const auto link = link_after_traffic(dialer, listener);
-  EXPECT_EQ(link.at("transport"), "tcp");
-  EXPECT_THAT(link.at("fallback_reason").get<std::string>(), HasSubstr(reason));
+  EXPECT_EQ(link_after_traffic(dialer, listener, reason).at("transport"), "tcp");
 }
 
 /// Runs a daemon that must refuse to start, and returns what it said.
@@ -90,7 +96,8 @@ TEST(transport_auto, picks_rdma) {
   const auto receives = device_counter("rdma_recvs");
   const node a{at(rdma_address(0), "auto")};
   const node b{at(rdma_address(1), "auto")};
-  EXPECT_EQ(link_after_traffic(a, b).at("transport"), "rdma");
+  EXPECT_EQ(link_after_traffic(a, b, "refused").at("transport"), "rdma");
+  exchange(client{a}, client{b});
   EXPECT_EQ(a.status().at("node").at("rdma").at("available"), true);
   EXPECT_GE(device_counter("rdma_recvs") - receives, 100'000U / (16 << 10));
 }
@@ -104,9 +111,21 @@ TEST(transport_auto, falls_back_for_a_peer_that_has_only_tcp) {
 TEST(transport_auto, falls_back_for_an_address_with_no_device) {
   const node with{at(rdma_address(0), "auto")};
   const node without{at(plain_address(0), "auto")};
-  const node mixed{{.addresses = {plain_address(1), rdma_address(1)}, .transport = "auto"}};
   expect_fallback(without, with, "no RDMA device has the address " + to_string(without.address()));
-  expect_fallback(mixed, with, "no RDMA device has the address " + to_string(mixed.address()));
+}
+
+TEST(transport_auto, an_address_with_no_device_is_served_over_another_rail_that_has_one) {
+  const node with{at(rdma_address(0), "auto")};
+  const node mixed{{.addresses = {plain_address(1), rdma_address(1)}, .transport = "auto"}};
+  const client one{mixed};
+  const client other{with};
+  wait_for("traffic over RDMA", [&] {
+    exchange(one, other, 1000);
+    const auto best = mixed.status().at("links").at(0);
+    return best.at("state") == "active" && best.at("transport") == "rdma";
+  });
+  EXPECT_THAT(mixed.status().at("links").dump(),
+              HasSubstr("no RDMA device has the address " + to_string(mixed.address())));
 }
 
 TEST(transport_auto, falls_back_at_the_memory_cap_and_returns_to_rdma_when_there_is_room) {
@@ -116,8 +135,8 @@ TEST(transport_auto, falls_back_at_the_memory_cap_and_returns_to_rdma_when_there
   std::deque<node> peers;
   nlohmann::json link;
   do {
-    link =
-        link_after_traffic(peers.emplace_back(at(rdma_address(peers.size() + 1), "auto")), small);
+    link = link_after_traffic(peers.emplace_back(at(rdma_address(peers.size() + 1), "auto")), small,
+                              "refused");
   } while (link.at("transport") == "rdma");
   EXPECT_GT(peers.size(), 2U);
   EXPECT_THAT(link.at("fallback_reason").get<std::string>(),
@@ -128,9 +147,21 @@ TEST(transport_auto, falls_back_at_the_memory_cap_and_returns_to_rdma_when_there
   peers.front().stop();
   wait_for("a link over RDMA", [&] {
     exchange(one, other, 1000);
-    return peers.back().link_transports() == std::vector<std::string>{"rdma"};
+    return peers.back().link_transports().at(0) == "rdma";
   });
   exchange(one, other);
+}
+
+TEST(transport_rdma, links_have_rings_of_their_own_on_request) {
+  auto options = at(rdma_address(0), "rdma");
+  options.flags = {"--rdma-receive-queue", "per-link"};
+  const node rings{options};
+  const node shared{at(rdma_address(1), "rdma")};
+  exchange(client{rings}, client{shared});
+  rings.reset_links();
+  rings.await_counter("rdma_receive_buffers_removed", 1);
+  exchange(client{rings}, client{shared});
+  EXPECT_EQ(shared.counter("rdma_receive_buffers_removed"), 0U);
 }
 
 TEST(transport_auto, listens_on_every_address_when_given_none) {

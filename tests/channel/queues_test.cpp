@@ -170,6 +170,24 @@ TEST(receive_queue, holds_a_token_exactly_while_a_datagram_waits) {
   });
 }
 
+TEST(receive_queue, on_request_each_arrival_brings_a_token_and_a_receive_takes_the_spare_ones) {
+  channel_rig rig;
+  rig.state.receive.token.wants_repeats = 1;
+  for (std::uint32_t sent = 1; sent <= 50; ++sent) {
+    ASSERT_TRUE(rig.deliver("x"));
+    ASSERT_EQ(rig.count_tokens(token_kind::datagrams), std::min(sent, 1 + max_repeated_tokens));
+  }
+  for (int left = 50; left-- > 0;) {
+    if (left == 20) { // As after a crash.
+      ASSERT_TRUE(rig.deliver("x"));
+      rig.state.receive.token.owed_is_unknown = 1;
+      ASSERT_TRUE(rig.receive());
+    }
+    ASSERT_TRUE(rig.receive());
+    ASSERT_EQ(rig.count_tokens(token_kind::datagrams), left == 0 ? 0U : 1U);
+  }
+}
+
 TEST(take_over, a_new_node_finishes_the_outcome_that_the_last_was_writing) {
   channel_rig rig;
   ASSERT_EQ(rig.send(destination(0), "x"), admission::accepted);
@@ -265,7 +283,7 @@ TEST(crash, a_killed_receiver_leaves_the_descriptor_true) {
     dice roll{seed};
     const auto before = rig.state.receive.head.place.load().index;
     kill_in_the_act(
-        roll, [&rig] { rig.receive(8); },
+        roll, [&rig] { rig.receive(); },
         [&] {
           rig.deliver("x");
           return rig.state.receive.head.place.load().index != before;

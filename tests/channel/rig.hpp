@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/channel/arrival_signal.hpp"
 #include "api/channel/receive_queue.hpp"
 #include "api/channel/receive_writer.hpp"
 #include "api/channel/send_queue.hpp"
@@ -41,15 +42,22 @@ struct channel_rig final : channel::node_line {
 
   channel::admission send(const endpoint& to, std::string_view payload, std::uint64_t cookie = 0) {
     const iovec whole{const_cast<char*>(payload.data()), payload.size()};
-    return sending.try_send({to, {&whole, 1}, static_cast<std::uint32_t>(payload.size()), cookie},
-                            true);
+    const channel::contents datagram{
+        {&whole, 1}, static_cast<std::uint32_t>(payload.size()), cookie};
+    bool sent = false;
+    channel::send_queue::burst::run(sending, [&](auto& open) {
+      sent = open.try_add(channel::shared_endpoint::pack(to), datagram);
+    });
+    return sent ? channel::admission::accepted : sending.try_send(to, datagram, true);
   }
 
-  std::optional<std::string> receive(std::size_t most = 1U << 16) {
-    std::string payload(most, '\0');
-    const iovec whole{payload.data(), most};
-    const auto got = receiving.try_receive({&whole, 1}, false);
-    return got ? std::optional{payload.substr(0, got->copied)} : std::nullopt;
+  std::optional<std::string> receive() {
+    std::optional<std::string> payload;
+    receiving.try_receive(1, [&payload](const channel::arrival& next) {
+      payload = text_of(next.payload);
+      return true;
+    });
+    return payload;
   }
 
   /// As the node: shows `take` each datagram that has been sent, and gives it the outcome returned.
@@ -59,8 +67,9 @@ struct channel_rig final : channel::node_line {
     ASSERT_TRUE(succeeds(reader.collect(thorough, changes)));
     for (const auto& change : changes) {
       for (const auto& flow = reader.flow(change.slot); flow.outstanding() != 0;) {
-        const auto record =
-            channel::checked_record_at(memory->send_area(), flow.start.offset).value();
+        channel::checked_record record;
+        if (!record.read(memory->send_area(), flow.start.offset))
+          throw std::runtime_error{"a sent record is corrupt"};
         const outcome ending =
             take(flow.destination,
                  text_of({memory->send_area().at(record.payload_offset()), record.header.length}));
@@ -84,7 +93,7 @@ struct channel_rig final : channel::node_line {
     EXPECT_TRUE(succeeds(writer.refresh()));
     const bool taken = writer.append(bytes_of(payload));
     if (writer.publish())
-      channel::raise_token(state.receive.token, [this] { ::send(pairs[0].first.get(), "", 1, 0); });
+      std::ignore = signal.announce();
     return taken;
   }
 
@@ -97,6 +106,7 @@ struct channel_rig final : channel::node_line {
   channel::receive_queue receiving{*memory, *this};
   channel::send_reader reader{*memory};
   channel::receive_writer writer{*memory};
+  channel::arrival_signal signal{state.receive, [this] { ::send(pairs[0].first.get(), "", 1, 0); }};
 };
 
 /// One of many destinations.

@@ -1,5 +1,6 @@
 #include "tests/support.hpp"
-#include "transport/journal/log.hpp"
+#include "transport/journal/file.hpp"
+#include "transport/journal/shares.hpp"
 
 #include <sys/stat.h>
 
@@ -21,10 +22,10 @@ struct journal_file : testing::Test {
     written->write(peer_met{epoch, 42});
   }
 
-  image reopened() const { return (*log::open(file.get()))->state(); }
+  image reopened() const { return merge(*read_all(file.get())); }
 
-  unique_fd file = std::move(*log::create());
-  std::unique_ptr<log> written = std::move(*log::open(file.get()));
+  unique_fd file = std::move(*create());
+  std::unique_ptr<log> written = std::move(begin_anew(file.get(), {image{}})->front());
 };
 
 TEST_F(journal_file, gives_a_successor_only_what_was_committed) {
@@ -62,13 +63,90 @@ TEST_F(journal_file, ignores_a_delivery_from_a_peers_earlier_life) {
   EXPECT_TRUE(reopened().connections.at(epoch).received.empty());
 }
 
+TEST_F(journal_file, keeps_a_kernels_transports_apart_and_forgets_one_that_begins_again) {
+  written->add(kernel_met{epoch, 1, 1000, {50, 60}});
+  written->add(finished{epoch, 50, 1, 5});
+  written->add(finished{epoch, 60, 3, 5});
+  written->add(kernel_met{epoch, 2, 1000, {51, 60}});
+  written->write(finished{epoch, 50, 6, 5});
+  const auto found = reopened().connections.at(epoch);
+  EXPECT_EQ(found.kernel.offset, 1000U);
+  EXPECT_THAT(found.received_from_kernel,
+              testing::ElementsAre(testing::IsEmpty(), testing::ElementsAre(testing::Key(3))));
+}
+
 TEST_F(journal_file, of_a_later_format_or_damaged_is_refused) {
   const std::uint32_t unknown = 2000;
-  ASSERT_EQ(pwrite(file.get(), &unknown, sizeof unknown, 64), 4);
-  EXPECT_EQ(test::complaint(log::open(file.get())), "the journal is damaged");
+  ASSERT_EQ(pwrite(file.get(), &unknown, sizeof unknown, 65536 + 64), 4);
+  EXPECT_EQ(test::complaint(read_all(file.get())), "the journal is damaged");
   ASSERT_EQ(pwrite(file.get(), &unknown, sizeof unknown, 8), 4);
-  EXPECT_EQ(test::complaint(log::open(file.get())),
-            "the journal has format 2000, and this rdsd knows 1");
+  EXPECT_EQ(test::complaint(read_all(file.get())),
+            "the journal has format 2000, and this rdsd knows 3");
+}
+
+/// The journal after a daemon with two loops has started: the socket and the peer are on different
+/// ones.
+struct two_logs : journal_file {
+  two_logs() {
+    placement places{2};
+    places.of(socket_id{1});
+    logs = std::move(*begin_anew(file.get(), share_out(reopened(), 2, places)));
+  }
+
+  log& of_peer() { return *logs.at(0); }
+  log& of_socket() { return *logs.at(1); }
+
+  std::vector<std::unique_ptr<log>> logs;
+};
+
+TEST_F(two_logs, amount_to_what_one_would_have_held) {
+  of_peer().write(numbered{epoch, some_socket, 1, 0, 0, 10});
+  of_peer().write(finished{epoch, 42, 1, 2, 1, 1});
+  of_socket().write(finished{epoch, 42, 3, 5, 1, 0});
+  of_socket().write(published{.socket = some_socket, .tail = 5});
+  of_socket().write(applied{some_socket, 0, 4});
+  const auto found = reopened();
+  EXPECT_EQ(found.sockets.at(some_socket).tail, 5U);
+  EXPECT_EQ(found.sockets.at(some_socket).flows.at(0).runs.front().first, 5U);
+  EXPECT_EQ(found.connections.at(epoch).next_number, 11U);
+  EXPECT_THAT(found.connections.at(epoch).received,
+              testing::ElementsAre(testing::Key(1), testing::Key(3)));
+}
+
+TEST_F(two_logs, leave_out_what_a_log_holds_only_because_it_lags) {
+  of_socket().write(finished{epoch, 42, 1, 5});
+  of_peer().add(peer_met{epoch, 43, 1});
+  of_peer().write(socket_gone{some_socket});
+  const auto found = reopened();
+  EXPECT_EQ(found.connections.at(epoch).peer_epoch, 43U);
+  EXPECT_TRUE(found.connections.at(epoch).received.empty());
+  EXPECT_TRUE(found.sockets.empty());
+}
+
+TEST_F(two_logs, leave_out_what_came_from_a_kernels_earlier_life) {
+  of_socket().add(kernel_met{epoch, 1, 1000, {50, 60}});
+  of_socket().add(finished{epoch, 50, 1, 5});
+  of_socket().write(finished{epoch, 60, 3, 5});
+  of_peer().write(kernel_met{epoch, 2, 1000, {51, 60}});
+  EXPECT_THAT(reopened().connections.at(epoch).received_from_kernel,
+              testing::ElementsAre(testing::IsEmpty(), testing::ElementsAre(testing::Key(3))));
+}
+
+TEST_F(two_logs, forget_together_what_the_peer_has_confirmed_to_either) {
+  of_peer().write(finished{epoch, 42, 1, 2, 1, 0});
+  of_socket().write(finished{epoch, 42, 3, 1, 1, 0});
+  of_socket().write(finished{epoch, 42, 4, 1, 3, 0});
+  EXPECT_THAT(reopened().connections.at(epoch).received, testing::ElementsAre(testing::Key(3)));
+}
+
+TEST_F(two_logs, give_inherited_numbers_to_the_one_that_can_take_them_back) {
+  of_peer().write(numbered{epoch, some_socket, 1, 0, 0, 10});
+  placement swapped{2};
+  swapped.of(ip("10.0.0.9"));
+  logs = std::move(*begin_anew(file.get(), share_out(reopened(), 2, swapped)));
+  EXPECT_EQ(reopened().sockets.at(some_socket).flows.at(0).runs.size(), 1U);
+  logs.at(1)->write(rewound{epoch, some_socket, 11, 0});
+  EXPECT_TRUE(reopened().sockets.at(some_socket).flows.at(0).runs.empty());
 }
 
 // An upgrade hands the journal to a daemon of the next release.
@@ -76,7 +154,7 @@ TEST(journal_format, keeps_its_records_places_and_sizes) {
   const auto sizes = []<class... Records>(std::variant<Records...>* /*all*/) {
     return std::vector<std::size_t>{sizeof(Records)...};
   }(static_cast<record*>(nullptr));
-  EXPECT_THAT(sizes, testing::ElementsAre(16, 24, 32, 8, 8, 48, 64, 16, 8, 48, 40, 32, 24, 16));
+  EXPECT_THAT(sizes, testing::ElementsAre(16, 24, 32, 8, 8, 48, 64, 24, 8, 48, 40, 32, 24, 16, 48));
 }
 
 } // namespace

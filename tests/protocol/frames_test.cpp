@@ -34,7 +34,8 @@ std::string hex(std::string_view bytes) {
 
 std::string fragment(const std::string& payload, std::uint32_t offset, connection_tag tag = {}) {
   return written(
-      [&](auto& out) { out.write_fragment(9, some_flow, bytes_of(payload), offset, {}); }, tag);
+      [&](auto& out) { out.write_fragment(9, some_flow, bytes_of(payload), offset, {}, false); },
+      tag);
 }
 
 std::string one_of_each() {
@@ -112,7 +113,7 @@ TEST_F(frames, that_are_malformed_name_the_fault) {
     return bytes + "spare";
   };
   EXPECT_THAT(complaint(read(with(0, 99))), HasSubstr("unknown type 99"));
-  EXPECT_THAT(complaint(read(with(3, 4))), HasSubstr("tag above the limit"));
+  EXPECT_THAT(complaint(read(with(3, 16))), HasSubstr("tag above the limit"));
   EXPECT_THAT(complaint(read(with(7, 1))), HasSubstr("above the limit"));
   EXPECT_THAT(complaint(read(with(4, 13))), HasSubstr("does not fit"));
   EXPECT_THAT(complaint(read(with(8, 0))), HasSubstr("impossible value"));

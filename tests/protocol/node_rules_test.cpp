@@ -1,8 +1,10 @@
 // Addresses, ports, the order of flows, and the choice of links.
+#include "api/channel/look_pace.hpp"
 #include "tests/support.hpp"
 #include "transport/protocol/backoff.hpp"
 #include "transport/protocol/flow_order.hpp"
 #include "transport/protocol/link_choice.hpp"
+#include "transport/protocol/placement.hpp"
 #include "transport/protocol/port_table.hpp"
 
 namespace rdsd::test {
@@ -115,6 +117,49 @@ TEST(link_choice, a_restarted_peer_replaces_the_link_and_its_former_self_does_no
   EXPECT_TRUE(choice.offer(theirs(3, {.incarnation = 40, .dial = 1}), 3));
   choice.link_lost();
   EXPECT_FALSE(choice.offer(delayed, 3));
+}
+
+TEST(placement, takes_the_loops_in_turn_and_keeps_each_choice) {
+  placement places{3};
+  std::vector<std::size_t> chosen;
+  for (const char* peer : {"10.0.0.2", "10.0.0.4", "10.0.0.2", "10.0.0.6", "10.0.0.8"})
+    chosen.push_back(places.of(ip(peer)));
+  EXPECT_THAT(chosen, testing::ElementsAre(0, 1, 0, 2, 0));
+  EXPECT_EQ(places.of(socket_id{9}), 0U);
+  EXPECT_EQ(places.of(socket_id{5}), 1U);
+}
+
+TEST(placement, is_not_filled_by_addresses_that_were_only_expected) {
+  placement places{3};
+  for (std::uint32_t each = 0; each < placement::max_addresses; ++each) {
+    const auto address = ip_address::from(in_addr{each});
+    places.expect(address, 1);
+    places.stop_expecting(address);
+  }
+  places.expect(ip("10.0.0.3"), 2);
+  EXPECT_EQ(places.of(ip("10.0.0.3")), 2U);
+  places.stop_expecting(ip("10.0.0.3"));
+  EXPECT_EQ(places.of(ip("10.0.0.3")), 2U);
+  EXPECT_EQ(places.of(ip_address::from(in_addr{5})), 0U);
+}
+
+TEST(look_pace, spaces_the_looks_at_a_stream_and_at_nothing_slower) {
+  channel::look_pace pace;
+  auto now = channel::look_pace::clock::now();
+  for (int i = 0; i < 100; ++i)
+    pace.note(now += 1us, 1);
+  EXPECT_TRUE(pace.is_due(now)) << "requests, however close together";
+  pace.note(now += 1us, 10);
+  EXPECT_TRUE(pace.is_due(now + 2us)) << "a short burst";
+  for (int i = 0; i < 100; ++i)
+    pace.note(now += 40us, 400);
+  EXPECT_FALSE(pace.is_due(now + 39us));
+  EXPECT_TRUE(pace.is_due(now + 40us));
+  pace.excuse(now += 10ms);
+  pace.note(now += 40us, 400);
+  EXPECT_FALSE(pace.is_due(now + 39us)) << "a stream that had to wait for room";
+  pace.note(now += 40us, 10);
+  EXPECT_TRUE(pace.is_due(now));
 }
 
 } // namespace

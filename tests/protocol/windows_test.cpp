@@ -104,6 +104,7 @@ TEST_F(sending, a_new_link_resends_what_the_peer_lacks_and_frees_nothing) {
     send(to_80, {"x"});
     transmit();
   }
+  EXPECT_THAT(complaint(window.resume(4)), HasSubstr("never sent"));
   ASSERT_TRUE(window.resume(1));
   EXPECT_THAT(transmit(), ElementsAre("2+1 to 80", "3+1 to 80"));
   EXPECT_THAT(reports(), IsEmpty());

@@ -1,5 +1,6 @@
 #include "tests/rdma/fake_device.hpp"
 #include "tests/rdma/link_rig.hpp"
+#include "transport/rdma/device_events.hpp"
 #include "transport/rdma/locked_memory.hpp"
 
 #include <gmock/gmock.h>
@@ -27,7 +28,7 @@ struct rdma_device : testing::Test, link_rig {
   void wait_for_links(std::size_t count) {
     run_until([&] {
       return actors.count("link") == count && actors.count("CQ poller") == count &&
-             actors.count("refill worker") == count && actors.ready_count() == 0;
+             actors.ready_count() == 0;
     });
   }
 
@@ -40,9 +41,36 @@ struct rdma_device : testing::Test, link_rig {
     return b.links.back();
   }
 
-  test_node& a = add_node(rdma_address(0));
+  /// Has the device raise a real limit event, so that some loop reads `event` before it.
+  void raise(const ibv_async_event& event) {
+    raw_peer peer{*this, rdma_address(3), b.address};
+    ASSERT_EQ(peer.next_event().type, RDMA_CM_EVENT_ESTABLISHED);
+    ibv_srq_attr attributes{};
+    ASSERT_EQ(ibv_query_srq(staged.newest->srq, &attributes), 0);
+    attributes.srq_limit = attributes.max_wr;
+    ASSERT_EQ(ibv_modify_srq(staged.newest->srq, &attributes, IBV_SRQ_LIMIT), 0);
+    ASSERT_TRUE(peer.send_hello_and_wait());
+    staged.device_event = event;
+  }
+
+  test_node& add_node_with_rings(const ip_address& address,
+                                 std::size_t memory_bytes = std::size_t{2} << 20) {
+    shares_receives = false;
+    auto& added = add_node(address, memory_bytes);
+    shares_receives = true;
+    return added;
+  }
+
+  /// So every test has a link with a ring at one end, and a shared queue at the other.
+  test_node& a = add_node_with_rings(rdma_address(0));
   test_node& b = add_node(rdma_address(1));
 };
+
+std::uint64_t receive_buffers(const test_node& node) {
+  const auto& counts = node.context.counters;
+  return counts[counter::rdma_receive_buffers_added] -
+         counts[counter::rdma_receive_buffers_removed];
+}
 
 void close(const seen_link& link) {
   rt::tell(link.info.handle, link_close{{ECANCELED, "closed by the test"}});
@@ -55,7 +83,8 @@ std::ptrdiff_t open_descriptors() {
 TEST_F(rdma_device, saturates_both_directions_and_no_receiver_is_ever_unready) {
   const auto receives = device_counter("rdma_recvs");
   const auto unready = device_counter("send_rnr_err");
-  auto [at_a, at_b] = connect(a, b);
+  auto& roomy = add_node_with_rings(rdma_address(2), std::size_t{7} << 20);
+  auto [at_a, at_b] = connect(roomy, b);
   EXPECT_EQ(at_a.info.remote, (endpoint{b.address, native_rdma_port}));
   EXPECT_EQ(at_b.info.remote, at_a.info.local);
 
@@ -71,22 +100,156 @@ TEST_F(rdma_device, saturates_both_directions_and_no_receiver_is_ever_unready) {
   EXPECT_GE(device_counter("rdma_recvs") - receives, 2 * sent.size());
   EXPECT_EQ(device_counter("send_rnr_err"), unready);
 
-  const auto& counts = a.context.counters;
+  const auto& counts = roomy.context.counters;
   EXPECT_GT(counts[counter::rdma_sends_inline], 0U);
   EXPECT_LT(counts[counter::rdma_doorbells] * 2, counts[counter::rdma_sends]);
   EXPECT_LT(counts[counter::rdma_sends_signalled] * 2, counts[counter::rdma_sends]);
   EXPECT_LT(counts[counter::rdma_refills] * 4, counts[counter::rdma_sends]);
 }
 
-TEST_F(rdma_device, counts_an_unready_receiver_when_a_peer_ignores_its_credits) {
+TEST_F(rdma_device, a_peer_that_ignores_its_credits_raises_the_limit_event_and_finds_no_receive) {
   const auto unready = device_counter("send_rnr_err");
   auto& small = add_node(rdma_address(2), std::size_t{768} << 10);
   raw_peer peer{*this, rdma_address(3), small.address};
-  const auto granted = parse_terms(peer.next_event().private_data)->credits;
-  for (std::size_t i = 0; i <= granted; ++i)
+  ASSERT_EQ(peer.next_event().type, RDMA_CM_EVENT_ESTABLISHED);
+  for (std::size_t i = 0; i <= receive_buffers(small); ++i)
     peer.send_hello();
   while (device_counter("send_rnr_err") == unready) // The loop stands still, so nothing refills.
     ASSERT_LT(rt::clock::now(), home.now() + 60s);
+  run_until([&] { return small.context.counters[counter::rdma_limit_events] > 0; });
+}
+
+TEST_F(rdma_device, a_peer_that_ignores_its_credits_and_overruns_its_cq_costs_no_other_link) {
+  auto& hub = add_node(rdma_address(2), std::size_t{7} << 20);
+  auto [at_a, at_hub] = connect(a, hub);
+  raw_peer rogue{*this, rdma_address(3), hub.address};
+  ASSERT_EQ(rogue.next_event().type, RDMA_CM_EVENT_ESTABLISHED);
+  std::size_t taken = 0;
+  while (taken < completion_queue_depth && rogue.send_hello_and_wait())
+    ++taken;
+  EXPECT_EQ(taken, completion_queue_depth);
+  const auto receives = device_counter("rdma_recvs");
+  rogue.send_hello();
+  while (device_counter("rdma_recvs") == receives)
+    ASSERT_LT(rt::clock::now(), home.now() + 60s);
+  for (int round = 0; round < 3; ++round)
+    expect_round_trip(at_a, at_hub, 1'000'000);
+  wait_for_links(2);
+  EXPECT_EQ(hub.context.counters[counter::malformed_frames], 1U);
+  EXPECT_EQ(at_a.closures.size() + at_hub.closures.size(), 0U);
+}
+
+TEST_F(rdma_device, requests_that_never_say_hello_get_few_buffers_and_hold_up_no_link) {
+  auto [at_a, at_b] = connect(a, b);
+  const auto before = receive_buffers(b);
+  const auto await_event = [&](cm_id& id) {
+    run_until([&] { return id.next_event()->has_value(); });
+  };
+  std::vector<std::shared_ptr<queue_pair>> silent;
+  while (silent.size() < 2 * max_equipped_strangers) {
+    const auto id =
+        *cm_id::dial(rdma_address(2 + silent.size()), {b.address, native_rdma_port}, 60s);
+    await_event(*id);
+    ASSERT_TRUE(id->resolve_route(60s));
+    await_event(*id);
+    silent.push_back(*queue_pair::create(id, *device::open(id->get()->verbs, make_budget())));
+    ASSERT_TRUE(id->connect(encode(terms{1, buffer_bytes})));
+  }
+  run_until([&] { return actors.count("link") == 2 + silent.size(); });
+  expect_round_trip(at_a, at_b);
+  EXPECT_EQ(actors.count("CQ poller"), 2 + max_equipped_strangers);
+  EXPECT_LE(receive_buffers(b), before + max_equipped_strangers * seat_buffers);
+
+  silent.clear();
+  wait_for_links(2);
+  run_until([&] {
+    if (!std::exchange(at_b.datagrams, {}).empty() || at_a.next_number == 2)
+      at_a.send(pattern(200'000));
+    return receive_buffers(b) == before;
+  });
+  auto [new_a, new_b] = connect(a, b);
+  expect_round_trip(new_a, new_b);
+}
+
+TEST_F(rdma_device, a_link_that_overlaps_too_many_waits_for_one_to_end_but_not_for_ever) {
+  for (std::size_t i = 0; i <= max_overlaps / 2; ++i)
+    connect(b, a);
+  b.context.settings.connect_timeout = 6s;
+  const auto began = rt::clock::now();
+  auto [at_b, at_a] = connect(b, a);
+  EXPECT_GT(rt::clock::now() - began, 1s);
+  expect_round_trip(at_a, at_b);
+
+  b.context.settings.connect_timeout = 1h;
+  close(b.links[0]);
+  close(b.links[1]);
+  auto [new_b, new_a] = connect(b, a);
+  expect_round_trip(new_a, new_b);
+}
+
+TEST_F(rdma_device, an_error_of_an_idle_queue_pair_ends_its_link_at_once) {
+  auto [kept_a, kept_b] = connect(a, b);
+  for (const auto type : {IBV_EVENT_QP_FATAL, IBV_EVENT_QP_REQ_ERR, IBV_EVENT_QP_ACCESS_ERR,
+                          IBV_EVENT_QP_LAST_WQE_REACHED}) {
+    const auto& lost = connect(a, b).second;
+    ASSERT_TRUE(pass_on({.element = {.qp = staged.newest}, .event_type = type}));
+    wait_for_links(2);
+    EXPECT_THAT(lost.closures.at(0).text, HasSubstr(ibv_event_type_str(type)));
+  }
+  expect_round_trip(kept_a, kept_b);
+}
+
+TEST_F(rdma_device, a_shared_queue_that_fails_ends_its_links_and_is_replaced) {
+  const auto& lost = connect(a, b).second;
+  ASSERT_TRUE(pass_on({.element = {.srq = staged.newest->srq}, .event_type = IBV_EVENT_SRQ_ERR}));
+  wait_for_links(0);
+  EXPECT_EQ(lost.closures.at(0).text, "the RDMA receive queue has failed");
+  EXPECT_EQ(receive_buffers(b), 0U);
+  auto [at_a, at_b] = connect(a, b);
+  expect_round_trip(at_a, at_b);
+}
+
+// Each node has the device open as a loop has, and only one of them gets to read the event.
+TEST_F(rdma_device, all_that_use_a_device_learn_of_its_failure) {
+  connect(a, b);
+  raise({.event_type = IBV_EVENT_DEVICE_FATAL});
+  wait_for_links(0);
+  EXPECT_EQ(a.context.counters[counter::rdma_devices_removed], 1U);
+  EXPECT_EQ(b.context.counters[counter::rdma_devices_removed], 1U);
+  auto [at_a, at_b] = connect(a, b);
+  expect_round_trip(at_a, at_b);
+}
+
+TEST_F(rdma_device, a_link_that_hears_of_a_removal_starts_a_review_of_devices) {
+  auto [at_a, at_b] = connect(a, b);
+  expect_round_trip(at_a, at_b);
+  const auto reviews = std::make_shared<int>(0);
+  b.driver->on_change = [reviews] { ++*reviews; };
+  staged.in_place_of_disconnection = RDMA_CM_EVENT_DEVICE_REMOVAL;
+  close(at_a);
+  run_until([&] { return *reviews > 0 && !at_b.closures.empty(); });
+  EXPECT_EQ(at_b.closures[0].text, device_was_removed().text);
+}
+
+TEST_F(rdma_device, a_recall_that_the_device_met_while_the_process_stood_still_resets_nothing) {
+  auto [at_a, at_b] = connect(a, b);
+  expect_round_trip(at_a, at_b);
+  const auto run_actors_but_poll_nothing = [&] {
+    while (actors.ready_count() > 0)
+      actors.step(0);
+  };
+  run_until([&] { return !home.is_polling(); });
+  const auto before = a.context.counters[counter::rdma_bytes_zero_copy];
+  at_a.send(pattern(20'000));
+  run_actors_but_poll_nothing();
+  ASSERT_GT(a.context.counters[counter::rdma_bytes_zero_copy], before);
+  rt::tell(at_a.info.handle, return_borrowed{});
+  run_actors_but_poll_nothing();
+  std::this_thread::sleep_for(2 * recall_timeout);
+  run_until([&] { return !at_b.datagrams.empty() || !at_a.closures.empty(); });
+  ASSERT_EQ(at_a.closures.size(), 0U);
+  at_b.datagrams.clear();
+  expect_round_trip(at_a, at_b);
 }
 
 TEST_F(rdma_device, works_over_ipv6_and_through_wildcards_of_both_families) {
@@ -104,11 +267,18 @@ TEST_F(rdma_device, works_over_ipv6_and_through_wildcards_of_both_families) {
 }
 
 TEST_F(rdma_device, a_hello_that_overtakes_the_established_event_is_processed) {
-  home.set_poll_window(1h);
-  raw_peer peer{*this, rdma_address(2), b.address};
-  poll_until([&] { return home.is_polling(); });
-  ASSERT_EQ(peer.next_event().type, RDMA_CM_EVENT_ESTABLISHED);
-  peer.send_hello();
+  // No descriptor is looked at from here on, so the link's poller must not have gone to sleep.
+  home.set_poll_window(rt::loop::busy);
+  std::unique_ptr<raw_peer> peer;
+  for (const auto deadline = rt::clock::now() + 60s; !home.is_polling();) {
+    ASSERT_LT(rt::clock::now(), deadline);
+    peer.reset();
+    wait_for_links(0);
+    peer = std::make_unique<raw_peer>(*this, rdma_address(2), b.address);
+    home.advance_to(home.now());
+  }
+  ASSERT_EQ(peer->next_event().type, RDMA_CM_EVENT_ESTABLISHED);
+  peer->send_hello();
   poll_until([&] { return !b.links.empty(); });
   EXPECT_EQ(b.links[0].info.theirs.from, rdma_address(2));
 }
@@ -143,7 +313,7 @@ TEST_F(rdma_device, a_request_from_another_program_is_rejected_with_the_reason) 
 TEST_F(rdma_device, a_peer_that_grants_no_more_credits_times_out) {
   raw_peer peer{*this, rdma_address(2), b.address};
   auto& link = greet(peer);
-  link.send(pattern(fragment_bytes));
+  link.send(pattern(2 * fragment_bytes));
   run_until([&] { return !link.closures.empty(); });
   EXPECT_EQ(link.closures[0].text, "the peer has taken nothing for 10 s");
 }
@@ -174,7 +344,7 @@ TEST_F(rdma_device, a_failed_actor_of_any_kind_costs_one_link) {
     auto [lost_a, lost_b] = connect(a, b);
     lost_a.send(pattern(1'000'000));
     lost_b.send(pattern(1'000'000));
-    actors.kill(kind, 3);
+    actors.kill(kind, actors.count(kind) - 1); // The newest refill worker is that of a ring.
     wait_for_links(2);
     EXPECT_EQ(lost_a.closures.size(), 1U);
     EXPECT_EQ(lost_b.closures.size(), 1U);
@@ -185,9 +355,21 @@ TEST_F(rdma_device, a_failed_actor_of_any_kind_costs_one_link) {
             2U);
 }
 
+TEST_F(rdma_device, a_shared_queue_whose_worker_fails_is_replaced) {
+  auto& c = add_node(rdma_address(2));
+  const std::array lost{&connect(c, b).second, &connect(c, b).second};
+  EXPECT_EQ(actors.count("refill worker"), 2U);
+  actors.kill("refill worker", 1);
+  wait_for_links(0);
+  for (const auto* each : lost)
+    EXPECT_EQ(each->closures.at(0).text, "its refill worker failed");
+  auto [at_c, at_b] = connect(c, b);
+  expect_round_trip(at_c, at_b);
+}
+
 // A buffer that was not given back would soon use up the cap.
 TEST_F(rdma_device, links_that_break_under_load_leave_nothing_behind) {
-  const auto descriptors = open_descriptors();
+  std::optional<std::ptrdiff_t> descriptors;
   for (std::uint64_t round = 0; round < 40; ++round) {
     auto [at_a, at_b] = connect(a, b);
     const auto whole = pattern(300'000);
@@ -199,26 +381,43 @@ TEST_F(rdma_device, links_that_break_under_load_leave_nothing_behind) {
     close(round % 2 == 0 ? at_a : at_b);
     wait_for_links(0);
     EXPECT_TRUE(at_b.datagrams.empty() || at_b.datagrams == std::vector{whole});
+    descriptors = std::min(descriptors.value_or(PTRDIFF_MAX), open_descriptors());
   }
-  EXPECT_EQ(open_descriptors(), descriptors);
+  run_until([&] { return open_descriptors() <= descriptors; });
+  EXPECT_EQ(receive_buffers(a), 0U);
+  EXPECT_LT(b.context.counters[counter::rdma_receive_buffers_removed], receive_buffers(b))
+      << "the shared queue was replaced";
+
+  // The shared queue holds as many as its pool believes: so many sends all find a receive.
+  const auto unready = device_counter("send_rnr_err");
+  raw_peer peer{*this, rdma_address(2), b.address};
+  ASSERT_EQ(peer.next_event().type, RDMA_CM_EVENT_ESTABLISHED);
+  for (std::size_t i = 0; i < receive_buffers(b); ++i)
+    peer.send_hello_and_wait();
+  EXPECT_EQ(device_counter("send_rnr_err"), unready);
 }
 
 TEST_F(rdma_device, at_the_memory_cap_a_link_is_refused_with_the_reason_until_another_ends) {
   auto& small = add_node(rdma_address(2), std::size_t{768} << 10);
   failure refusal;
-  while (refusal.code == 0 && small.links.size() < 10)
-    refusal = dial(a, small.address);
+  while (refusal.code == 0 && small.links.size() < 20) {
+    b.address = rdma_address(3 + small.links.size()); // Overlapping links would have to wait.
+    refusal = dial(b, small.address);
+  }
+  b.address = rdma_address(1);
   EXPECT_EQ(refusal.text,
             "the peer refused RDMA: RDMA memory is capped at 768 KiB and links need 1024 KiB: "
             "raise --rdma-memory");
   EXPECT_THAT(dial(small, b.address).text, HasSubstr("capped at 768 KiB"));
-  expect_round_trip(a.links.back(), small.links.back(), 1'000'000);
+  expect_round_trip(b.links.back(), small.links.back(), 1'000'000);
   EXPECT_GT(small.context.counters[counter::rdma_refills_capped], 0U);
 
+  const auto deadline = rt::clock::now() + 60s;
   close(small.links.front());
   wait_for_links(2 * (small.links.size() - 1));
-  auto [at_b, at_small] = connect(b, small);
-  expect_round_trip(at_b, at_small);
+  while (dial(b, small.address).code != 0) // Its seat is free once its queue pair is detached.
+    ASSERT_LT(rt::clock::now(), deadline);
+  expect_round_trip(b.links.back(), small.links.back());
 }
 
 TEST_F(rdma_device, an_address_without_a_device_is_named) {
@@ -257,6 +456,7 @@ TEST(rdma_locked_memory, root_of_a_user_namespace_is_not_taken_to_be_exempt) {
 
 TEST_F(rdma_device, an_address_has_one_listener_at_a_time) {
   auto [at_a, at_b] = connect(a, b);
+  EXPECT_TRUE(b.driver->listen(b.address));
   EXPECT_EQ(a.driver->listen(b.address).error().code, EADDRINUSE);
   EXPECT_EQ(a.driver->listen(b.address.wildcard()).error().code, EADDRINUSE);
   b.driver->stop_listening(b.address);

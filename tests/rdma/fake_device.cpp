@@ -4,10 +4,30 @@
 
 namespace rdsd::rdma::test {
 
+namespace {
+
+std::vector<std::byte> read(const send_request& send) {
+  std::vector<std::byte> bytes;
+  for (const auto& each : send.pieces())
+    bytes.insert(bytes.end(), each.bytes.begin(), each.bytes.end());
+  return bytes;
+}
+
+} // namespace
+
+std::shared_ptr<memory_budget> make_budget(std::size_t cap_bytes) {
+  return std::make_shared<memory_budget>(cap_bytes,
+                                         [](std::size_t) { return failure{ENOMEM, "at the cap"}; });
+}
+
+std::shared_ptr<channel_windows> make_windows(std::shared_ptr<memory_budget> budget) {
+  return std::make_shared<channel_windows>(std::move(budget), [key = 1U](byte_view bytes) mutable {
+    return result<window>{{bytes, ++key}};
+  });
+}
+
 std::shared_ptr<buffer_pool> make_pool(std::size_t cap_bytes) {
-  auto budget = std::make_shared<memory_budget>(
-      memory_budget{cap_bytes, 0, [](std::size_t) { return failure{ENOMEM, "at the cap"}; }});
-  return std::make_shared<buffer_pool>(std::move(budget), [](std::size_t size) {
+  return std::make_shared<buffer_pool>(make_budget(cap_bytes), [](std::size_t size) {
     auto memory = std::make_shared<block>(size);
     return result<region>{{memory->bytes(), 1, memory}};
   });
@@ -41,82 +61,129 @@ std::weak_ptr<void> track(packet& content) {
   return content.receipt = std::make_shared<int>();
 }
 
-result<> fake_queue::post(std::span<const send_request> chain) {
+posted_receives fake_receives::post(std::span<const receive_request> chain) {
   EXPECT_FALSE(stopped_);
+  EXPECT_LE(chain.size(), max_receive_chain);
+  for (std::size_t i = 0; i < chain.size(); ++i) {
+    if (posted.size() >= capacity)
+      return {i, failure{ENOMEM, "refused"}};
+    EXPECT_EQ(std::ranges::count(posted, chain[i].id, &receive_request::id), 0)
+        << "a buffer was posted twice";
+    posted.push_back(chain[i]);
+  }
+  return {chain.size()};
+}
+
+bool fake_receives::stop() {
+  stopped_ = true;
+  return releases_on_stop;
+}
+
+receive_request fake_receives::take() {
+  if (posted.empty())
+    throw std::runtime_error{"receiver not ready"};
+  const auto next = posted.front();
+  posted.pop_front();
+  if (posted.size() < limit) {
+    limit = 0;
+    ++limit_events;
+  }
+  return next;
+}
+
+result<> fake_queue::post(std::span<const send_request> chain) {
+  EXPECT_FALSE(halted_);
   if (refuses_posts)
     return failure{EIO, "refused"};
   chains.emplace_back(chain.begin(), chain.end());
   for (const auto& each : chain) {
-    if (each.is_inline) {
-      EXPECT_LE(each.bytes.size(), inline_limit);
-      sends_.push_back({each, {each.bytes.begin(), each.bytes.end()}});
-    } else {
-      expect_unposted(each.bytes.data());
-      sends_.push_back({each});
-    }
+    EXPECT_LE(each.piece_count, piece_limit);
+    const auto has_same_buffer = [&](const queued_send& other) {
+      return other.request.list[0].bytes.data() == each.list[0].bytes.data();
+    };
+    EXPECT_TRUE(each.is_inline || std::ranges::none_of(sends_, has_same_buffer))
+        << "a buffer was posted twice";
+    sends_.push_back({each, each.is_inline ? read(each) : std::vector<std::byte>{}});
+    EXPECT_LE(sends_.back().inline_copy.size(), inline_limit);
   }
   EXPECT_LE(sends_.size(), send_queue_depth);
   return {};
 }
 
-result<> fake_queue::post(std::span<const receive_request> chain) {
-  EXPECT_FALSE(stopped_);
-  if (refuses_posts)
-    return failure{EIO, "refused"};
-  for (const auto& each : chain) {
-    expect_unposted(each.bytes.data());
-    receives_.push_back(each);
-  }
-  EXPECT_LE(receives_.size(), receive_buffers.most);
-  return {};
+void fake_queue::halt() {
+  halted_ = true;
+  if (!is_shared_)
+    std::ignore = stop();
 }
 
 bool fake_queue::stop() {
+  halted_ = true;
   if (!std::exchange(stopped_, true) && before_stop)
     before_stop();
+  if (!is_shared_) {
+    receives_->releases_on_stop = releases_on_stop;
+    std::ignore = receives_->stop();
+  }
   return releases_on_stop;
+}
+
+result<> fake_queue::poll(std::vector<completion>& out) {
+  for (const auto& next : std::exchange(completions_, {})) {
+    if (next.what == completion::kind::sent)
+      transmitted_ -= std::erase_if(sends_, [&](auto& each) { return each.request.id <= next.id; });
+    out.push_back(next);
+  }
+  return {};
 }
 
 std::vector<std::byte> fake_queue::transmit() {
   const auto& [request, inline_copy] = sends_.at(transmitted_++);
   if (request.signalled)
     completions_.push_back({completion::kind::sent, request.id});
-  return request.is_inline ? inline_copy : std::vector(request.bytes.begin(), request.bytes.end());
+  return request.is_inline ? inline_copy : read(request);
 }
 
 void fake_queue::receive(byte_view fragment) {
-  ASSERT_FALSE(receives_.empty()) << "receiver not ready";
-  const auto request = receives_.front();
-  receives_.pop_front();
+  const auto request = receives_->take();
   ASSERT_LE(fragment.size(), request.bytes.size());
   std::ranges::copy(fragment, request.bytes.begin());
   completions_.push_back(
       {completion::kind::received, request.id, static_cast<std::uint32_t>(fragment.size())});
 }
 
-std::optional<completion> fake_queue::next_completion() {
-  if (completions_.empty())
-    return std::nullopt;
-  const auto next = completions_.front();
-  completions_.pop_front();
-  if (next.what == completion::kind::sent)
-    transmitted_ -= std::erase_if(sends_, [&](auto& each) { return each.request.id <= next.id; });
-  return next;
+void fake_queue::flush_receive() {
+  if (const auto taken = std::exchange(half_filled_, std::nullopt))
+    completions_.push_back({completion::kind::failed, taken->id});
 }
 
-void fake_queue::expect_unposted(const std::byte* start) const {
-  EXPECT_TRUE(
-      std::ranges::none_of(receives_, [&](auto& each) { return each.bytes.data() == start; }) &&
-      std::ranges::none_of(sends_, [&](auto& each) { return each.request.bytes.data() == start; }))
-      << "a buffer was posted twice";
+receiving_side::receiving_side(std::shared_ptr<buffer_pool> buffers, std::size_t spare, bool shared)
+    : memory(std::move(buffers)), is_shared(shared),
+      pool(*receive_pool::create(queue, memory, spare, SIZE_MAX)) {}
+
+bool receiving_side::refill() {
+  if (!std::exchange(is_refill_wanted, false))
+    return false;
+  EXPECT_TRUE(pool->refill());
+  return true;
 }
 
-link_end::link_end(std::shared_ptr<buffer_pool> buffers, allowance ring_size)
-    : pool(std::move(buffers)), ring(std::in_place, queue, open_account(pool, ring_size)),
-      offer{static_cast<std::uint16_t>(*ring->refill(0)), buffer_bytes} {}
+void receiving_side::audit(std::size_t taken) const {
+  EXPECT_EQ(pool->posted(), queue->posted.size() + taken);
+  EXPECT_EQ(pool->free() + pool->posted() + pool->held() + pool->missing(), pool->size());
+  EXPECT_LE(pool->promised(), pool->posted() + pool->held());
+}
 
-void link_end::connect(terms theirs) {
-  pipe.emplace(queue, std::move(*send_accounts::open(pool)), offer, theirs);
+link_end::link_end(std::shared_ptr<receiving_side> receiving) : side(std::move(receiving)) {
+  auto taken = receive_seat::take(side->pool, [this] { is_woken = true; });
+  auto& seat = **taken;
+  queues =
+      std::make_unique<link_queues>(queue, queue, std::move(*taken),
+                                    send_memory{open_account(side->memory, send_buffers), windows});
+  EXPECT_TRUE(side->pool->refill());
+  offer = queues->make_offer().value();
+  if (side->is_generous && seat.on_fragment({.backlog = max_credits}))
+    offer.credits =
+        static_cast<std::uint16_t>(offer.credits + queues->make_offer().value().credits);
 }
 
 void link_end::send(packet content) {
@@ -133,14 +200,15 @@ bool link_end::transmit_to(link_end& other) {
 }
 
 bool link_end::complete() {
-  const auto done = queue->next_completion();
-  if (!done || error)
+  EXPECT_TRUE(queues->poll(mail));
+  if (mail.empty() || error)
     return false;
-  if (done->what == completion::kind::sent) {
-    pipe->sender().on_sent(done->id);
+  const auto done = mail.front();
+  mail.erase(mail.begin());
+  if (done.what == completion::kind::sent) {
+    pipe->sender().on_sent(done.id);
   } else {
-    const auto buffer = pool->bytes(static_cast<buffer_id>(done->id));
-    const auto assembled = pipe->on_received(buffer.first(done->received_bytes));
+    const auto assembled = pipe->on_received(done.received_bytes);
     if (!assembled)
       error = assembled.error();
     else if (const auto& whole = *assembled)
@@ -151,32 +219,34 @@ bool link_end::complete() {
   return true;
 }
 
-bool link_end::refill() {
-  if (!refill_request)
+bool link_end::wake_up() {
+  if (!std::exchange(is_woken, false))
     return false;
-  refill_answer = *ring->refill(*std::exchange(refill_request, {}));
-  return true;
-}
-
-bool link_end::take_refill_answer() {
-  if (!refill_answer)
-    return false;
-  pipe->on_refilled(*std::exchange(refill_answer, {}));
   move_on();
   return true;
 }
 
 void link_end::move_on() {
-  if (const auto used = pipe->take_refill_request(); used != 0) {
-    EXPECT_FALSE(refill_request || refill_answer) << "two refills at once";
-    refill_request = used;
-  }
   if (const auto posted = pipe->post(now); !posted)
     error = posted.error();
+  else
+    zero_copy_bytes += posted->zero_copy_bytes;
+  if (side->pool->take_refill_request())
+    side->is_refill_wanted = true;
 }
 
-link_pair::link_pair(const std::shared_ptr<buffer_pool>& pool, allowance ring_size)
-    : a(pool, ring_size), b(pool, ring_size) {
+std::shared_ptr<receiving_side> make_ring(std::shared_ptr<buffer_pool> buffers, std::size_t spare) {
+  return std::make_shared<receiving_side>(std::move(buffers), spare, false);
+}
+
+std::shared_ptr<receiving_side> make_generous_ring() {
+  auto made = make_ring(make_pool(), 2 * max_credits);
+  made->is_generous = true;
+  return made;
+}
+
+link_pair::link_pair(std::shared_ptr<receiving_side> at_a, std::shared_ptr<receiving_side> at_b)
+    : a(std::move(at_a)), b(std::move(at_b)) {
   a.connect(b.offer);
   b.connect(a.offer);
 }
@@ -189,20 +259,23 @@ bool link_pair::step(std::size_t kind) {
   case 1:
     return self.complete();
   case 2:
-    return self.refill();
+    return self.side->refill();
   default:
-    return self.take_refill_answer();
+    return self.wake_up();
   }
 }
 
+bool link_pair::step_all() {
+  bool moved = false;
+  for (std::size_t kind = 0; kind < step_kinds; ++kind)
+    moved = step(kind) || moved;
+  return moved;
+}
+
 void link_pair::run_until_idle() {
-  for (int round = 0; round < 100'000; ++round) {
-    bool moved = false;
-    for (std::size_t kind = 0; kind < step_kinds; ++kind)
-      moved = step(kind) || moved;
-    if (!moved)
+  for (int round = 0; round < 100'000; ++round)
+    if (!step_all())
       return;
-  }
   ADD_FAILURE() << "the link never fell silent";
 }
 

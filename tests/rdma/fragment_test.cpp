@@ -11,8 +11,6 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using bytes = std::vector<std::byte>;
 
-constexpr std::uint32_t full = buffer_bytes - fragment_header_bytes;
-
 bytes fragment(const fragment_header& header, std::size_t payload_bytes) {
   bytes made(fragment_header_bytes + payload_bytes);
   encode(header, made);
@@ -22,17 +20,17 @@ bytes fragment(const fragment_header& header, std::size_t payload_bytes) {
 bytes with_version(bytes made, std::uint8_t version) {
   made[0] = std::byte{version};
   const std::uint32_t checksum =
-      boost::crc<32, 0x04C11DB7, 0xFFFFFFFF, 0xFFFFFFFF, true, true>(made.data(), 16);
+      boost::crc<32, 0x04C11DB7, 0xFFFFFFFF, 0xFFFFFFFF, true, true>(made.data(), 20);
   for (std::size_t i = 0; i < 4; ++i)
-    made[16 + i] = static_cast<std::byte>(checksum >> (8 * i));
+    made[20 + i] = static_cast<std::byte>(checksum >> (8 * i));
   return made;
 }
 
 TEST(rdma_fragment, the_header_has_the_documented_bytes) {
-  const fragment_header header{lane::control, 0x0201, 0x06050403, 0x070809, 0x0a0b0c};
+  const fragment_header header{lane::control, 0x0201, 0x06050403, 0x070809, 0x0a0b0c, 0x0e0d, true};
   const auto made = fragment(header, 0);
   EXPECT_EQ(std::string(reinterpret_cast<const char*>(made.data()), made.size()),
-            std::string("\1\1\1\2\3\4\5\6\11\10\7\0\14\13\12\0\212\233\306\331", 20));
+            std::string("\1\1\1\2\3\4\5\6\11\10\7\0\14\13\12\0\15\16\1\0\174\0\246\321", 24));
   EXPECT_EQ(*parse_fragment_header(made), header);
 }
 
@@ -63,6 +61,7 @@ TEST(rdma_fragment, a_malformed_one_ends_its_own_link_only_and_delivers_nothing)
       {"offset 0", {first_half, first_half}},
       {"offset", {first_half, fragment({lane::control, 0, 0, 2 * full, full}, full)}},
       {"neither", {fragment({lane::control, 0, 0, 0, 0}, 0)}},
+      {"more credits", {fragment({lane::data, 0, 0, 1, 0, 0, true}, 1)}},
       {"neither", {fragment({lane::control, 1, 0, 0, 0}, 1)}},
       {"more credits", {fragment({lane::data, UINT16_MAX, 0, 1, 0}, 1)}},
   };
@@ -86,9 +85,16 @@ TEST(rdma_fragment, a_malformed_one_ends_its_own_link_only_and_delivers_nothing)
 }
 
 TEST(rdma_fragment, one_beyond_the_credits_is_malformed) {
-  credits balance{8, 1};
-  EXPECT_TRUE(balance.on_fragment(0));
-  EXPECT_THAT(balance.on_fragment(0).error().text, HasSubstr("without a credit"));
+  for (const auto& extra : {fragment_header{.packet_bytes = 1}, fragment_header{.credits = 1}}) {
+    const auto ring = make_ring(make_pool(), 0);
+    const auto seat = receive_seat::take(ring->pool, [] {});
+    ASSERT_TRUE(ring->pool->refill());
+    fragment_header granted;
+    (*seat)->top_up();
+    (*seat)->announce(granted);
+    EXPECT_TRUE((*seat)->on_fragment(extra));
+    EXPECT_THAT((*seat)->on_fragment(extra).error().text, HasSubstr("without a credit"));
+  }
 }
 
 TEST(rdma_terms, survive_the_padding_that_the_connection_manager_adds) {
@@ -102,7 +108,7 @@ TEST(rdma_terms, survive_the_padding_that_the_connection_manager_adds) {
 TEST(rdma_terms, that_cannot_work_are_refused) {
   EXPECT_THAT(parse_terms({}).error().text, HasSubstr("not an rdsd node"));
   EXPECT_THAT(parse_terms(bytes(56)).error().text, HasSubstr("not an rdsd node"));
-  EXPECT_THAT(parse_terms(encode(terms{2, 16384})).error().text, HasSubstr("too little"));
+  EXPECT_THAT(parse_terms(encode(terms{0, 16384})).error().text, HasSubstr("too little"));
   EXPECT_THAT(parse_terms(encode(terms{64, 20})).error().text, HasSubstr("too little"));
   auto newer = encode(terms{64, 16384});
   newer[4] = std::byte{3};

@@ -1,10 +1,49 @@
 #include "tests/rdma/link_rig.hpp"
 
 #include "actors/rdma/rdma_driver.hpp"
+#include "tests/rdma/fake_device.hpp"
 #include "tests/rdma/recorder.hpp"
 #include "transport/protocol/frame_writer.hpp"
 
 #include <poll.h>
+
+using rdsd::rdma::test::staged;
+
+extern "C" {
+decltype(rdma_create_qp) __real_rdma_create_qp;
+decltype(ibv_get_async_event) __real_ibv_get_async_event;
+decltype(ibv_ack_async_event) __real_ibv_ack_async_event;
+decltype(rdma_get_cm_event) __real_rdma_get_cm_event;
+
+static bool last_event_was_staged = false;
+
+int __wrap_rdma_create_qp(rdma_cm_id* id, ibv_pd* domain, ibv_qp_init_attr* attributes) {
+  const int code = __real_rdma_create_qp(id, domain, attributes);
+  staged.newest = id->qp;
+  return code;
+}
+
+int __wrap_ibv_get_async_event(ibv_context* context, ibv_async_event* event) {
+  last_event_was_staged = staged.device_event.has_value();
+  if (!last_event_was_staged)
+    return __real_ibv_get_async_event(context, event);
+  *event = *std::exchange(staged.device_event, std::nullopt);
+  return 0;
+}
+
+void __wrap_ibv_ack_async_event(ibv_async_event* event) {
+  if (!last_event_was_staged)
+    __real_ibv_ack_async_event(event);
+}
+
+int __wrap_rdma_get_cm_event(rdma_event_channel* channel, rdma_cm_event** event) {
+  const int code = __real_rdma_get_cm_event(channel, event);
+  if (code == 0 && (*event)->event == RDMA_CM_EVENT_DISCONNECTED &&
+      staged.in_place_of_disconnection)
+    (*event)->event = *std::exchange(staged.in_place_of_disconnection, std::nullopt);
+  return code;
+}
+}
 
 namespace rdsd::rdma::test {
 namespace {
@@ -34,27 +73,34 @@ void seen_link::take(frames_received& message) {
   }
 }
 
+void seen_link::take(link_news& message) const {
+  for (const auto& each : message.openings)
+    rt::tell(info.handle, link_attach{each, connection, info.id});
+}
+
 void seen_link::send(const std::string& payload) {
-  const auto lender = std::make_shared<const std::string>(payload);
-  const auto bytes = std::as_bytes(std::span{*lender});
+  const auto owner = std::make_shared<text_lender>(payload);
+  const auto bytes = owner->bytes();
   const auto number = next_number++;
   std::uint32_t offset = 0;
   do {
     frame_writer writer{tag, 2 * frame_writer::borrow_from_bytes};
     if (bytes.size() > fragment_bytes) {
-      offset = writer.write_fragment(number, flow, bytes, offset, lender);
+      offset = writer.write_fragment(number, flow, bytes, offset, owner, false);
     } else {
       writer.begin_data(number, flow);
-      writer.add_datagram(bytes, lender);
+      writer.add_datagram(bytes, owner);
       writer.end_data();
     }
     rt::tell(info.handle, transmit{info.id, std::move(writer).finish_data()});
   } while (offset != 0 && offset < bytes.size());
 }
 
-test_node::test_node(rt::loop& loop, ip_address own, std::size_t memory_bytes)
+test_node::test_node(rt::loop& loop, ip_address own, std::size_t memory_bytes, bool shares_receives)
     : home(loop), address(own) {
   context.settings.rdma_memory_bytes = memory_bytes;
+  context.settings.rdma_shared_receives = shares_receives;
+  context.features = 0;
   context.settings.connect_timeout = patience;
   context.node_id = context.incarnation = std::uint64_t{1} + address.bytes.back();
   driver = must(make_rdma_driver(home, context));
@@ -65,8 +111,9 @@ void test_node::take(link_greeted& message) {
   auto& link = links.emplace_back(seen_link{message.link});
   const auto& handle = link.info.handle;
   const connection_key key{address, link.info.theirs.from};
-  rt::tell(handle, link_attach{key, spawn_recorder<connection_actor>(home, link)});
-  rt::tell(handle, link_adopt{{spawn_recorder<rt::actor_of<link_closed>>(home, link), {}}});
+  link.connection = spawn_recorder<connection_actor>(home, link);
+  rt::tell(handle, link_adopt{spawn_recorder<link_group_actor>(home, link),
+                              {spawn_recorder<rt::actor_of<link_closed>>(home, link), {}}});
   frame_writer writer{tag, 256};
   writer.write(sync_frame{.key = key, .epoch = 1});
   rt::tell(handle, transmit{link.info.id, std::move(writer).finish_control()});
@@ -94,7 +141,7 @@ void link_rig::check_on_loop() {
 }
 
 test_node& link_rig::add_node(ip_address address, std::size_t memory_bytes) {
-  auto& added = nodes_.emplace_back(home, address, memory_bytes);
+  auto& added = nodes_.emplace_back(home, address, memory_bytes, shares_receives);
   must(added.driver->listen(address));
   return added;
 }
@@ -137,15 +184,14 @@ void link_rig::poll_until(const std::function<bool()>& condition) {
 raw_peer::raw_peer(link_rig& rig, const ip_address& from, const ip_address& to,
                    byte_view private_data)
     : rig_(rig), greeting_{.node_id = 99, .incarnation = 99, .from = from, .to = to},
-      devices_(must(device_set::discover(std::size_t{1} << 20))),
       id_(must(cm_id::dial(from, {to, native_rdma_port}, patience))) {
   next_event();
   must(id_->resolve_route(patience));
   next_event();
-  const auto on = must(devices_.open(id_->get()->verbs));
+  const auto on = must(device::open(id_->get()->verbs, make_budget()));
   queue_ = must(queue_pair::create(id_, on));
-  ring_.emplace(queue_, must(buffer_account::open(on.pool, {8, 8})));
-  must(ring_->refill(0));
+  ring_ = must(receive_pool::create(queue_, on.pool, 8 + 1, max_credits));
+  must(ring_->refill());
   must(id_->connect(private_data));
   wait_for_event();
 }
@@ -163,8 +209,9 @@ cm_event raw_peer::next_event() {
 }
 
 void raw_peer::send_fragment(byte_view bytes) {
-  const send_request request{.bytes = bytes, .is_inline = true, .signalled = true};
-  must(queue_->post({&request, 1}));
+  const send_request request{
+      .list = {{{bytes}}}, .piece_count = 1, .is_inline = true, .signalled = true};
+  must(queue_->post(std::span{&request, 1}));
 }
 
 void raw_peer::send_packet(byte_view bytes) {
@@ -176,6 +223,17 @@ void raw_peer::send_packet(byte_view bytes) {
 
 void raw_peer::send_hello() {
   send_packet(encode(greeting_));
+}
+
+bool raw_peer::send_hello_and_wait() {
+  send_hello();
+  std::vector<completion> done;
+  for (const auto deadline = rt::clock::now() + patience; done.empty();) {
+    must(queue_->completions()->poll(done));
+    if (rt::clock::now() > deadline)
+      throw std::runtime_error{"timed out"};
+  }
+  return done.front().what != completion::kind::failed;
 }
 
 } // namespace rdsd::rdma::test

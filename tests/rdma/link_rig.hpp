@@ -3,8 +3,9 @@
 #include "actors/node_context.hpp"
 #include "actors/runtime/system.hpp"
 #include "tests/rdma/soft_roce.hpp"
-#include "transport/rdma/packet_pipe.hpp"
 #include "transport/rdma/queue_pair.hpp"
+#include "transport/rdma/receive_pool.hpp"
+#include "transport/rdma/terms.hpp"
 
 #include <list>
 #include <semaphore>
@@ -13,15 +14,28 @@
 /// Real RDMA drivers and link actors on a real device, with recorders in place of the actors above.
 namespace rdsd::rdma::test {
 
+/// Adds events to the real device's.
+struct staged_events {
+  /// The queue pair that was made last.
+  ibv_qp* newest = nullptr;
+  /// The next to read the device's events gets this one.
+  std::optional<ibv_async_event> device_event;
+  /// The next disconnection is reported as this.
+  std::optional<rdma_cm_event_type> in_place_of_disconnection;
+};
+inline staged_events staged;
+
 /// One link as the actors above it see it.
 struct seen_link {
   void take(frames_received& message);
+  void take(link_news& message) const;
   void take(link_closed& message) { closures.push_back(message.cause); }
 
   /// Sends one datagram of any size, as fragments in packets of their own if need be.
   void send(const std::string& payload);
 
   greeted_link info;
+  connection_actor connection;
   std::vector<std::string> datagrams;
   std::vector<failure> closures;
   sequence next_number = 1;
@@ -29,7 +43,7 @@ struct seen_link {
 
 /// A driver with its node context. It adopts every link, and opens one connection on it.
 struct test_node {
-  test_node(rt::loop& loop, ip_address own, std::size_t memory_bytes);
+  test_node(rt::loop& loop, ip_address own, std::size_t memory_bytes, bool shares_receives);
 
   void take(link_greeted& message);
   void take(dial_ended& message) { dial_result = message.cause; }
@@ -60,6 +74,8 @@ public:
   /// Runs actors and polls queues, but looks at no descriptor.
   void poll_until(const std::function<bool()>& condition);
 
+  /// For the nodes that are added from now on.
+  bool shares_receives = true;
   rt::system actors;
   rt::loop& home = actors.at();
 
@@ -88,16 +104,17 @@ public:
   void send_fragment(byte_view bytes);
   void send_packet(byte_view bytes);
   void send_hello();
+  /// Returns whether the other end's device took it. The loop stands still meanwhile.
+  bool send_hello_and_wait();
 
 private:
   void wait_for_event();
 
   link_rig& rig_;
   hello greeting_;
-  device_set devices_;
   std::shared_ptr<cm_id> id_;
   std::shared_ptr<queue_pair> queue_;
-  std::optional<receive_ring> ring_;
+  std::shared_ptr<receive_pool> ring_;
   std::uint32_t packets_sent_ = 0;
 };
 

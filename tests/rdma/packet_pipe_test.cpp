@@ -7,11 +7,6 @@
 namespace rdsd::rdma::test {
 namespace {
 
-using testing::ElementsAre;
-
-constexpr allowance tiny_ring{receive_buffers.guaranteed, receive_buffers.guaranteed};
-constexpr std::size_t full = buffer_bytes - fragment_header_bytes;
-
 std::vector<std::string> starting_with(char mark, std::vector<std::string> packets) {
   std::erase_if(packets, [&](const auto& each) { return each[0] != mark; });
   return packets;
@@ -25,11 +20,11 @@ void expect_same_in_each_lane(const std::vector<std::string>& sent, const link_e
 
 /// An end whose ring is empty must have a refill on its way, or completions that will cause one.
 void expect_refill_if_empty(link_end& end) {
-  if (end.queue->posted_receives() != 0)
+  if (!end.side->queue->posted.empty())
     return;
   while (end.complete()) {
   }
-  EXPECT_TRUE(end.refill_request || end.refill_answer);
+  EXPECT_TRUE(end.side->is_refill_wanted);
 }
 
 // Each seed gives every kind of step its own speed, so that some party lags far behind.
@@ -37,8 +32,8 @@ TEST(rdma_pipe, saturated_ends_with_tiny_rings_never_deadlock_whoever_wins_each_
   for (std::uint32_t seed = 0; seed < 200 && !HasFailure(); ++seed) {
     SCOPED_TRACE(testing::Message{} << "seed " << seed);
     std::mt19937 random{seed};
-    link_pair link{make_pool(seed % 3 == 0 ? 3 * slab_bytes : 32 * slab_bytes),
-                   seed % 3 == 2 ? receive_buffers : tiny_ring};
+    link_pair link{make_pool(seed % 3 == 0 ? slab_bytes : 32 * slab_bytes),
+                   seed % 3 == 2 ? 62 : seed / 3 % 6};
     link.a.queue->inline_limit = seed % 5 == 0 ? 0 : max_inline_bytes;
     std::array<double, link_pair::step_kinds + 2> speeds{};
     for (auto& each : speeds)
@@ -67,7 +62,7 @@ TEST(rdma_pipe, saturated_ends_with_tiny_rings_never_deadlock_whoever_wins_each_
 }
 
 TEST(rdma_pipe, credits_come_back_in_batches_and_then_both_ends_fall_silent) {
-  link_pair link{make_pool(), tiny_ring};
+  link_pair link{make_pool(), 16};
   for (int i = 0; i < 400; ++i)
     link.a.send(data_packet("x"));
   link.run_until_idle();
@@ -79,7 +74,7 @@ TEST(rdma_pipe, credits_come_back_in_batches_and_then_both_ends_fall_silent) {
 TEST(rdma_pipe, packets_of_every_size_around_a_fragment_boundary_arrive_intact) {
   link_pair link;
   for (const std::size_t size :
-       {std::size_t{1}, full - 1, full, full + 1, 2 * full, max_packet_bytes}) {
+       std::vector<std::size_t>{1, full - 1, full, full + 1, 2 * full, max_packet_bytes}) {
     link.a.send(data_packet(pattern(size)));
     link.a.send(control_packet(pattern(size)));
     link.run_until_idle();
@@ -112,54 +107,54 @@ TEST(rdma_pipe, a_break_at_any_fragment_boundary_delivers_whole_packets_only_and
   }
 }
 
-TEST(rdma_pipe, traffic_goes_on_at_the_memory_cap_and_the_ring_grows_by_itself_afterwards) {
+TEST(rdma_pipe, traffic_goes_on_at_the_memory_cap_and_speeds_up_by_itself_afterwards) {
   const auto pool = make_pool(32 * slab_bytes);
-  auto hog = open_account(pool, {32 * 16 - 3 * link_guaranteed_bytes / buffer_bytes, 32 * 16});
-  link_pair link{pool, {receive_buffers.guaranteed, 16}};
-  const auto transfer = [&] {
+  link_pair link{pool, 16};
+  const auto rest = pool->free_bytes() / buffer_bytes;
+  auto hog = open_account(pool, {rest, rest});
+  const auto longest_chain = [&] {
+    link.a.queue->chains.clear();
     link.a.send(data_packet(pattern(max_packet_bytes)));
     link.run_until_idle();
     EXPECT_EQ(std::exchange(link.b.received, {}).size(), 1U);
+    return std::ranges::max(link.a.queue->chains, {}, &std::vector<send_request>::size).size();
   };
-  transfer();
-  EXPECT_FALSE(link.b.ring->is_full_size());
+  EXPECT_EQ(longest_chain(), 1U);
   hog.reset();
-  transfer();
-  EXPECT_TRUE(link.b.ring->is_full_size());
+  EXPECT_GE(longest_chain(), 8U);
 }
 
 TEST(rdma_pipe, a_refill_that_was_asked_for_before_the_shutdown_posts_nothing) {
-  link_pair link{make_pool(), tiny_ring};
+  link_pair link{make_pool(), 8};
   link.a.send(data_packet(pattern(4 * full)));
-  while (!link.b.refill_request)
+  while (!link.b.side->is_refill_wanted)
     ASSERT_TRUE(link.a.transmit_to(link.b) && link.b.complete());
-  link.b.pipe->sender().stop();
-  link.b.refill();
-  EXPECT_EQ(link.b.refill_answer, 0U);
+  link.b.queues->halt(link.b.now);
+  EXPECT_EQ(*link.b.side->pool->refill(), 0U);
 }
 
-TEST(rdma_teardown, no_buffer_goes_back_before_the_device_lets_go_whichever_owner_ends_first) {
-  for (const bool ring_first : {false, true}) {
-    link_pair link;
-    link.a.send(data_packet(pattern(max_packet_bytes)));
-    const auto& pool = *link.a.pool;
-    const auto posted = pool.in_use();
-    std::vector<std::size_t> at_stop;
-    link.a.queue->before_stop = [&] { at_stop.push_back(pool.in_use()); };
-    ring_first ? link.a.ring.reset() : link.a.pipe.reset();
-    EXPECT_THAT(at_stop, ElementsAre(posted));
-    EXPECT_EQ(posted - pool.in_use(), ring_first ? receive_buffers.most : data_slots);
-  }
+TEST(rdma_teardown, no_buffer_goes_back_before_the_device_lets_go) {
+  link_pair link{make_generous_ring(), make_generous_ring()};
+  link.a.send(data_packet(pattern(max_packet_bytes)));
+  const auto& pool = *link.a.side->memory;
+  const auto posted = pool.in_use();
+  std::vector<std::size_t> at_stop;
+  link.a.queue->before_stop = [&] { at_stop.push_back(pool.in_use()); };
+  link.a.queues.reset();
+  EXPECT_THAT(at_stop, testing::ElementsAre(posted));
+  EXPECT_EQ(posted - pool.in_use(), data_slots);
 }
 
 TEST(rdma_teardown, buffers_that_the_device_does_not_let_go_of_are_never_used_again) {
   const auto pool = make_pool();
+  std::size_t in_the_device = 0;
   {
-    link_pair link{pool};
+    link_pair link{make_ring(pool), make_ring()};
     link.a.send(data_packet(pattern(max_packet_bytes)));
     link.a.queue->releases_on_stop = false;
+    in_the_device = link.a.side->pool->size() + link.b.offer.credits;
   }
-  EXPECT_EQ(pool->in_use(), receive_buffers.most + data_slots);
+  EXPECT_EQ(pool->in_use(), in_the_device);
 
   link_pair next{pool};
   next.a.send(data_packet(pattern(full)));

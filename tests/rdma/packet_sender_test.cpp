@@ -10,6 +10,8 @@ using testing::ElementsAre;
 using testing::SizeIs;
 
 struct rdma_sender : testing::Test, link_pair {
+  rdma_sender() : link_pair(make_generous_ring(), make_generous_ring()) {}
+
   /// Leaves every data slot busy, and returns the receipt of a packet that waits for one.
   std::weak_ptr<void> fill_data_slots() {
     for (std::size_t i = 0; i < data_slots; ++i)
@@ -34,16 +36,16 @@ TEST_F(rdma_sender, a_large_packet_goes_in_one_chain_of_which_few_sends_are_sign
 }
 
 TEST_F(rdma_sender, a_small_packet_goes_inline_unsignalled_and_takes_no_buffer) {
-  const auto before = a.pool->in_use();
+  const auto before = a.side->memory->in_use();
   a.send(data_packet(pattern(max_inline_bytes - fragment_header_bytes)));
   EXPECT_TRUE(a.queue->chains.back()[0].is_inline);
   EXPECT_FALSE(a.queue->chains.back()[0].signalled);
-  EXPECT_EQ(a.pool->in_use(), before);
+  EXPECT_EQ(a.side->memory->in_use(), before);
 
   a.send(data_packet(pattern(max_inline_bytes - fragment_header_bytes + 1)));
   EXPECT_FALSE(a.queue->chains.back()[0].is_inline);
   run_until_idle();
-  EXPECT_EQ(a.pool->in_use(), before);
+  EXPECT_EQ(a.side->memory->in_use(), before);
 }
 
 TEST_F(rdma_sender, a_control_packet_is_held_until_its_send_completes_and_data_is_not) {
@@ -69,18 +71,16 @@ TEST_F(rdma_sender, control_passes_a_full_send_queue_in_the_middle_of_a_packet) 
   EXPECT_TRUE((b.received == std::vector<std::string>{"ack", large}));
 }
 
-TEST_F(rdma_sender, control_passes_data_that_has_run_out_of_credits) {
-  for (std::size_t i = 0; i < b.offer.credits; ++i) {
+TEST_F(rdma_sender, control_takes_the_next_credit_before_data_that_has_run_out) {
+  for (std::size_t i = 0; i < b.offer.credits + 10U; ++i) {
     a.send(data_packet("data"));
     a.transmit_to(b);
     a.complete();
   }
   ASSERT_GT(sender.queued_bytes(), 0U);
   a.send(control_packet("ack"));
-  ASSERT_TRUE(a.transmit_to(b));
-  while (b.complete()) {
-  }
-  EXPECT_EQ(b.received.back(), "ack");
+  run_until_idle();
+  EXPECT_EQ(b.received.at(b.offer.credits), "ack");
 }
 
 TEST_F(rdma_sender, nothing_overtakes_a_control_packet_that_waits) {
@@ -101,7 +101,7 @@ TEST_F(rdma_sender, a_waiter_gets_a_slot) {
 
 TEST_F(rdma_sender, a_waiter_is_released_as_soon_as_the_link_fails) {
   const auto waiter = fill_data_slots();
-  sender.stop();
+  a.queues->halt(a.now);
   EXPECT_TRUE(waiter.expired());
 }
 
@@ -117,32 +117,21 @@ TEST_F(rdma_sender, a_waiters_deadline_moves_only_with_progress) {
 }
 
 TEST_F(rdma_sender, a_failed_post_frees_its_slots_and_buffers) {
-  const auto before = a.pool->in_use();
+  const auto before = a.side->memory->in_use();
   auto content = control_packet(pattern(1000));
   const auto receipt = track(content);
   a.queue->refuses_posts = true;
   a.send(std::move(content));
   EXPECT_TRUE(a.error);
+  a.queues->halt(a.now);
   EXPECT_TRUE(receipt.expired());
-  EXPECT_EQ(a.pool->in_use(), before);
+  EXPECT_EQ(a.side->memory->in_use(), before);
 }
 
-TEST_F(rdma_sender, a_partly_sent_packet_can_give_back_what_it_borrowed) {
-  const auto original = pattern(max_packet_bytes);
-  const auto lent = std::make_shared<std::string>(original);
-  a.send({.parts = {std::as_bytes(std::span{*lent})}, .size = lent->size(), .lenders = {lent}});
-  ASSERT_EQ(lent.use_count(), 2);
-  sender.return_borrowed();
-  EXPECT_EQ(lent.use_count(), 1);
-  std::ranges::fill(*lent, '!');
-  run_until_idle();
-  EXPECT_TRUE(b.received == std::vector{original});
-}
-
-TEST(rdma_fragment_size, is_the_smaller_of_both_ends_buffers) {
-  link_end large{make_pool(), receive_buffers};
-  link_end small{make_pool(), receive_buffers};
-  small.offer.buffer_bytes = 1000 + fragment_header_bytes;
+TEST(rdma_fragment_size, is_no_more_than_the_peers_buffers_take) {
+  link_end large{make_ring()};
+  link_end small{make_ring()};
+  small.offer.buffer_bytes = large.offer.buffer_bytes = 1000 + fragment_header_bytes;
   large.connect(small.offer);
   small.connect(large.offer);
   large.send(data_packet(pattern(3000)));

@@ -53,7 +53,6 @@ struct rdma_workers : testing::Test {
   void take(work_completed& message) {
     heard.push_back(std::to_string(message.batch.size()) + " completed");
   }
-  void take(ring_refilled& message) { heard.push_back(std::to_string(message.posted) + " posted"); }
   void take(worker_ended& message) {
     heard.push_back(message.cause ? message.cause->text : "failed");
   }
@@ -77,20 +76,21 @@ struct rdma_workers : testing::Test {
     settle();
   }
 
-  refill_actor start_refill_worker() {
-    return spawn_refill_worker(
-        home, counters, std::make_unique<receive_ring>(queue, open_account(pool, receive_buffers)),
-        link);
+  /// Starts a worker for `side`, with `end` as its one link.
+  refill_actor start_refill_worker(const link_end& end) {
+    auto worker = spawn_refill_worker(home, counters, side->pool);
+    rt::tell(worker, link_joined{end.queues.get(), {link, {failure{EIO, "gone"}}}});
+    settle();
+    return worker;
   }
 
   std::vector<std::string> heard;
   counter_set counters;
   std::shared_ptr<fake_source> source = std::make_shared<fake_source>();
-  std::shared_ptr<fake_queue> queue = std::make_shared<fake_queue>();
-  std::shared_ptr<buffer_pool> pool = make_pool();
+  std::shared_ptr<receiving_side> side = std::make_shared<receiving_side>(make_pool(), 8);
   rt::system actors;
   rt::loop& home = actors.at();
-  using link_handle = rt::actor_of<work_completed, ring_refilled, worker_ended>;
+  using link_handle = rt::actor_of<work_completed, worker_ended>;
   link_handle link = spawn_recorder<link_handle>(home, *this);
 };
 
@@ -131,27 +131,46 @@ TEST_F(rdma_workers, a_broken_queue_is_reported_after_what_it_still_gave) {
 }
 
 TEST_F(rdma_workers, the_refill_worker_replaces_what_was_used_and_reports_a_failed_post) {
-  const auto worker = start_refill_worker();
-  settle();
-  for (int i = 0; i < 40; ++i)
-    queue->receive({});
-  rt::tell(worker, refill_wanted{32});
-  settle();
-  queue->refuses_posts = true;
-  rt::tell(worker, refill_wanted{8});
-  settle();
-  EXPECT_THAT(heard, ElementsAre("64 posted", "32 posted", "refused"));
-  EXPECT_EQ(pool->in_use(), 0U);
+  link_pair pair{make_ring(), side};
+  const auto worker = start_refill_worker(pair.b);
+  const auto use_one_and_refill = [&](auto message) {
+    pair.a.send(data_packet("x"));
+    EXPECT_TRUE(pair.a.transmit_to(pair.b) && pair.b.complete());
+    rt::tell(worker, message);
+    settle();
+    return side->pool->free();
+  };
+  EXPECT_EQ(use_one_and_refill(refill_wanted{}), 0U);
+  EXPECT_EQ(use_one_and_refill(limit_reached{}), 0U);
+  EXPECT_EQ(counters[counter::rdma_limit_events], 1U);
+  side->queue->capacity = 0;
+  EXPECT_EQ(use_one_and_refill(refill_wanted{}), 1U);
+  EXPECT_THAT(heard, ElementsAre("refused"));
 }
 
-TEST_F(rdma_workers, a_refill_worker_that_fails_stops_the_queue_and_returns_its_buffers) {
-  start_refill_worker();
-  settle();
+TEST_F(rdma_workers, a_refill_worker_that_fails_closes_its_pool_and_tells_its_links) {
+  const link_end end{side};
+  const auto worker = start_refill_worker(end);
   actors.kill("refill worker", 0);
+  rt::tell(worker, limit_reached{});
   settle();
-  EXPECT_THAT(heard, ElementsAre("64 posted", "failed"));
-  EXPECT_TRUE(queue->is_stopped());
-  EXPECT_EQ(pool->in_use(), 0U);
+  EXPECT_THAT(heard, ElementsAre("gone"));
+  EXPECT_TRUE(side->pool->is_closed());
+  EXPECT_EQ(counters[counter::actor_failures], 1U);
+  EXPECT_EQ(counters[counter::rdma_receive_buffers_removed], side->pool->size());
+}
+
+TEST_F(rdma_workers, the_refill_worker_detaches_a_link_and_ends_with_the_last_of_a_closed_pool) {
+  link_pair pair{make_ring(), side};
+  const auto worker = start_refill_worker(pair.b);
+  rt::tell(worker, link_left{std::move(pair.b.queues)});
+  settle();
+  EXPECT_EQ(side->pool->seats(), 1U);
+  home.advance_to(home.now() + detach_timeout);
+  settle();
+  EXPECT_EQ(side->pool->seats(), 0U);
+  EXPECT_EQ(actors.count("refill worker"), 0U);
+  EXPECT_EQ(counters[counter::actor_failures], 0U);
 }
 
 } // namespace

@@ -19,6 +19,7 @@ public:
     end_.on_ready = nullptr;
   }
 
+  transport_kind transport() const override { return wire_->transport; }
   void start(rt::loop& /*home*/, std::function<void(bool)> on_ready) override {
     end_.on_ready = std::move(on_ready);
   }
@@ -59,22 +60,25 @@ private:
 
 class wire_driver final : public link_driver {
 public:
-  explicit wire_driver(std::function<void(dial_plan)> dial) : dial_(std::move(dial)) {}
+  wire_driver(transport_kind kind, std::function<void(dial_plan)> dial)
+      : kind_(kind), dial_(std::move(dial)) {}
 
-  transport_kind kind() const override { return transport_kind::tcp; }
+  transport_kind kind() const override { return kind_; }
   /// A simulated node listens on all of its addresses.
   result<> listen(const ip_address& /*address*/) override { return {}; }
   void stop_listening(const ip_address& /*address*/) override {}
   void dial(dial_plan plan) override { dial_(std::move(plan)); }
 
 private:
+  transport_kind kind_;
   std::function<void(dial_plan)> dial_;
 };
 
 /// One address on each of two networks, which differ in their third byte.
 class two_addresses final : public host_addresses {
 public:
-  explicit two_addresses(std::array<ip_address, 2> own) : own_(own) {}
+  two_addresses(std::array<ip_address, 2> own, const std::vector<rail>& rails)
+      : own_(own), rails_(rails) {}
 
   bool owns(const ip_address& address) override { return address == own_[0] || address == own_[1]; }
 
@@ -89,8 +93,11 @@ public:
                                                   : system_failure("no", EADDRNOTAVAIL);
   }
 
+  std::vector<rail> survey() override { return rails_; }
+
 private:
   std::array<ip_address, 2> own_;
+  const std::vector<rail>& rails_;
 };
 
 class descriptor_line final : public client_line {

@@ -25,18 +25,17 @@ channel::admission client::send(const endpoint& to, std::string_view payload, st
                                 send_terms terms) {
   const iovec whole{const_cast<char*>(payload.data()), payload.size()};
   return sending_.try_send(
-      {to, {&whole, 1}, static_cast<std::uint32_t>(payload.size()), cookie, terms}, true);
+      to, {{&whole, 1}, static_cast<std::uint32_t>(payload.size()), cookie, terms}, true);
 }
 
 std::optional<received> client::receive() {
-  const auto next = receiving_.try_receive({}, true);
-  if (!next)
-    return std::nullopt;
-  received got{next->from.sender,
-               {next->from.address, static_cast<std::uint16_t>(next->from.port)},
-               std::string(next->size, '\0')};
-  const iovec whole{got.payload.data(), got.payload.size()};
-  receiving_.try_receive({&whole, 1}, false);
+  std::optional<received> got;
+  receiving_.try_receive(1, [&got](const channel::arrival& next) {
+    got = {next.from.sender,
+           {next.from.address, static_cast<std::uint16_t>(next.from.port)},
+           {reinterpret_cast<const char*>(next.payload.data()), next.payload.size()}};
+    return true;
+  });
   return got;
 }
 

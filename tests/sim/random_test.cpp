@@ -17,6 +17,8 @@ struct faults {
   bool crashes = false;
   /// Deadlines, and flows that stop at a failure.
   bool terms = false;
+  /// Rails that go dead one way or both, lose carrier, or are drained or disabled; paused daemons.
+  bool rails = false;
   /// The kinds of actor that may fail.
   std::vector<std::string_view> victims;
 };
@@ -29,7 +31,8 @@ public:
   static constexpr std::uint16_t unbound_port = first_port + ports_per_node;
 
   simulation(std::uint64_t seed, faults allowed)
-      : allowed_(std::move(allowed)), net_(node_count, seed), dice_(net_.dice()) {
+      : allowed_(std::move(allowed)), fitted_{2, seed % 4 == 0}, net_(node_count, seed, 3, fitted_),
+        dice_(net_.dice()) {
     for (std::size_t node = 0; node < node_count; ++node)
       for (std::uint16_t port = first_port; port < unbound_port; ++port)
         reopen(seats_.emplace_back(node, port, port == first_port));
@@ -47,6 +50,8 @@ public:
         crash_or_restart(dice_.below(node_count));
       if (dice_.one_in(calm))
         break_something();
+      if (allowed_.rails && dice_.one_in(calm / 2))
+        disturb_rail(dice_.below(node_count), dice_.below<std::uint8_t>(2));
       note_absences();
     }
     heal();
@@ -179,6 +184,24 @@ private:
     }
   }
 
+  void disturb_rail(std::size_t node, std::uint8_t network) {
+    const auto choice = dice_.below(8);
+    if (choice < 3) {
+      net_.set_muted(node, network, dice_.one_in(3));
+    } else if (choice == 3) {
+      net_.change_rail(node, network, [this](rail& each) { each.up = !dice_.one_in(3); });
+    } else if (choice == 4) {
+      const auto mode = dice_.one_in(2)   ? link_mode::enabled
+                        : dice_.one_in(2) ? link_mode::drained
+                                          : link_mode::disabled;
+      net_.steer(node, mode, cluster::address(node, network));
+    } else {
+      net_.set_paused(node, choice == 5);
+      net_.run_for(std::chrono::milliseconds{dice_.magnitude(10)});
+      net_.set_paused(node, false);
+    }
+  }
+
   void crash_or_restart(std::size_t node) {
     if (!net_.is_up(node) || dice_.one_in(2))
       net_.restart(node);
@@ -233,6 +256,11 @@ private:
     for (std::size_t node = 0; node < node_count; ++node) {
       net_.set_reachable(node, true);
       net_.restart(node);
+      for (const std::uint8_t network : {std::uint8_t{0}, std::uint8_t{1}}) {
+        net_.set_muted(node, network, false);
+        net_.change_rail(node, network, [](rail& each) { each.up = true; });
+        net_.steer(node, link_mode::enabled, cluster::address(node, network));
+      }
     }
     for (const auto& line : net_.wires())
       line->ends[0].held = line->ends[1].held = false;
@@ -271,11 +299,18 @@ private:
   }
 
   void check_idle() {
-    net_.run_for(5s);
+    net_.run_for(60s); // Dead standby links are found, and damping ends.
     const auto acks = total(counter::bare_acks_sent);
     net_.run_for(60s);
     EXPECT_EQ(total(counter::bare_acks_sent), acks) << "idle nodes keep talking";
-    EXPECT_EQ(net_.wires().size(), node_count * (node_count - 1) / 2) << "one link per pair";
+    const auto moves = total(counter::connections_moved) + total(counter::failovers);
+    net_.run_for(60s);
+    EXPECT_EQ(total(counter::connections_moved) + total(counter::failovers), moves);
+    EXPECT_EQ(net_.wires().size(), node_count * (node_count - 1) * (fitted_.rdma ? 2 : 1))
+        << "one link for each pair of nodes, rail and transport";
+    for (std::size_t node = 0; node < node_count; ++node)
+      for (const auto& peer : net_.peers(node))
+        EXPECT_EQ(peer.level, redundancy::symmetric);
     EXPECT_EQ(total(counter::malformed_frames), 0U);
     EXPECT_EQ(total(counter::corrupt_channels), 0U);
     for (const auto& place : seats_) {
@@ -290,6 +325,7 @@ private:
   }
 
   faults allowed_;
+  equipment fitted_;
   cluster net_;
   test::dice& dice_;
   ledger book_;
@@ -329,6 +365,11 @@ TEST(simulation, broken_links_and_full_receivers_leave_nothing_in_doubt) {
             counter::links_rejected, counter::acks_piggybacked});
 }
 
+TEST(simulation, rails_that_fail_flap_and_are_drained_leave_nothing_in_doubt) {
+  simulate({.rails = true}, {outcome::acknowledged},
+           {counter::failovers, counter::connections_moved, counter::links_silent});
+}
+
 TEST(simulation, closes_and_cancels) {
   simulate({.cancels = true, .closes = true},
            {outcome::refused_cancelled, outcome::in_doubt_cancelled},
@@ -358,9 +399,14 @@ TEST(simulation, deadlines_and_stopping_flows) {
 }
 
 TEST(simulation, everything_at_once) {
-  simulate(
-      {true, true, true, true, true, {"link", "link group", "ack machine", "connection", "socket"}},
-      {}, {});
+  simulate({true,
+            true,
+            true,
+            true,
+            true,
+            true,
+            {"link", "link group", "ack machine", "connection", "socket"}},
+           {}, {});
 }
 
 TEST(simulation, rebooting_nodes) {

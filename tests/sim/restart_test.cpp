@@ -76,7 +76,22 @@ TEST_F(restart, a_refusal_that_was_being_written_stands_and_is_then_forgotten) {
   net.run_for(10ms);
   EXPECT_THAT(a.events(), ElementsAre("no socket 1"));
   EXPECT_THAT(latecomer.receive_all(), IsEmpty());
-  EXPECT_THAT(net.journalled(0).sockets.at(a.state().id).flows.at(0).failures, IsEmpty());
+  const auto journal = net.journalled(0);
+  EXPECT_THAT(journal.sockets.at(a.state().id).flows.at(0).failures, IsEmpty());
+}
+
+TEST(crash, just_after_a_socket_has_failed_never_leaves_it_open_without_its_port) {
+  for (std::size_t point = 1; point <= 4; ++point) {
+    cluster net{1};
+    auto& victim = net.bind(0, 4000);
+    net.kill_actor(0, "socket");
+    net.crash_at_journal(0, point);
+    net.settle();
+    net.restart(0);
+    net.bind(0, 4001).send(victim.name(), "anyone there?");
+    net.run_for(10ms);
+    EXPECT_TRUE(victim.kernel()->dropped || victim.receive_all().size() == 1) << point;
+  }
 }
 
 TEST_F(restart, a_peer_that_never_moves_its_base_cannot_fill_the_journal) {

@@ -294,14 +294,13 @@ TEST_F(routing, pings_are_answered_from_port_0) {
   }
 }
 
-TEST_F(routing, two_addresses_of_one_peer_share_a_link) {
+TEST_F(routing, two_addresses_of_one_peer_share_a_group) {
   auto& anywhere = net.open(1, {b.name().address.wildcard(), 4001});
   net.settle();
   a.send({cluster::address(1, 0), 4001}, "x");
   a.send({cluster::address(1, 1), 4001}, "x");
   net.run_for(1s);
   EXPECT_THAT(anywhere.receive_all(), ElementsAre("x", "x"));
-  EXPECT_EQ(net.wires().size(), 1U);
   EXPECT_EQ(net.count_actors(0, "connection"), 2U);
   EXPECT_EQ(net.count_actors(0, "link group"), 1U);
 }

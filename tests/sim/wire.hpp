@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/base/address.hpp"
+#include "transport/protocol/transport_kind.hpp"
 
 #include <array>
 #include <functional>
@@ -18,6 +19,8 @@ struct wire {
     std::string incoming;
     /// While set, nothing that is written here moves.
     bool held = false;
+    /// The same, because its network drops it.
+    bool muted = false;
     /// Its owner has let go of it.
     bool closed = false;
     /// It will find the connection gone once it has read what it has.
@@ -30,6 +33,8 @@ struct wire {
   std::array<end, 2> ends;
   /// How much each direction holds.
   std::size_t capacity = 1U << 20;
+  /// What the nodes take it for. It behaves the same either way.
+  transport_kind transport = transport_kind::tcp;
   bool established = false;
   /// Nothing gets through any more. An end finds out only when it writes, or is told.
   bool severed = false;
@@ -45,7 +50,7 @@ struct wire {
   bool carry(std::size_t side, std::size_t most) {
     auto& from = ends[side];
     auto& to = ends[1 - side];
-    if (from.held || !established)
+    if (from.held || from.muted || !established)
       return false;
     if (!from.outgoing.empty() && (severed || to.closed)) {
       from.outgoing.clear();

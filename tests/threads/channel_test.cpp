@@ -24,7 +24,7 @@ TEST(channel_threads, readers_that_sleep_get_every_datagram_once) {
   std::atomic<std::int64_t> sum{0};
   const auto read = [&] {
     for (int last = -1;;) {
-      const auto got = rig.receive(16);
+      const auto got = rig.receive();
       if (got == "end")
         return;
       ASSERT_TRUE(got || await_token(rig.fd(token_kind::datagrams)));
@@ -41,6 +41,44 @@ TEST(channel_threads, readers_that_sleep_get_every_datagram_once) {
   for (auto& each : readers)
     each.join();
   EXPECT_EQ(sum, std::int64_t{count} * (count - 1) / 2);
+}
+
+TEST(channel_threads, claims_and_borrowed_datagrams_are_their_holders_alone) {
+  constexpr std::uint32_t count = 3000;
+  channel_rig rig;
+  const auto payload_of = [](std::size_t size) { return pattern(size, size); };
+  const auto write = [&] {
+    for (std::uint32_t i = 0; i < count; ++i) {
+      claim room{destination(0), i * 37 % 5000};
+      while (rig.sending.try_claim(room, false) != admission::accepted)
+        std::this_thread::yield();
+      std::ranges::copy(bytes_of(payload_of(room.size)), rig.sending.payload_of(room));
+      ASSERT_EQ(rig.sending.commit(room, room.size, 0, {}), admission::accepted);
+    }
+  };
+  const auto read = [&] {
+    for (std::uint32_t i = 0; i < count; ++i) {
+      pin hold;
+      byte_view payload;
+      while (!rig.receiving.try_borrow([&](const arrival& next, pin given) {
+        hold = std::move(given);
+        payload = next.payload;
+        return true;
+      }))
+        ASSERT_TRUE(await_token(rig.fd(token_kind::datagrams)));
+      EXPECT_TRUE(text_of(payload) == payload_of(payload.size()));
+    }
+  };
+  const std::array threads{std::jthread{write}, std::jthread{write}, std::jthread{read},
+                           std::jthread{read}};
+  for (std::uint32_t passed = 0; passed < 2 * count; std::this_thread::yield()) {
+    rig.serve([&](const endpoint& /*to*/, const std::string& payload) {
+      while (!rig.deliver(payload))
+        std::this_thread::yield();
+      ++passed;
+      return outcome::acknowledged;
+    });
+  }
 }
 
 // The port may clear, or room may return, between a sender's check and its wait.

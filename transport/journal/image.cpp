@@ -11,21 +11,28 @@ typename Map::mapped_type* find(Map& all, const typename Map::key_type& key) {
   return found == all.end() ? nullptr : &found->second;
 }
 
-void settle(flow_image& flow, std::uint32_t end) {
-  if (!flow.settled || is_before(*flow.settled, end))
-    flow.settled = end;
-  while (!flow.runs.empty() && is_before(flow.runs.front().index, end)) {
-    auto& oldest = flow.runs.front();
+} // namespace
+
+void flow_image::settle(std::uint32_t end) {
+  if (!settled || is_before(*settled, end))
+    settled = end;
+  while (!runs.empty() && is_before(runs.front().index, end)) {
+    auto& oldest = runs.front();
     const auto done = std::min(end - oldest.index, oldest.count);
     oldest.first += done;
     oldest.index += done;
     oldest.count -= done;
     if (oldest.count == 0)
-      flow.runs.pop_front();
+      runs.pop_front();
   }
 }
 
-} // namespace
+finished_ranges* connection_image::received_under(std::uint64_t epoch) {
+  for (std::size_t i = 0; i < kernel.epochs.size(); ++i)
+    if (kernel.offset != 0 && kernel.epochs.at(i) == epoch)
+      return &received_from_kernel.at(i);
+  return epoch == peer_epoch ? &received : nullptr;
+}
 
 void image::take(const socket_bound& next) {
   if (auto* socket = find(sockets, next.socket)) {
@@ -57,8 +64,19 @@ void image::take(const connection_opened& next) {
 void image::take(const peer_met& next) {
   if (auto* connection = find(connections, next.connection)) {
     connection->peer_epoch = next.peer_epoch;
+    connection->meetings = next.meetings;
     connection->received.clear();
   }
+}
+
+void image::take(const kernel_met& next) {
+  auto* connection = find(connections, next.connection);
+  if (connection == nullptr)
+    return;
+  for (std::size_t i = 0; i < next.epochs.size(); ++i)
+    if (connection->kernel.epochs.at(i) != next.epochs.at(i))
+      connection->received_from_kernel.at(i).clear();
+  connection->kernel = next;
 }
 
 void image::take(const connection_gone& next) {
@@ -68,16 +86,19 @@ void image::take(const connection_gone& next) {
 
 void image::take(const finished& next) {
   auto* connection = find(connections, next.connection);
-  if (connection == nullptr || connection->peer_epoch != next.peer_epoch)
+  auto* ranges = connection == nullptr ? nullptr : connection->received_under(next.peer_epoch);
+  if (ranges == nullptr)
     return;
-  auto& received = connection->received;
+  auto& received = *ranges;
   const auto end_of = [](const auto& entry) { return entry->first + entry->second.count; };
   const auto after = received.lower_bound(next.first);
   if (after != received.begin() && end_of(std::prev(after)) == next.first &&
-      std::prev(after)->second.refused == next.refused)
+      std::prev(after)->second.refused == next.refused) {
     std::prev(after)->second.count += next.count;
-  else
+    std::prev(after)->second.peer_base = next.peer_base;
+  } else {
     received.emplace_hint(after, next.first, next);
+  }
   while (!received.empty() && end_of(received.begin()) <= next.peer_base)
     received.erase(received.begin());
 }
@@ -96,7 +117,7 @@ void image::take(const rewound& next) {
 
 void image::take(const concluded& next) {
   if (auto* owner = flow(next.socket, next.slot)) {
-    settle(*owner, next.end);
+    owner->settle(next.end);
     if (next.ending != outcome::acknowledged)
       owner->failures.push_back(next);
   }
@@ -104,7 +125,7 @@ void image::take(const concluded& next) {
 
 void image::take(const applied& next) {
   if (auto* owner = flow(next.socket, next.slot)) {
-    settle(*owner, next.end);
+    owner->settle(next.end);
     while (!owner->failures.empty() && !is_before(next.end, owner->failures.front().end))
       owner->failures.pop_front();
   }
@@ -133,9 +154,14 @@ void image::restate(const std::function<void(const record&)>& write) {
   write(node);
   for (const auto& [epoch, each] : connections) {
     write(connection_opened{epoch, each.key, each.next_number});
-    write(peer_met{epoch, each.peer_epoch});
+    write(peer_met{epoch, each.peer_epoch, each.meetings});
     for (const auto& [first, range] : each.received)
       write(range);
+    if (each.kernel.serial != 0)
+      write(each.kernel);
+    for (const auto& ranges : each.received_from_kernel)
+      for (const auto& [first, range] : ranges)
+        write(range);
   }
   for (const auto* in_order : sockets_in_order()) {
     const auto id = in_order->opened.socket;

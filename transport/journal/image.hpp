@@ -16,6 +16,9 @@ struct flow_image {
   std::list<concluded> failures;
   /// What has a number and no outcome, oldest first.
   std::list<numbered> runs;
+
+  /// All before index `end` have their outcome.
+  void settle(std::uint32_t end);
 };
 
 struct socket_image {
@@ -31,12 +34,20 @@ struct socket_image {
   std::map<std::uint32_t, flow_image> flows;
 };
 
+/// By first number.
+using finished_ranges = std::map<sequence, finished>;
+
 struct connection_image {
   connection_key key;
   sequence next_number = 1;
   std::uint64_t peer_epoch = 0;
-  /// By first number.
-  std::map<sequence, finished> received;
+  std::uint64_t meetings = 0;
+  finished_ranges received;
+  kernel_met kernel;
+  std::array<finished_ranges, 2> received_from_kernel;
+
+  /// Null if that epoch is over.
+  finished_ranges* received_under(std::uint64_t epoch);
 };
 
 /// The state that a series of records amounts to.
@@ -71,6 +82,7 @@ private:
   void take(const rewound& next);
   void take(const concluded& next);
   void take(const applied& next);
+  void take(const kernel_met& next);
 
   flow_image* flow(socket_id socket, std::uint32_t slot);
   void use_numbers_before(std::uint64_t connection, sequence next);

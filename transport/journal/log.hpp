@@ -1,31 +1,32 @@
 #pragma once
 
 #include "api/base/result.hpp"
-#include "api/base/unique_fd.hpp"
 #include "transport/journal/image.hpp"
 
 #include <memory>
 
 namespace rdsd::journal {
 
-/// A node's journal: records in shared memory that outlives the process, and the image of them.
+/// One loop's records in the journal, and the image of them.
 ///
 /// Records are added and then committed together, with one store. When they have piled up, the
-/// image is restated in the file's other half, and the same store changes over to that.
-class log {
+/// image is restated in its region's other half, and the same store changes over to that.
+class alignas(64) log {
 public:
-  static constexpr std::uint32_t format_version = 1;
+  static constexpr std::uint64_t region_bytes = std::uint64_t{8} << 30;
 
-  /// An empty journal, in a memfd.
-  static result<unique_fd> create();
-  /// Fails if `file` is of a later format, or damaged.
-  static result<std::unique_ptr<log>> open(int file);
+  static failure damage() { return {EPROTO, "the journal is damaged"}; }
 
-  /// Takes over the mapping of a journal's file.
+  /// Takes over the mapping of a log's region.
   explicit log(std::byte* base) : base_(base) {}
   log(const log&) = delete;
   log& operator=(const log&) = delete;
   ~log();
+
+  /// What the region's last writer has committed.
+  result<image> replay() const;
+  /// Overwrites that. Call it before adding anything.
+  void begin_with(image start);
 
   /// With what is added and not yet committed.
   const image& state() const { return state_; }
@@ -46,12 +47,12 @@ public:
   void simulate(std::function<void()> crash_point, std::size_t slack_bytes);
 
 private:
-  result<> replay();
+  void restate_at(std::uint64_t place);
   void append(const record& next);
 
   std::byte* base_;
   image state_;
-  /// Places in the file.
+  /// Places in the region.
   std::uint64_t end_ = 0;
   std::uint64_t committed_ = 0;
   std::uint64_t restated_bytes_ = 0;

@@ -54,6 +54,8 @@ struct connection_opened {
 struct peer_met {
   std::uint64_t connection = 0;
   std::uint64_t peer_epoch = 0;
+  /// Rises with each meeting, since one log may have heard of a later one than another.
+  std::uint64_t meetings = 0;
 };
 
 struct connection_gone {
@@ -106,9 +108,22 @@ struct applied {
   std::uint32_t end = 0;
 };
 
+/// The connection's peer is a Linux kernel, or with `offset` 0 no longer is one.
+struct kernel_met {
+  std::uint64_t connection = 0;
+  /// Rises with each change.
+  std::uint64_t serial = 0;
+  /// What our numbers are counted from on the wire.
+  sequence offset = 0;
+  /// A kernel numbers TCP and RDMA apart. These stand for `peer_epoch` in what came over each.
+  std::array<std::uint64_t, 2> epochs{};
+  /// The transport that our numbers are sent over.
+  std::uint64_t carrier = 0;
+};
+
 /// A record's place here and its layout are the journal's format: only append.
 using record = std::variant<node_started, socket_opened, socket_bound, socket_released, socket_gone,
                             published, connection_opened, peer_met, connection_gone, finished,
-                            numbered, rewound, concluded, applied>;
+                            numbered, rewound, concluded, applied, kernel_met>;
 
 } // namespace rdsd::journal

@@ -1,5 +1,7 @@
 #include "transport/protocol/block.hpp"
 
+#include "api/base/per_thread.hpp"
+
 #include <array>
 #include <new>
 
@@ -17,11 +19,10 @@ struct spare_list {
   }
 };
 
-thread_local spare_list spares;
-
 } // namespace
 
 block::block(std::size_t size) {
+  auto& spares = per_thread<spare_list>::of();
   void* memory = size == standard_bytes && spares.count > 0 ? spares.blocks[--spares.count]
                                                             : ::operator new(sizeof(header) + size);
   header_ = new (memory) header{1, size};
@@ -30,8 +31,9 @@ block::block(std::size_t size) {
 void block::release() noexcept {
   if (header_->references.fetch_sub(1, std::memory_order_acq_rel) != 1)
     return;
-  if (header_->size == standard_bytes && spares.count < spares.blocks.size())
-    spares.blocks[spares.count++] = header_;
+  auto* spares = header_->size == standard_bytes ? per_thread<spare_list>::get() : nullptr;
+  if (spares != nullptr && spares->count < spares->blocks.size())
+    spares->blocks[spares->count++] = header_;
   else
     ::operator delete(header_);
 }

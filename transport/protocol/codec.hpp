@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/base/datagram.hpp"
+#include "api/base/copy.hpp"
 
 #include <algorithm>
 #include <array>
@@ -13,6 +13,15 @@ namespace rdsd {
 
 template <class T>
 concept wire_number = std::is_unsigned_v<T> || std::is_enum_v<T>;
+
+template <wire_number T>
+T load_little_endian(const std::byte* from) {
+  std::array<std::byte, sizeof(T)> bytes;
+  std::memcpy(bytes.data(), from, sizeof(T));
+  if constexpr (std::endian::native == std::endian::big)
+    std::ranges::reverse(bytes);
+  return std::bit_cast<T>(bytes);
+}
 
 /// Puts little-endian numbers and bytes into a buffer that the caller has made large enough.
 class byte_writer {
@@ -29,8 +38,7 @@ public:
 
   byte_writer& put(byte_view bytes) {
     assert(bytes.size() <= rest_.size());
-    if (!bytes.empty())
-      std::memcpy(rest_.data(), bytes.data(), bytes.size());
+    copy_payload(rest_.data(), bytes);
     rest_ = rest_.subspan(bytes.size());
     return *this;
   }
@@ -49,11 +57,8 @@ public:
 
   template <wire_number T>
   T take() {
-    std::array<std::byte, sizeof(T)> bytes{};
-    take_into(bytes);
-    if constexpr (std::endian::native == std::endian::big)
-      std::ranges::reverse(bytes);
-    return std::bit_cast<T>(bytes);
+    const auto bytes = take_bytes(sizeof(T));
+    return bytes.empty() ? T{} : load_little_endian<T>(bytes.data());
   }
 
   void take_into(std::span<std::byte> out) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/base/datagram.hpp"
+#include "transport/protocol/lender.hpp"
 
 #include <span>
 
@@ -18,10 +19,8 @@ struct queued_datagram {
 
 /// A sender's queue of datagrams. They stay in place until their outcome is reported, and may be
 /// read any number of times.
-class datagram_source {
+class datagram_source : public lender {
 public:
-  virtual ~datagram_source() = default;
-
   /// Describes the datagrams from `from` on. Fills all of `out` unless the queue is corrupt.
   virtual std::size_t read(cursor from, std::span<queued_datagram> out) const = 0;
 };

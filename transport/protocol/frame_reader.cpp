@@ -1,5 +1,7 @@
 #include "transport/protocol/frame_reader.hpp"
 
+#include "transport/protocol/payloads.hpp"
+
 #include <fmt/core.h>
 
 namespace rdsd {
@@ -68,8 +70,7 @@ bool take(byte_reader& body, segment& numbers) {
   numbers.count = numbers.kind == segment_kind::rewind ? 1 : body.take<std::uint32_t>();
   if (numbers.kind == segment_kind::datagrams) {
     numbers.records = body.rest();
-    for (std::uint32_t i = 0; i < numbers.count && !body.overran(); ++i)
-      body.take_bytes(body.take<std::uint32_t>());
+    body.take_bytes(measure_payloads(numbers.records, numbers.count));
   }
   return is_valid(numbers.first, numbers.count);
 }
@@ -89,10 +90,8 @@ result<> append(std::string_view name, Frame blank, connection_tag tag, byte_rea
 } // namespace
 
 void segment::drop_front(std::uint32_t skipped) {
-  byte_reader rest{records};
-  for (std::uint32_t i = 0; i < skipped && kind == segment_kind::datagrams; ++i)
-    rest.take_bytes(rest.take<std::uint32_t>());
-  records = rest.rest();
+  if (kind == segment_kind::datagrams)
+    records = records.subspan(measure_payloads(records, skipped));
   first += skipped;
   count -= skipped;
 }
@@ -103,6 +102,8 @@ result<std::size_t> frame_reader::read(const block& owner, byte_view input,
   while (input.size() - used >= frame_header_bytes) {
     byte_reader rest{input.subspan(used)};
     const auto type = rest.take<frame_type>();
+    if (is_link_frame(type))
+      break;
     const auto flags = rest.take<std::uint8_t>();
     const auto tag = rest.take<connection_tag>();
     const auto length = rest.take<std::uint32_t>();
@@ -111,7 +112,7 @@ result<std::size_t> frame_reader::read(const block& owner, byte_view input,
         flags > (has_payload ? frame_stops_flow : 0))
       return malformed(fmt::format("frame of unknown type {} with flags {}",
                                    static_cast<unsigned>(type), flags));
-    if (static_cast<std::size_t>(tag) >= max_connections_per_peer)
+    if (static_cast<std::size_t>(tag) >= max_tags)
       return malformed("frame with a connection tag above the limit");
     if (length > max_frame_bytes - frame_header_bytes)
       return malformed(fmt::format("frame of {} bytes, which is above the limit", length));
@@ -150,10 +151,9 @@ result<> frame_reader::read_frame(frame_type type, connection_tag tag, const blo
     return append("congestion", congestion_frame{}, tag, body, out);
   case frame_type::closed:
     return append("closed", closed_frame{}, tag, body, out);
-  case frame_type::sync:
-    break;
+  default:
+    return append("sync", sync_frame{}, tag, body, out);
   }
-  return append("sync", sync_frame{}, tag, body, out);
 }
 
 result<> frame_reader::read_fragment(connection_tag tag, byte_reader body,

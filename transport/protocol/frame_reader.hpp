@@ -20,8 +20,11 @@ public:
   static constexpr std::size_t max_reassembly_bytes = std::size_t{4} * max_datagram_bytes;
 
   /// Appends the whole frames at the start of `input`, which lies in `owner`, and returns how many
-  /// bytes they took. After a failure the link is of no further use.
+  /// bytes they took. It stops at a link frame. After a failure the link is of no further use.
   result<std::size_t> read(const block& owner, byte_view input, std::vector<tagged_frame>& out);
+  /// Forgets what it has of a datagram under `tag`.
+  void abandon(connection_tag tag);
+  bool has_partial_datagram() const { return !partial_.empty(); }
 
 private:
   struct partial_datagram {
@@ -36,7 +39,6 @@ private:
   result<> read_frame(frame_type type, connection_tag tag, const block& owner, byte_reader body,
                       std::vector<tagged_frame>& out);
   result<> read_fragment(connection_tag tag, byte_reader body, std::vector<tagged_frame>& out);
-  void abandon(connection_tag tag);
 
   std::map<connection_tag, partial_datagram> partial_;
   std::size_t reassembly_bytes_ = 0;

@@ -68,7 +68,7 @@ void frame_writer::write_rewind(sequence number, const flow_name& flow) {
 
 std::uint32_t frame_writer::write_fragment(sequence number, const flow_name& flow,
                                            byte_view payload, std::uint32_t offset,
-                                           const std::shared_ptr<const void>& lender,
+                                           const std::shared_ptr<const lender>& owner,
                                            bool stops_flow) {
   const auto total = static_cast<std::uint32_t>(payload.size());
   const auto length = std::min(fragment_bytes, total - offset);
@@ -76,7 +76,7 @@ std::uint32_t frame_writer::write_fragment(sequence number, const flow_name& flo
   out_.put(number);
   put(flow);
   out_.put(total).put(offset);
-  add_payload(payload.subspan(offset, length), lender);
+  add_payload(payload.subspan(offset, length), owner);
   end();
   return offset + length;
 }
@@ -88,6 +88,23 @@ void frame_writer::begin_data(sequence first, const flow_name& flow, bool stops_
   count_field_ = out_.position();
   count_ = 0;
   out_.put(count_);
+}
+
+void frame_writer::add_datagrams(std::span<const queued_datagram> datagrams,
+                                 const std::shared_ptr<const lender>& owner) {
+  auto out = out_; // A copy can stay in registers.
+  for (const auto& each : datagrams) {
+    const auto payload = each.payload;
+    out.put(static_cast<std::uint32_t>(payload.size()));
+    if (payload.size() < borrow_from_bytes) [[likely]] {
+      out.put(payload);
+    } else {
+      out_ = out;
+      borrow(payload, owner);
+    }
+  }
+  out_ = out;
+  count_ += static_cast<std::uint32_t>(datagrams.size());
 }
 
 void frame_writer::end_data() {
@@ -120,12 +137,12 @@ void frame_writer::put(const flow_name& flow) {
   out_.put(flow.sender).put(flow.source_port).put(flow.destination_port);
 }
 
-void frame_writer::borrow(byte_view payload, const std::shared_ptr<const void>& lender) {
+void frame_writer::borrow(byte_view payload, const std::shared_ptr<const lender>& owner) {
   seal();
   packet_.parts.push_back(payload);
   packet_.size += payload.size();
-  if (packet_.lenders.empty() || packet_.lenders.back() != lender)
-    packet_.lenders.push_back(lender);
+  if (packet_.lenders.empty() || packet_.lenders.back() != owner)
+    packet_.lenders.push_back(owner);
 }
 
 void frame_writer::seal() {

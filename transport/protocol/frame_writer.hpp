@@ -1,23 +1,30 @@
 #pragma once
 
 #include "transport/protocol/codec.hpp"
-#include "transport/protocol/frames.hpp"
 #include "transport/protocol/packet.hpp"
+#include "transport/protocol/run_writer.hpp"
 
 namespace rdsd {
 
 /// Builds a packet from frames of one connection. Small payloads are copied into it; large ones
 /// are borrowed, so that they go from the sender's channel straight to the link.
-class frame_writer {
+class frame_writer final : public run_writer {
 public:
   /// Enough for any frame without payload, other than a sync or a closed frame.
   static constexpr std::size_t small_frame_bytes = 48;
-  static constexpr std::size_t borrow_from_bytes = 4096;
+
+  /// Enough for that frame.
+  static std::size_t room_for(const sync_frame& sync) {
+    return 2 * small_frame_bytes + sync.congested_ports.size() * sizeof(std::uint16_t);
+  }
+  static std::size_t room_for(const closed_frame& closed) {
+    return small_frame_bytes + closed.unread.size() * (sizeof(socket_id) + sizeof(std::uint32_t));
+  }
 
   /// The caller keeps the packet's size within `capacity`.
   frame_writer(connection_tag tag, std::size_t capacity);
 
-  std::size_t size() const { return packet_.size + unsealed().size(); }
+  std::size_t size() const override { return packet_.size + unsealed().size(); }
   bool borrows() const { return !packet_.lenders.empty(); }
 
   void write(const sync_frame& sync);
@@ -25,20 +32,28 @@ public:
   void write(const refusal_frame& refusal);
   void write(const congestion_frame& change);
   void write(const closed_frame& closed);
-  void write_skip(sequence first, std::uint32_t count);
-  void write_rewind(sequence number, const flow_name& flow);
-  /// The part of `payload` that starts at `offset`. Returns the offset of the next part.
+  void write_skip(sequence first, std::uint32_t count) override;
+  void write_rewind(sequence number, const flow_name& flow) override;
+  void write_datagrams(sequence first, const flow_name& flow,
+                       std::span<const queued_datagram> datagrams,
+                       const std::shared_ptr<const lender>& owner, bool stops_flow) override {
+    begin_data(first, flow, stops_flow);
+    add_datagrams(datagrams, owner);
+    end_data();
+  }
   std::uint32_t write_fragment(sequence number, const flow_name& flow, byte_view payload,
-                               std::uint32_t offset, const std::shared_ptr<const void>& lender,
-                               bool stops_flow = false);
+                               std::uint32_t offset, const std::shared_ptr<const lender>& owner,
+                               bool stops_flow) override;
 
   /// A data frame is begun, given at least one datagram, and ended.
   void begin_data(sequence first, const flow_name& flow, bool stops_flow = false);
-  void add_datagram(byte_view payload, const std::shared_ptr<const void>& lender) {
+  void add_datagram(byte_view payload, const std::shared_ptr<const lender>& owner) {
     out_.put(static_cast<std::uint32_t>(payload.size()));
-    add_payload(payload, lender);
+    add_payload(payload, owner);
     ++count_;
   }
+  void add_datagrams(std::span<const queued_datagram> datagrams,
+                     const std::shared_ptr<const lender>& owner);
   void end_data();
 
   packet finish_data() &&;
@@ -48,13 +63,13 @@ private:
   void begin(frame_type type, bool stops_flow = false);
   void end();
   void put(const flow_name& flow);
-  void add_payload(byte_view payload, const std::shared_ptr<const void>& lender) {
+  void add_payload(byte_view payload, const std::shared_ptr<const lender>& owner) {
     if (payload.size() < borrow_from_bytes)
       out_.put(payload);
     else
-      borrow(payload, lender);
+      borrow(payload, owner);
   }
-  void borrow(byte_view payload, const std::shared_ptr<const void>& lender);
+  void borrow(byte_view payload, const std::shared_ptr<const lender>& owner);
   byte_view unsealed() const { return {unsealed_begin_, out_.position()}; }
   void seal();
 

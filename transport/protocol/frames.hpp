@@ -23,6 +23,8 @@ inline constexpr std::size_t max_frame_bytes = frame_header_bytes + 128 + fragme
 /// In a data frame each payload follows its length.
 inline constexpr std::size_t length_prefix_bytes = 4;
 inline constexpr std::size_t max_connections_per_peer = 1024;
+/// A connection that moves takes a new tag, and its old one is not free at once.
+inline constexpr std::size_t max_tags = 4 * max_connections_per_peer;
 
 enum class frame_type : std::uint8_t {
   sync = 1,
@@ -34,7 +36,18 @@ enum class frame_type : std::uint8_t {
   refusal = 7,
   congestion = 8,
   closed = 9,
+  // These are the link's own, in link_frames.hpp.
+  open = 10,
+  leave = 11,
+  probe = 12,
+  echo = 13,
+  roster = 14,
+  drop = 15,
 };
+
+constexpr bool is_link_frame(frame_type type) {
+  return type >= frame_type::open && type <= frame_type::drop;
+}
 
 /// On a data or fragment frame: if these find no socket, refuse the rest of their flow as busy.
 inline constexpr std::uint8_t frame_stops_flow = 1;

@@ -20,7 +20,7 @@ constexpr std::size_t body_bytes = 88;
 constexpr std::size_t max_body_bytes = 4096;
 
 failure not_native() {
-  return {EPROTO, "the first frame is not an rdsd hello"};
+  return {EPROTO, "the first frame is not an rdsd hello, nor a kernel's"};
 }
 
 } // namespace

@@ -18,6 +18,8 @@ inline constexpr std::uint16_t oldest_wire_version = 1;
 
 /// The sender accepts RDMA links.
 inline constexpr std::uint32_t feature_rdma = 1U << 0;
+/// The sender knows the frames of link_frames.hpp, and can keep several links to one peer.
+inline constexpr std::uint32_t feature_link_groups = 1U << 1;
 
 /// The first frame of each end of a link. The dialer's comes first.
 struct hello {
@@ -50,8 +52,8 @@ struct parsed_hello {
 /// Reads the start of a link's input. Empty if more bytes are needed.
 result<std::optional<parsed_hello>> parse_hello(byte_view input);
 
-/// Which of two links between the same two incarnations survives, given their dialers' hellos.
-/// Both ends come to the same answer, in whichever order they learn of the links.
+/// Which of two links on one path between the same two incarnations survives, given their dialers'
+/// hellos. Both ends come to the same answer, in whichever order they learn of the links.
 bool supersedes(const hello& one, const hello& other);
 
 } // namespace rdsd

@@ -4,7 +4,7 @@
 
 namespace rdsd {
 
-/// Which of the links to one peer is used. Both ends come to the same answer.
+/// Which of the links on one path is kept. Both ends come to the same answer.
 class link_choice {
 public:
   struct candidate {
@@ -40,6 +40,8 @@ public:
   }
 
   void link_lost() { in_use_ = false; }
+  /// The link that `offer` took is in use, whatever was lost since.
+  void link_kept() { in_use_ = true; }
 
   /// Fills in the dialer's fields of our hello.
   hello for_dial(hello greeting, std::uint64_t serial) const {

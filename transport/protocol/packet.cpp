@@ -1,6 +1,7 @@
 #include "transport/protocol/packet.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 namespace rdsd {
 
@@ -11,13 +12,20 @@ packet packet::of_control(byte_view frames) {
   return made;
 }
 
+void packet::copy_front(std::span<std::byte> out) const {
+  for (auto part = parts.begin(); !out.empty(); ++part) {
+    assert(part != parts.end());
+    const auto length = std::min(part->size(), out.size());
+    std::ranges::copy(part->first(length), out.begin());
+    out = out.subspan(length);
+  }
+}
+
 void packet::return_borrowed() {
   if (lenders.empty())
     return;
   block copy{size};
-  auto out = copy.bytes().begin();
-  for (const auto part : parts)
-    out = std::ranges::copy(part, out).out;
+  copy_front(copy.bytes());
   storage = std::move(copy);
   parts.assign(1, storage.bytes());
   lenders.clear();

@@ -2,6 +2,7 @@
 
 #include "api/base/datagram.hpp"
 #include "transport/protocol/block.hpp"
+#include "transport/protocol/lender.hpp"
 
 #include <memory>
 #include <vector>
@@ -23,10 +24,13 @@ struct packet {
   /// Declared before `lenders`, so that it is released after them.
   std::shared_ptr<void> receipt;
   /// Keeps borrowed bytes mapped.
-  std::vector<std::shared_ptr<const void>> lenders;
+  std::vector<std::shared_ptr<const lender>> lenders;
 
   /// A control packet with a copy of `frames`.
   static packet of_control(byte_view frames);
+
+  /// Fills `out`, which is no larger than the packet, with its first bytes.
+  void copy_front(std::span<std::byte> out) const;
 
   /// If any bytes are borrowed, replaces `parts` with one private copy and releases the receipt.
   void return_borrowed();

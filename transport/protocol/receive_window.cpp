@@ -20,7 +20,7 @@ void append_merged(Refusals& list, const refusal_frame& next) {
 void receive_window::restart(sequence base) {
   expected_ = base;
   settled_ = base - 1;
-  confirmed_ = base;
+  confirmed_ = mark_ = base;
   recalled_.clear();
   std::erase_if(lanes_, [](const auto& entry) { return !entry.second.has_batch_out; });
   for (auto& [port, each] : lanes_)
@@ -68,6 +68,12 @@ result<> receive_window::accept(segment arrived) {
       return {};
     arrived.drop_front(seen);
   }
+  if (confirmed_ >= mark_) {
+    mark_ = expected_ + 1;
+    since_mark_ = 0;
+  }
+  if (++since_mark_ > max_unconfirmed_segments)
+    return failure{EPROTO, "the peer takes no notice of acks"};
   expected_ += arrived.count;
   finish_recalled(arrived);
   enqueue(std::move(arrived));
@@ -127,21 +133,24 @@ std::optional<receive_window::batch> receive_window::next_batch() {
 }
 
 std::vector<segment> receive_window::take_deliverable(lane& from) {
-  std::vector<segment> deliverable;
-  for (; !from.waiting.empty(); from.waiting.pop_front()) {
-    auto& next = from.waiting.front();
-    if (next.kind == segment_kind::rewind) {
-      if (!deliverable.empty()) // Their verdict may be what this rewind is meant to undo.
+  auto segments = std::exchange(from.waiting, {});
+  auto deliverable_end = segments.begin();
+  auto next = segments.begin();
+  for (; next != segments.end(); ++next) {
+    if (next->kind == segment_kind::rewind) {
+      if (deliverable_end != segments.begin()) // Their verdict may be what this is meant to undo.
         break;
-      blocked_.erase(next.flow);
-      finish(next.first, {1});
-    } else if (next.kind == segment_kind::dropped || blocked_.contains(next.flow)) {
-      refuse_busy(next);
+      blocked_.erase(next->flow);
+      finish(next->first, {1});
+    } else if (next->kind == segment_kind::dropped || blocked_.contains(next->flow)) {
+      refuse_busy(*next);
     } else {
-      deliverable.push_back(std::move(next));
+      std::swap(*deliverable_end++, *next);
     }
   }
-  return deliverable;
+  from.waiting.assign(std::make_move_iterator(next), std::make_move_iterator(segments.end()));
+  segments.erase(deliverable_end, segments.end());
+  return segments;
 }
 
 void receive_window::on_verdict(batch returned, std::uint64_t accepted, intake ending) {

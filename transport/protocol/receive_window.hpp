@@ -18,6 +18,8 @@ public:
   /// A sender within its own limits never comes near these.
   static constexpr std::size_t max_refusals = 65536;
   static constexpr std::size_t max_blocked_flows = 65536;
+  /// Each may be a range in the journal until the sender confirms it.
+  static constexpr std::size_t max_unconfirmed_segments = 131072;
 
   struct batch {
     std::uint16_t port = 0;
@@ -62,7 +64,7 @@ public:
 
 private:
   struct lane {
-    std::deque<segment> waiting;
+    std::vector<segment> waiting;
     bool has_batch_out = false;
     /// The batch is from before a restart.
     bool batch_is_stale = false;
@@ -83,6 +85,9 @@ private:
   sequence expected_ = 1;
   sequence settled_ = 0;
   sequence confirmed_ = 0;
+  /// How many segments have come since `mark_` was the next number. Confirming that moves it on.
+  sequence mark_ = 0;
+  std::size_t since_mark_ = 0;
   std::map<sequence, finished_range> recalled_;
   /// Only ports with something waiting or out.
   std::map<std::uint16_t, lane> lanes_;

@@ -163,6 +163,11 @@ result<> send_window::on_refusal(const refusal_frame& refusal) {
   return {};
 }
 
+void send_window::pass_over_skips() {
+  while (unsent_ > 0 && (!runs_.front().is_live() || runs_.front().doom))
+    settle_through(runs_.front().first + runs_.front().count - 1, outcome::acknowledged);
+}
+
 bool send_window::set_congested(std::uint16_t port, bool congested) {
   if (congested)
     return congested_.insert(port).second;

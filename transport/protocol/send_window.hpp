@@ -95,12 +95,14 @@ public:
   /// A repeated or stale ack or refusal changes nothing.
   result<> on_ack(sequence acknowledged);
   result<> on_refusal(const refusal_frame& refusal);
+  /// For a peer that is never told of skips: settles those that come first and have had their turn.
+  void pass_over_skips();
   /// Returns whether that is news.
   bool set_congested(std::uint16_t port, bool congested);
 
   bool has_output();
   /// Writes what must be sent again, and then new datagrams, one run per flow in turn.
-  tally fill(frame_writer& out, std::uint64_t packet_number, send_terms::time_point now = {});
+  tally fill(run_writer& out, std::uint64_t packet_number, send_terms::time_point now = {});
   /// Outcomes that the caller has yet to take.
   std::deque<flow_outcome>& outcomes() { return outcomes_; }
   std::vector<window_change>& changes() { return changes_; }
@@ -108,6 +110,8 @@ public:
   /// The oldest number that the peer has not settled, and the last that has left whole.
   sequence base() const { return runs_.empty() ? next_number_ : runs_.front().first; }
   sequence highest_sent() const { return highest_sent_; }
+  sequence last_number() const { return next_number_ - 1; }
+  bool has_numbers_in_flight() const { return base() <= highest_sent_; }
   /// Sockets' datagrams that have no outcome yet, and those of them that have no number either.
   std::uint64_t outstanding() const { return outstanding_; }
   std::uint64_t waiting() const;
@@ -178,10 +182,9 @@ private:
   void drop_corrupt(flow& each);
 
   // In send_window_output.cpp.
-  void number_next(flow& each, frame_writer& out, send_terms::time_point now);
-  void write_unsent(frame_writer& out, send_terms::time_point now);
-  void write_data(const run& numbers, std::span<const queued_datagram> datagrams,
-                  frame_writer& out);
+  void number_next(flow& each, run_writer& out, send_terms::time_point now);
+  void write_unsent(run_writer& out, send_terms::time_point now);
+  void write_data(const run& numbers, std::span<const queued_datagram> datagrams, run_writer& out);
   void finish_run();
   static std::optional<std::span<const queued_datagram>> reread(const run& numbers,
                                                                 std::uint32_t count);

@@ -1,4 +1,5 @@
 // How a send_window turns its flows and runs into frames.
+#include "api/base/per_thread.hpp"
 #include "transport/protocol/send_window.hpp"
 
 namespace rdsd {
@@ -6,7 +7,7 @@ namespace {
 
 /// What a source says is copied here once and then used alone, since its client can change it.
 std::span<queued_datagram> scratch(std::size_t count) {
-  thread_local std::vector<queued_datagram> datagrams;
+  auto& datagrams = per_thread<std::vector<queued_datagram>>::of();
   if (datagrams.size() < count)
     datagrams.resize(count);
   return std::span{datagrams}.first(count);
@@ -51,7 +52,7 @@ bool send_window::has_output() {
   return !ready_.empty() && bytes_ < max_bytes && runs_.size() < max_runs;
 }
 
-send_window::tally send_window::fill(frame_writer& out, std::uint64_t packet_number,
+send_window::tally send_window::fill(run_writer& out, std::uint64_t packet_number,
                                      send_terms::time_point now) {
   latest_packet_ = packet_number;
   while (out.size() < packet_bytes && has_output()) {
@@ -68,7 +69,7 @@ send_window::tally send_window::fill(frame_writer& out, std::uint64_t packet_num
   return std::exchange(tally_, {});
 }
 
-void send_window::number_next(flow& each, frame_writer& out, send_terms::time_point now) {
+void send_window::number_next(flow& each, run_writer& out, send_terms::time_point now) {
   const auto budget = std::min<std::uint64_t>(fragment_bytes, each.allowance - each.bytes);
   const auto datagrams = gather(*each.source, each.next, each.waiting(), budget);
   if (datagrams.empty()) {
@@ -87,7 +88,7 @@ void send_window::number_next(flow& each, frame_writer& out, send_terms::time_po
   write_data(runs_.back(), datagrams, out);
 }
 
-void send_window::write_unsent(frame_writer& out, send_terms::time_point now) {
+void send_window::write_unsent(run_writer& out, send_terms::time_point now) {
   const run& numbers = runs_[unsent_];
   if (numbers.is_live() && numbers.terms.deadline <= now)
     doom(unsent_);
@@ -107,20 +108,17 @@ void send_window::write_unsent(frame_writer& out, send_terms::time_point now) {
 }
 
 void send_window::write_data(const run& numbers, std::span<const queued_datagram> datagrams,
-                             frame_writer& out) {
+                             run_writer& out) {
   const auto& owner = *numbers.owner;
-  const std::shared_ptr<const void> lender = owner.source;
+  const std::shared_ptr<const lender> source = owner.source;
   runs_[unsent_].packet_number = latest_packet_;
   if (numbers.payload_bytes > fragment_bytes) {
     fragment_offset_ = out.write_fragment(numbers.first, owner.name, datagrams.front().payload,
-                                          fragment_offset_, lender, numbers.terms.stops_flow);
+                                          fragment_offset_, source, numbers.terms.stops_flow);
     if (fragment_offset_ < numbers.payload_bytes)
       return;
   } else {
-    out.begin_data(numbers.first, owner.name, numbers.terms.stops_flow);
-    for (const auto& each : datagrams)
-      out.add_datagram(each.payload, lender);
-    out.end_data();
+    out.write_datagrams(numbers.first, owner.name, datagrams, source, numbers.terms.stops_flow);
   }
   (numbers.first <= highest_sent_ ? tally_.resent : tally_.sent) += numbers.count;
   finish_run();

@@ -1,5 +1,6 @@
 #include "transport/rdma/cm_id.hpp"
 
+#include "transport/rdma/kernel_terms.hpp"
 #include "transport/rdma/terms.hpp"
 
 #include <fcntl.h>
@@ -14,6 +15,8 @@ namespace {
 constexpr int listen_backlog = 1024;
 /// Soft-RoCE takes 7 to mean for ever, and would never report a dead peer.
 constexpr std::uint8_t retry_count = 6;
+/// For ever: a kernel has no credits, and relies on that while its receiver is not ready.
+constexpr std::uint8_t kernel_unready_retries = 7;
 /// 4.096 us times 2 to this power, 268 ms, before each of those retries.
 constexpr std::uint8_t ack_timeout_exponent = 16;
 /// The kernel's answers when nobody listens on the port, and when somebody does at other addresses.
@@ -56,7 +59,7 @@ failure cm_event::as_failure() const {
   case RDMA_CM_EVENT_DISCONNECTED:
     return {ECONNRESET, "closed by the peer"};
   case RDMA_CM_EVENT_DEVICE_REMOVAL:
-    return {ENODEV, "the RDMA device was removed"};
+    return device_was_removed();
   case RDMA_CM_EVENT_ADDR_CHANGE:
     return {ENETRESET, "the address moved to another RDMA device"};
   default:
@@ -64,7 +67,7 @@ failure cm_event::as_failure() const {
   }
 }
 
-result<std::shared_ptr<cm_id>> cm_id::listen(const endpoint& where) {
+result<std::shared_ptr<cm_id>> cm_id::listen(const endpoint& where, cm_dialect dialect) {
   const auto action = "cannot listen for RDMA links at " + to_string(where);
   auto made = bound_to(where);
   // The kernel reports a clash with or of a wildcard as it does an address that is not ours.
@@ -72,14 +75,17 @@ result<std::shared_ptr<cm_id>> cm_id::listen(const endpoint& where) {
     return system_failure(action, EADDRINUSE);
   if (made && rdma_listen((*made)->get(), listen_backlog) != 0)
     return system_failure(action);
+  if (made)
+    (*made)->dialect_ = dialect;
   return made;
 }
 
 result<std::shared_ptr<cm_id>> cm_id::dial(const ip_address& from, const endpoint& to,
-                                           std::chrono::milliseconds timeout) {
+                                           std::chrono::milliseconds timeout, cm_dialect dialect) {
   auto made = bound_to({from, 0});
   if (!made)
     return made;
+  (*made)->dialect_ = dialect;
   // A peer on this machine whose address has no device would otherwise just never answer.
   if (const auto probe = bound_to({to.address, 0}); !probe && probe.error().code == ENODEV)
     return probe.error();
@@ -89,6 +95,12 @@ result<std::shared_ptr<cm_id>> cm_id::dial(const ip_address& from, const endpoin
   return made;
 }
 
+result<> cm_id::set_service_type(std::uint8_t tos) {
+  if (rdma_set_option(get(), RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &tos, sizeof tos) != 0)
+    return system_failure("cannot set the TOS of an RDMA link");
+  return {};
+}
+
 result<> cm_id::resolve_route(std::chrono::milliseconds timeout) {
   if (rdma_resolve_route(get(), in_milliseconds(timeout)) != 0)
     return system_failure("no RDMA route to the peer");
@@ -96,14 +108,14 @@ result<> cm_id::resolve_route(std::chrono::milliseconds timeout) {
 }
 
 result<> cm_id::connect(byte_view private_data) {
-  auto parameters = prepare_connection(private_data);
+  auto parameters = prepare_connection(private_data, false);
   if (rdma_connect(get(), &parameters) != 0)
     return system_failure("cannot connect over RDMA");
   return {};
 }
 
 result<> cm_id::accept(byte_view private_data) {
-  auto parameters = prepare_connection(private_data);
+  auto parameters = prepare_connection(private_data, true);
   if (rdma_accept(get(), &parameters) != 0)
     return system_failure("cannot accept an RDMA link");
   return {};
@@ -163,31 +175,46 @@ result<std::shared_ptr<cm_id>> cm_id::bound_to(const endpoint& where) {
   auto name = where.to_socket_address();
   if (rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_AFONLY, &one_family, sizeof(int)) == 0 &&
       rdma_bind_addr(id, name.get()) == 0)
-    return made;
+    return (*made)->claim_device() ? made : no_device_for(where.address);
   const int code = errno;
   if (code == ENODEV)
     return no_device_for(where.address);
   return system_failure("cannot bind " + to_string(where) + " for RDMA", code);
 }
 
-std::shared_ptr<cm_id> cm_id::adopt(id_handle requested) {
+std::shared_ptr<cm_id> cm_id::adopt(id_handle requested) const {
   auto made = with_channel();
   if (!made || rdma_migrate_id(requested.get(), (*made)->channel_.get()) != 0) {
-    reject_on(requested.get(), encode_rejection("it is out of descriptors or memory"));
+    const auto reason = encode_rejection("it is out of descriptors or memory");
+    reject_on(requested.get(), dialect_ == cm_dialect::kernel ? kernel_rejection() : reason);
     return nullptr;
   }
+  (*made)->dialect_ = dialect_;
   (*made)->id_ = std::move(requested);
-  return std::move(*made);
+  return (*made)->claim_device() ? std::move(*made) : nullptr;
 }
 
-rdma_conn_param cm_id::prepare_connection(byte_view private_data) {
-  // iWARP has no such timeout, and refuses the option.
+result<> cm_id::claim_device() {
+  if (get()->verbs == nullptr)
+    return {};
+  auto claim = device_claim::on(get()->verbs);
+  if (!claim)
+    return claim.error();
+  claim_ = std::move(*claim);
+  return {};
+}
+
+rdma_conn_param cm_id::prepare_connection(byte_view private_data, bool accepts) {
+  const bool is_kernel = dialect_ == cm_dialect::kernel;
+  // iWARP has no such timeout, and refuses the option. A kernel that dials allows one retry, which
+  // goes with the longer timeout in its request.
   std::uint8_t exponent = ack_timeout_exponent;
-  rdma_set_option(get(), RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &exponent, sizeof exponent);
+  if (!is_kernel || !accepts)
+    rdma_set_option(get(), RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &exponent, sizeof exponent);
   return {.private_data = private_data.data(),
           .private_data_len = static_cast<std::uint8_t>(private_data.size()),
           .retry_count = retry_count,
-          .rnr_retry_count = retry_count};
+          .rnr_retry_count = is_kernel ? kernel_unready_retries : retry_count};
 }
 
 } // namespace rdsd::rdma

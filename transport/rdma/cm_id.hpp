@@ -2,6 +2,7 @@
 
 #include "api/base/address.hpp"
 #include "api/base/datagram.hpp"
+#include "transport/rdma/device_claim.hpp"
 #include "transport/rdma/verbs_handle.hpp"
 
 #include <rdma/rdma_cma.h>
@@ -12,6 +13,9 @@
 namespace rdsd::rdma {
 
 class cm_id;
+
+/// Who is at the other end: an rdsd node, or the RDS of a Linux kernel.
+enum class cm_dialect : std::uint8_t { native, kernel };
 
 /// A copy of an event, which has been acknowledged.
 struct cm_event {
@@ -30,11 +34,15 @@ struct cm_event {
 class cm_id {
 public:
   /// `where` may be a wildcard, which covers its own family only.
-  static result<std::shared_ptr<cm_id>> listen(const endpoint& where);
+  static result<std::shared_ptr<cm_id>> listen(const endpoint& where,
+                                               cm_dialect dialect = cm_dialect::native);
   /// Starts to resolve `to`. ADDR_RESOLVED follows.
   static result<std::shared_ptr<cm_id>> dial(const ip_address& from, const endpoint& to,
-                                             std::chrono::milliseconds timeout);
+                                             std::chrono::milliseconds timeout,
+                                             cm_dialect dialect = cm_dialect::native);
 
+  /// The TOS of a dialed link. It must precede `resolve_route`.
+  result<> set_service_type(std::uint8_t tos);
   /// ROUTE_RESOLVED follows.
   result<> resolve_route(std::chrono::milliseconds timeout);
   /// Each needs a queue pair with receives posted. ESTABLISHED follows.
@@ -47,6 +55,8 @@ public:
   result<std::optional<cm_event>> next_event();
 
   rdma_cm_id* get() const { return id_.get(); }
+  bool has_lost_device() const { return claim_ && claim_->is_removed(); }
+  cm_dialect dialect() const { return dialect_; }
   endpoint local() const;
   endpoint remote() const;
 
@@ -56,9 +66,13 @@ private:
   static result<std::shared_ptr<cm_id>> with_channel();
   static result<std::shared_ptr<cm_id>> bound_to(const endpoint& where);
   /// Empty if there are no resources for it, and the request is then rejected.
-  static std::shared_ptr<cm_id> adopt(id_handle requested);
-  rdma_conn_param prepare_connection(byte_view private_data);
+  std::shared_ptr<cm_id> adopt(id_handle requested) const;
+  /// For an id that has just been bound to a device, or to none.
+  result<> claim_device();
+  rdma_conn_param prepare_connection(byte_view private_data, bool accepts);
 
+  cm_dialect dialect_ = cm_dialect::native;
+  std::shared_ptr<const device_claim> claim_;
   verbs_handle<rdma_event_channel, rdma_destroy_event_channel> channel_;
   id_handle id_;
 };

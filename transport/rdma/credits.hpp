@@ -1,52 +1,46 @@
 #pragma once
 
-#include "api/base/result.hpp"
-#include "transport/rdma/fragment.hpp"
-#include "transport/rdma/limits.hpp"
-
-#include <utility>
+#include "transport/rdma/receive_seat.hpp"
 
 namespace rdsd::rdma {
 
-/// One credit is one receive that the other end has posted, and every fragment spends one, so no
-/// send finds its receiver unready. The last credit goes only to a fragment that grants some:
-/// both ends can never be left with none.
+/// What one end of a link may send. Each fragment of a packet spends a credit, which stands for a
+/// receive that the other end has posted, so no send finds its receiver unready. A fragment that
+/// only grants credits spends the grant slot instead. That comes back with whatever the other end
+/// sends next and is no reason to send, so two idle ends fall silent.
 class credits {
 public:
-  static constexpr std::uint32_t most = UINT16_MAX;
+  /// `ours` is what the other end granted while connecting.
+  credits(std::uint32_t ours, receive_seat& seat) : seat_(seat), ours_(ours) {}
 
-  /// What each end granted the other while connecting.
-  credits(std::uint32_t ours, std::uint32_t theirs) : ours_(ours), theirs_(theirs) {}
-
-  bool may_send(lane which) const {
-    return which == lane::data ? ours_ > reserved_credits : ours_ > 1 || may_grant();
-  }
-  /// Whether there are receives to announce, and a credit to do it with.
-  bool may_grant() const { return unannounced_ > 0 && ours_ > 0; }
-
-  /// Pays for one fragment, and returns the credits that its header grants.
-  std::uint16_t spend() {
-    --ours_;
-    theirs_ += unannounced_;
-    return static_cast<std::uint16_t>(std::exchange(unannounced_, 0));
+  /// Call it before a round of the next three.
+  void top_up() { seat_.top_up(); }
+  bool may_send() const { return ours_ > 0 && !seat_.holds_up_sending(); }
+  bool is_grant_due() const {
+    return has_slot_ && seat_.is_grant_due() && !seat_.holds_up_sending();
   }
 
-  void on_posted(std::uint32_t receives) { unannounced_ += receives; }
+  /// Pays for one fragment, and writes into its header what it grants.
+  void spend(fragment_header& header) {
+    if (header.only_grants())
+      has_slot_ = false;
+    else
+      --ours_;
+    seat_.announce(header);
+  }
 
-  result<> on_fragment(std::uint16_t granted) {
-    if (theirs_ == 0)
-      return failure{EPROTO, "RDMA fragment was sent without a credit"};
-    if (ours_ + granted > most)
+  result<> on_fragment(const fragment_header& header) {
+    if (ours_ + header.credits > UINT16_MAX || (header.returns_slot && has_slot_))
       return failure{EPROTO, "RDMA fragment grants more credits than a link can have"};
-    --theirs_;
-    ours_ += granted;
-    return {};
+    ours_ += header.credits;
+    has_slot_ = has_slot_ || header.returns_slot;
+    return seat_.on_fragment(header);
   }
 
 private:
+  receive_seat& seat_;
   std::uint32_t ours_;
-  std::uint32_t theirs_;
-  std::uint32_t unannounced_ = 0;
+  bool has_slot_ = true;
 };
 
 } // namespace rdsd::rdma

@@ -3,9 +3,12 @@
 #include "transport/rdma/locked_memory.hpp"
 #include "transport/rdma/verbs_handle.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <rdma/rdma_cma.h>
 #include <sys/mman.h>
+
+#include <algorithm>
 
 namespace rdsd::rdma {
 namespace {
@@ -30,63 +33,78 @@ result<region> register_memory(const std::shared_ptr<ibv_pd>& domain, const memo
   if (!made->handle) {
     constexpr std::string_view action = "cannot register RDMA buffers";
     // EPERM is the answer to a limit of 0.
-    return errno == ENOMEM || errno == EPERM
-               ? out_of_locked_memory(action, budget.used_bytes + size)
-               : system_failure(action);
+    return errno == ENOMEM || errno == EPERM ? out_of_locked_memory(action, budget.used_bytes())
+                                             : system_failure(action);
   }
   return region{{static_cast<std::byte*>(memory), size}, made->handle->lkey, made};
 }
 
-bool has_devices() {
-  int count = 0;
-  const verbs_handle<ibv_device*, ibv_free_device_list> list{ibv_get_device_list(&count)};
-  return list && count > 0;
+/// The device may only read it, and no peer is given access.
+result<window> register_window(const std::shared_ptr<ibv_pd>& domain, byte_view bytes) {
+  auto made = std::make_shared<registration>(registration{domain});
+  made->handle.reset(
+      ibv_reg_mr(domain.get(), const_cast<std::byte*>(bytes.data()), bytes.size(), 0));
+  if (!made->handle)
+    return system_failure("cannot register a channel for RDMA");
+  return window{bytes, made->handle->lkey, made};
+}
+
+result<> try_out(ibv_context* context, const std::shared_ptr<memory_budget>& budget) {
+  const auto opened = device::open(context, budget);
+  if (!opened)
+    return opened.error();
+  constexpr std::size_t two_links = 2 * link_guaranteed_bytes / buffer_bytes;
+  const auto account = buffer_account::open(opened->pool, {two_links, two_links});
+  return account ? result<>{} : account.error();
 }
 
 } // namespace
 
-result<device_set> device_set::discover(std::size_t memory_cap_bytes) {
-  if (!has_devices())
-    return failure{ENODEV, "this machine has no RDMA device"};
-  auto budget = plan_memory(memory_cap_bytes, claim_locked_memory());
-  if (!budget)
-    return budget.error();
+result<device> device::open(ibv_context* context, const std::shared_ptr<memory_budget>& budget) {
+  const auto claim = device_claim::on(context);
+  if (!claim)
+    return claim.error();
+  auto alarm = (*claim)->add_alarm();
+  if (!alarm)
+    return alarm.error();
+  auto* allocated = ibv_alloc_pd(context);
+  const int refusal = errno;
+  const std::shared_ptr<ibv_pd> domain{allocated, [held = *claim](ibv_pd* ended) {
+                                         if (ended != nullptr)
+                                           ibv_dealloc_pd(ended);
+                                       }};
+  ibv_device_attr abilities{};
+  if (const int code = domain ? ibv_query_device(context, &abilities) : refusal; code != 0)
+    return system_failure(
+        fmt::format("cannot use the RDMA device {}", ibv_get_device_name(context->device)), code);
+  fcntl(context->async_fd, F_SETFL, O_NONBLOCK);
+  auto windows =
+      std::make_shared<channel_windows>(budget, std::bind_front(register_window, domain));
+  auto pool = std::make_shared<buffer_pool>(
+      budget, [domain, budget](std::size_t size) { return register_memory(domain, *budget, size); },
+      [windows] { windows->shed(); });
+  return device{context,
+                *claim,
+                domain,
+                std::move(pool),
+                std::move(windows),
+                std::min(static_cast<std::size_t>(abilities.max_sge), max_send_pieces),
+                abilities.max_srq > 0 ? static_cast<std::size_t>(abilities.max_srq_wr) : 0,
+                std::move(*alarm)};
+}
+
+result<> find_devices() {
+  return device_claim::review() ? result<>{} : failure{ENODEV, "this machine has no RDMA device"};
+}
+
+result<> try_out_devices(const std::shared_ptr<memory_budget>& budget) {
   int count = 0;
   const verbs_handle<ibv_context*, rdma_free_devices> contexts{rdma_get_devices(&count)};
   result<> verdict = failure{ENODEV, "cannot open any RDMA device: load the rdma_ucm module, and "
                                      "allow access to /dev/infiniband"};
-  device_set devices{std::move(*budget)};
   for (int i = 0; contexts && i < count && !verdict; ++i)
-    verdict = devices.try_out(contexts.get()[i]);
-  if (!verdict)
-    return verdict.error();
-  return devices;
-}
-
-result<device> device_set::open(ibv_context* context) {
-  if (const auto known = open_.find(context); known != open_.end())
-    return known->second;
-  verbs_handle<ibv_pd, ibv_dealloc_pd> allocated{ibv_alloc_pd(context)};
-  if (!allocated) {
-    const int code = errno;
-    return system_failure(
-        fmt::format("cannot use the RDMA device {}", ibv_get_device_name(context->device)), code);
-  }
-  const std::shared_ptr<ibv_pd> domain = std::move(allocated);
-  auto pool = std::make_shared<buffer_pool>(budget_, [domain, budget = budget_](std::size_t size) {
-    return register_memory(domain, *budget, size);
-  });
-  return open_[context] = {context, domain, std::move(pool)};
-}
-
-result<> device_set::try_out(ibv_context* context) {
-  const auto opened = open(context);
-  if (!opened)
-    return opened.error();
-  open_.erase(context); // No link may ever use this one.
-  constexpr std::size_t two_links = 2 * link_guaranteed_bytes / buffer_bytes;
-  const auto account = buffer_account::open(opened->pool, {two_links, two_links});
-  return account ? result<>{} : account.error();
+    verdict = try_out(contexts.get()[i], budget);
+  return verdict;
 }
 
 } // namespace rdsd::rdma

@@ -24,16 +24,22 @@ void encode(const fragment_header& header, std::span<std::byte> out) {
       .put(header.credits)
       .put(header.packet_number)
       .put(header.packet_bytes)
-      .put(header.offset);
+      .put(header.offset)
+      .put(header.backlog)
+      .put(std::uint16_t{header.returns_slot});
   writer.put(checksum_of(out));
 }
 
 result<fragment_header> parse_fragment_header(byte_view fragment) {
   byte_reader reader{fragment};
   const auto version = reader.take<std::uint8_t>();
-  const fragment_header header{reader.take<lane>(), reader.take<std::uint16_t>(),
-                               reader.take<std::uint32_t>(), reader.take<std::uint32_t>(),
-                               reader.take<std::uint32_t>()};
+  const fragment_header header{reader.take<lane>(),
+                               reader.take<std::uint16_t>(),
+                               reader.take<std::uint32_t>(),
+                               reader.take<std::uint32_t>(),
+                               reader.take<std::uint32_t>(),
+                               reader.take<std::uint16_t>(),
+                               (reader.take<std::uint16_t>() & 1U) != 0};
   const auto checksum = reader.take<std::uint32_t>();
   if (reader.overran())
     return failure{EPROTO, "RDMA fragment is shorter than a header"};

@@ -6,7 +6,7 @@
 namespace rdsd::rdma {
 
 inline constexpr std::uint8_t framing_version = 1;
-inline constexpr std::uint32_t fragment_header_bytes = 20;
+inline constexpr std::uint32_t fragment_header_bytes = 24;
 
 /// A link carries two streams of packets. Control fragments may come between those of a data
 /// packet.
@@ -15,13 +15,19 @@ enum class lane : std::uint8_t { data = 0, control = 1 };
 /// Starts every RDMA send. docs/rdma.md gives its bytes.
 struct fragment_header {
   rdma::lane lane = lane::data;
-  /// Receives that the sender has posted since its previous fragment.
+  /// Further fragments that the other end may send.
   std::uint16_t credits = 0;
   /// Counts the lane's packets from 0, and wraps.
   std::uint32_t packet_number = 0;
   /// 0 in a fragment that only grants credits.
   std::uint32_t packet_bytes = 0;
   std::uint32_t offset = 0;
+  /// Fragments that wait behind this one.
+  std::uint16_t backlog = 0;
+  /// The other end may again send a fragment that only grants credits.
+  bool returns_slot = false;
+
+  bool only_grants() const { return packet_bytes == 0; }
 
   friend bool operator==(const fragment_header&, const fragment_header&) = default;
 };

@@ -14,8 +14,8 @@ namespace rdsd::rdma {
 namespace {
 
 constexpr std::size_t least_cap_bytes = 3 * slab_bytes;
-static_assert((least_cap_bytes - link_guaranteed_bytes) / 2 >= link_guaranteed_bytes,
-              "a second link must fit after the first has borrowed all that it may");
+static_assert(least_cap_bytes / 3 >= 2 * link_guaranteed_bytes,
+              "a second link must fit beside the spare buffers and all that the first may borrow");
 
 /// An eighth of the limit is left to the device's queues.
 constexpr std::size_t usable_under(std::size_t limit) {
@@ -70,15 +70,16 @@ std::optional<std::size_t> claim_locked_memory() {
   return may_lock_without_limit() ? std::nullopt : soft_limit();
 }
 
-result<memory_budget> plan_memory(std::size_t cap_bytes, std::optional<std::size_t> locked_limit) {
+result<std::shared_ptr<memory_budget>> plan_memory(std::size_t cap_bytes,
+                                                   std::optional<std::size_t> locked_limit) {
   if (locked_limit && *locked_limit < least_locked_bytes)
     return limit_too_low(*locked_limit, 0);
   if (cap_bytes < least_cap_bytes)
     return cap_too_low(cap_bytes, least_cap_bytes);
   if (locked_limit && usable_under(*locked_limit) < cap_bytes)
-    return memory_budget{usable_under(*locked_limit), 0,
-                         std::bind_front(limit_too_low, *locked_limit)};
-  return memory_budget{cap_bytes, 0, std::bind_front(cap_too_low, cap_bytes)};
+    return std::make_shared<memory_budget>(usable_under(*locked_limit),
+                                           std::bind_front(limit_too_low, *locked_limit));
+  return std::make_shared<memory_budget>(cap_bytes, std::bind_front(cap_too_low, cap_bytes));
 }
 
 failure out_of_locked_memory(std::string_view action, std::size_t needed_bytes) {

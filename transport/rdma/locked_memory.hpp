@@ -15,7 +15,8 @@ inline constexpr std::size_t least_locked_bytes = std::size_t{1} << 20;
 std::optional<std::size_t> claim_locked_memory();
 
 /// The budget under the operator's cap and the limit. Fails if either is too low for any use.
-result<memory_budget> plan_memory(std::size_t cap_bytes, std::optional<std::size_t> locked_limit);
+result<std::shared_ptr<memory_budget>> plan_memory(std::size_t cap_bytes,
+                                                   std::optional<std::size_t> locked_limit);
 
 /// Explains why a device answered ENOMEM to `action` with `needed_bytes` registered or wanted.
 failure out_of_locked_memory(std::string_view action, std::size_t needed_bytes);

@@ -1,54 +1,36 @@
 #include "transport/rdma/queue_pair.hpp"
 
-#include <array>
-#include <cassert>
+#include "transport/rdma/verbs_chain.hpp"
 
 namespace rdsd::rdma {
-namespace {
 
-/// Links a chain of at most `Depth` work requests, and posts it. `finish` fills in what is
-/// particular to sends or receives.
-template <class WorkRequest, std::size_t Depth, class Request>
-int post_chain(ibv_qp* queue, std::span<const Request> chain, auto post, auto finish) {
-  assert(!chain.empty() && chain.size() <= Depth);
-  if (queue == nullptr)
-    return ENOTCONN;
-  std::array<ibv_sge, Depth> pieces;
-  std::array<WorkRequest, Depth> requests;
-  for (std::size_t i = 0; i < chain.size(); ++i) {
-    pieces[i] = {reinterpret_cast<std::uintptr_t>(chain[i].bytes.data()),
-                 static_cast<std::uint32_t>(chain[i].bytes.size()), chain[i].key};
-    requests[i] = {.wr_id = chain[i].id,
-                   .next = i + 1 < chain.size() ? &requests[i + 1] : nullptr,
-                   .sg_list = &pieces[i],
-                   .num_sge = 1};
-    finish(requests[i], chain[i]);
-  }
-  WorkRequest* refused = nullptr;
-  return post(queue, requests.data(), &refused);
-}
-
-} // namespace
-
-result<std::shared_ptr<queue_pair>> queue_pair::create(std::shared_ptr<cm_id> id,
-                                                       const device& on) {
-  auto completions = completion_queue::create(on.context, completion_queue_depth);
+result<std::shared_ptr<queue_pair>> queue_pair::create(std::shared_ptr<cm_id> id, const device& on,
+                                                       std::shared_ptr<shared_queue> shared,
+                                                       error_handler on_error, std::size_t ring) {
+  auto completions =
+      completion_queue::create(on.context, completion_queue_depth - max_credits + ring);
   if (!completions)
     return completions.error();
   std::shared_ptr<queue_pair> made{new queue_pair};
   made->domain_ = on.domain;
+  made->most_pieces_ = on.most_pieces;
+  made->shared_ = std::move(shared);
+  made->on_error_ = std::move(on_error);
   made->id_ = std::move(id);
   made->completions_ = std::move(*completions);
   // Verbs cannot tell how much a device takes inline; it can only be tried.
   for (const std::uint32_t wanted : {max_inline_bytes, 96U, 48U, 0U}) {
-    ibv_qp_init_attr attributes{.send_cq = made->completions_->get(),
-                                .recv_cq = made->completions_->get(),
-                                .cap = {.max_send_wr = send_queue_depth,
-                                        .max_recv_wr = receive_buffers.most,
-                                        .max_send_sge = 1,
-                                        .max_recv_sge = 1,
-                                        .max_inline_data = wanted},
-                                .qp_type = IBV_QPT_RC};
+    ibv_qp_init_attr attributes{
+        .qp_context = made.get(),
+        .send_cq = made->completions_->get(),
+        .recv_cq = made->completions_->get(),
+        .srq = made->shared_ ? made->shared_->get() : nullptr,
+        .cap = {.max_send_wr = send_queue_depth + 1,
+                .max_recv_wr = made->shared_ ? 0 : static_cast<std::uint32_t>(ring),
+                .max_send_sge = static_cast<std::uint32_t>(on.most_pieces),
+                .max_recv_sge = 1,
+                .max_inline_data = wanted},
+        .qp_type = IBV_QPT_RC};
     if (rdma_create_qp(made->id_->get(), on.domain.get(), &attributes) == 0) {
       made->queue_ = made->id_->get()->qp;
       made->inline_bytes_ = attributes.cap.max_inline_data;
@@ -59,34 +41,65 @@ result<std::shared_ptr<queue_pair>> queue_pair::create(std::shared_ptr<cm_id> id
 }
 
 result<> queue_pair::post(std::span<const send_request> chain) {
-  const int code = post_chain<ibv_send_wr, send_queue_depth>(
-      queue_, chain, ibv_post_send, [](ibv_send_wr& out, const send_request& in) {
-        out.opcode = IBV_WR_SEND;
-        out.send_flags = (in.is_inline ? unsigned{IBV_SEND_INLINE} : 0U) |
-                         (in.signalled ? unsigned{IBV_SEND_SIGNALED} : 0U);
-      });
+  assert(queue_ != nullptr && !chain.empty() && chain.size() <= send_queue_depth);
+  std::array<std::array<ibv_sge, max_send_pieces>, send_queue_depth> entries;
+  std::array<ibv_send_wr, send_queue_depth> requests;
+  for (std::size_t i = 0; i < chain.size(); ++i) {
+    const auto& send = chain[i];
+    std::ranges::transform(send.pieces(), entries[i].begin(),
+                           [](const send_piece& each) { return entry_for(each.bytes, each.key); });
+    requests[i] = {.wr_id = send.id,
+                   .next = i + 1 < chain.size() ? &requests[i + 1] : nullptr,
+                   .sg_list = entries[i].data(),
+                   .num_sge = static_cast<int>(send.piece_count),
+                   .opcode = IBV_WR_SEND,
+                   .send_flags = (send.is_inline ? unsigned{IBV_SEND_INLINE} : 0U) |
+                                 (send.is_solicited ? unsigned{IBV_SEND_SOLICITED} : 0U) |
+                                 (send.signalled ? unsigned{IBV_SEND_SIGNALED} : 0U)};
+  }
+  ibv_send_wr* refused = nullptr;
+  const int code = ibv_post_send(queue_, requests.data(), &refused);
   return code == 0 ? result<>{} : system_failure("cannot post RDMA sends", code);
 }
 
-result<> queue_pair::post(std::span<const receive_request> chain) {
-  const int code = post_chain<ibv_recv_wr, receive_buffers.most>(
-      queue_, chain, ibv_post_recv, [](ibv_recv_wr& /*out*/, const receive_request& /*in*/) {});
-  return code == 0 ? result<>{} : system_failure("cannot post RDMA receives", code);
+posted_receives queue_pair::post(std::span<const receive_request> chain) {
+  return post_receives(queue_, chain, ibv_post_recv);
 }
 
-bool queue_pair::stop() {
-  destroy();
-  return released_;
+void queue_pair::set_unready_delay(unready_delay delay) {
+  ibv_qp_attr changed{.qp_state = IBV_QPS_RTS, .min_rnr_timer = static_cast<std::uint8_t>(delay)};
+  ibv_modify_qp(queue_, &changed, IBV_QP_STATE | IBV_QP_MIN_RNR_TIMER);
+}
+
+void queue_pair::on_event(ibv_event_type type) {
+  if (type == IBV_EVENT_QP_LAST_WQE_REACHED)
+    has_left_ = true;
+  if (on_error_)
+    on_error_({EIO, std::string{"the RDMA queue pair has failed: "} + ibv_event_type_str(type)});
+}
+
+// If a step fails, no marker completes, and whoever waits for it gives up in time.
+void queue_pair::halt() {
+  if (!shared_ || queue_ == nullptr) {
+    std::ignore = stop();
+    return;
+  }
+  rdma_disconnect(id_->get());
+  ibv_qp_attr in_error{.qp_state = IBV_QPS_ERR};
+  const send_request marker{.id = marker_id, .signalled = true};
+  if (ibv_modify_qp(queue_, &in_error, IBV_QP_STATE) == 0)
+    std::ignore = post(std::span{&marker, 1});
 }
 
 // Disconnecting puts the queue pair in error and tells the peer. Once destroying it has returned,
 // the device touches none of its buffers, whether or not their completions were seen.
-void queue_pair::destroy() {
-  if (queue_ == nullptr)
-    return;
-  rdma_disconnect(id_->get());
-  released_ = ibv_destroy_qp(std::exchange(queue_, nullptr)) == 0;
-  id_->get()->qp = nullptr;
+bool queue_pair::stop() {
+  if (queue_ != nullptr) {
+    rdma_disconnect(id_->get());
+    released_ = ibv_destroy_qp(std::exchange(queue_, nullptr)) == 0;
+    id_->get()->qp = nullptr;
+  }
+  return released_;
 }
 
 } // namespace rdsd::rdma

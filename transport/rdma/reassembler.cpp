@@ -17,7 +17,7 @@ block storage_for(std::size_t size) {
 result<std::optional<whole_packet>> reassembler::add(const fragment_header& header,
                                                      byte_view payload) {
   using maybe_packet = std::optional<whole_packet>;
-  if (header.packet_bytes == 0) {
+  if (header.only_grants()) {
     if (header.credits == 0 || !payload.empty())
       return failure{EPROTO, "RDMA fragment is neither part of a packet nor a grant of credits"};
     return maybe_packet{};

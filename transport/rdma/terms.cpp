@@ -2,7 +2,6 @@
 
 #include "transport/protocol/codec.hpp"
 #include "transport/rdma/fragment.hpp"
-#include "transport/rdma/limits.hpp"
 
 #include <fmt/core.h>
 
@@ -38,7 +37,7 @@ result<terms> parse_terms(byte_view private_data) {
   if (oldest > framing_version || newest < framing_version)
     return failure{EPROTO, fmt::format("RDMA framing versions {} to {} do not include version {}",
                                        oldest, newest, framing_version)};
-  if (offer.credits <= reserved_credits || offer.buffer_bytes < least_buffer_bytes)
+  if (offer.credits == 0 || offer.buffer_bytes < least_buffer_bytes)
     return failure{EPROTO, fmt::format("{} RDMA receive buffers of {} bytes are too little",
                                        offer.credits, offer.buffer_bytes)};
   return offer;

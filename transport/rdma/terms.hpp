@@ -10,9 +10,9 @@ namespace rdsd::rdma {
 
 /// What one end offers in its request or its acceptance.
 struct terms {
-  /// Receives that it has posted.
+  /// Fragments that the other end may send at first.
   std::uint16_t credits = 0;
-  /// The size of each.
+  /// The size of its receive buffers.
   std::uint32_t buffer_bytes = 0;
 
   friend bool operator==(const terms&, const terms&) = default;

@@ -1,5 +1,6 @@
 #include "transport/tcp/tcp_socket.hpp"
 
+#include <linux/filter.h>
 #include <netinet/tcp.h>
 
 namespace rdsd::tcp {
@@ -85,14 +86,32 @@ void tune(int socket) {
   set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, 3);
 }
 
+void give_up_after(int socket, std::chrono::milliseconds silence) {
+  set_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, static_cast<int>(silence.count()));
+}
+
+void end_output(int socket) {
+  shutdown(socket, SHUT_WR);
+}
+
+void drop_arrivals(int socket) {
+  sock_filter keep_nothing{BPF_RET | BPF_K, 0, 0, 0};
+  const sock_fprog program{1, &keep_nothing};
+  setsockopt(socket, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof program);
+}
+
 result<std::pair<endpoint, endpoint>> ends_of(int socket) {
   int error = 0;
   socklen_t length = sizeof error;
   getsockopt(socket, SOL_SOCKET, SO_ERROR, &error, &length);
+  if (error == ECONNRESET || error == EPIPE)
+    error = 0;
   socket_address local;
-  socket_address remote;
-  if (error == 0 && (getsockname(socket, local.get(), &local.length) != 0 ||
-                     getpeername(socket, remote.get(), &remote.length) != 0))
+  if (error == 0 && getsockname(socket, local.get(), &local.length) != 0)
+    error = errno;
+  // Unlike getpeername, this still answers after a reset. It wants the exact length.
+  auto remote = local;
+  if (error == 0 && getsockopt(socket, SOL_SOCKET, SO_PEERNAME, remote.get(), &remote.length) != 0)
     error = errno;
   if (error != 0)
     return system_failure("cannot connect", error);

@@ -5,6 +5,7 @@
 
 #include <sys/uio.h>
 
+#include <chrono>
 #include <span>
 
 /// Non-blocking TCP sockets.
@@ -18,8 +19,16 @@ bool is_free(const endpoint& where);
 result<unique_fd> connect(const ip_address& from, const endpoint& to);
 /// Sets an accepted or connecting socket's options for use as a link.
 void tune(int socket);
+/// Fails the connection once the peer's TCP has answered nothing for this long.
+void give_up_after(int socket, std::chrono::milliseconds silence);
+/// The peer reads the end of the stream. What it sends still arrives.
+void end_output(int socket);
+/// From now on TCP takes and acknowledges nothing more: no data, and at a listener no connection.
+/// So what can be read or accepted now is all that a close could lose.
+void drop_arrivals(int socket);
 
-/// The local and the remote end, or why the socket is not connected.
+/// The local and the remote end, or why the socket has never been connected. One that the peer has
+/// reset may still hold bytes, which a kernel will not send again.
 result<std::pair<endpoint, endpoint>> ends_of(int socket);
 
 /// These return 0 if nothing can be done now. The stream's end is a failure.

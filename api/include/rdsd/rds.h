@@ -46,6 +46,28 @@ extern "C" {
 /* int: a destination's first failure stops its flow, so that nothing arrives after a hole. All that
  * follows is refused or in doubt, and sends fail with EPIPE, until rds_resume. Set it first. */
 #define RDSD_STOP_ON_FAILURE 0x5203
+/* int: for how many microseconds a call that has to wait polls before it sleeps, or one of the two
+ * values below. Until it is set, the environment variable RDSD_POLL_US decides, with a number,
+ * "forever" or "adaptive". */
+#define RDSD_POLL_US 0x5204
+#define RDSD_POLL_FOREVER (-1)
+#define RDSD_POLL_ADAPTIVE (-2) /* the default: briefly, and only while that pays */
+
+/* int: the socket follows Linux's AF_RDS in place of the rules here: its errno values, flags,
+ * buffer sizes and accounting, POLLOUT, and no wildcard bind. It lingers, whatever SO_LINGER says.
+ * The choice is the socket's, so every descriptor of it shares it. Set it first: it resets the
+ * buffer sizes, and fails with EINVAL once the socket is bound or connected. It cannot be turned
+ * off. */
+#define RDSD_COMPATIBLE 0x5205
+/* int: edge-triggered epoll reports datagrams that arrive behind unread ones too, as on Linux, up
+ * to 32 times between two receives. It costs a system call on each side for each such arrival. */
+#define RDSD_EDGE_PER_ARRIVAL 0x5206
+
+/* Every socket also has Linux's options and control messages, for which <linux/rds.h> has the names
+ * and structures; include it before or after this header. They are RDS_CONG_MONITOR, RDS_RECVERR,
+ * SO_RDS_TRANSPORT, SO_RDS_MSG_RXPATH_LATENCY, SO_TIMESTAMP, SO_ZEROCOPY with MSG_ZEROCOPY, and
+ * RDS_INFO_*, for which rds_getsockopt returns the size of an element. One-sided RDMA and atomics
+ * fail with EOPNOTSUPP. */
 
 /* Control messages at level SOL_RDS. Each holds one uint64_t. */
 #define RDSD_CMSG_COOKIE 0x5201    /* send: comes back in the datagram's event */
@@ -84,8 +106,67 @@ RDSD_API ssize_t rds_recvfrom(int fd, void* buffer, size_t size, int flags, stru
                               socklen_t* from_length);
 RDSD_API ssize_t rds_recvmsg(int fd, struct msghdr* message, int flags);
 
+/* Batches. Each moves up to `count` datagrams, at most RDSD_MAX_BATCH, as rds_sendmsg or
+ * rds_recvmsg would, sets the `msg_len` of each, and returns how many. It fails only if the first
+ * does; whatever stopped a later one meets the next call. <sys/socket.h> defines struct mmsghdr
+ * under _GNU_SOURCE.
+ *
+ * rds_recvmmsg waits for all `count`, or with MSG_WAITFORONE for the first alone. `timeout`, unless
+ * NULL, bounds the whole call and is left holding the time that remains. If it runs out before any
+ * datagram has come, the error is ETIMEDOUT. */
+#define RDSD_MAX_BATCH 1024
+struct mmsghdr;
+struct timespec;
+RDSD_API int rds_sendmmsg(int fd, struct mmsghdr* messages, unsigned count, int flags);
+RDSD_API int rds_recvmmsg(int fd, struct mmsghdr* messages, unsigned count, int flags,
+                          struct timespec* timeout);
+
+/* Zero-copy calls, which let a program write and read payloads in the socket's own memory. A claim
+ * or a borrowed datagram holds up no other call. Any thread may use its bytes, but the thread that
+ * got it must end it: for others, and in a forked child, that fails with EINVAL. It also ends when
+ * that thread does. Its bytes stay valid until then, even if the socket is closed.
+ *
+ * A socket can have RDSD_MAX_HELD of each kind at once, in 64 MiB, and a thread 1024 in all. Beyond
+ * that the error is ETOOMANYREFS. */
+#define RDSD_MAX_HELD 256
+
+/* Sets `*data` to room for a datagram of up to `size` bytes. It waits and fails as rds_sendto does.
+ * The room is aligned to 8 bytes, and to 4096 if `size` is at least that. */
+RDSD_API int rds_claim(int fd, void** data, size_t size, int flags, const struct sockaddr* to,
+                       socklen_t to_length);
+/* Sends a claim's first `size` bytes, behind all that was sent or committed before, and ends the
+ * claim. It never waits for room. `cookie` may be 0; `deadline_ms` is as RDSD_CMSG_DEADLINE_MS, or
+ * negative for none. If it fails the claim is still held: EBADF if the descriptor has been closed,
+ * EMSGSIZE if `size` is more than was claimed, EPIPE if the flow has stopped, ENOMEM if others have
+ * since used up the socket's memory or destinations. */
+RDSD_API int rds_commit(void* data, size_t size, uint64_t cookie, int64_t deadline_ms);
+/* Ends a claim and sends nothing. */
+RDSD_API int rds_abandon(void* data);
+
+/* Takes one datagram as rds_recvfrom does, sets `*data` to its payload, which is aligned to 8
+ * bytes, and returns its size. Flags: MSG_DONTWAIT, MSG_PEEK. `from` and `sender_id` may be NULL.
+ */
+RDSD_API ssize_t rds_borrow(int fd, const void** data, int flags, struct sockaddr* from,
+                            socklen_t* from_length, uint64_t* sender_id);
+/* Gives a borrowed payload back. Any order will do. */
+RDSD_API int rds_release(const void* data);
+
 RDSD_API int rds_setsockopt(int fd, int level, int option, const void* value, socklen_t length);
 RDSD_API int rds_getsockopt(int fd, int level, int option, void* value, socklen_t* length);
+
+/* SIOCRDSSETTOS and SIOCRDSGETTOS take one byte. Requests about queues, such as FIONREAD and
+ * SIOCOUTQ, fail with ENOTTY as on Linux. Those that any socket takes, such as FIONBIO, work. */
+RDSD_API int rds_ioctl(int fd, unsigned long request, void* argument);
+
+/* 1 if `fd` is a socket of this library, however the process came by it, and otherwise 0. It costs
+ * one system call, needs no daemon, leaves errno alone and is safe in a signal handler. */
+RDSD_API int rds_is_socket(int fd);
+
+/* For a descriptor that is closed or replaced other than by rds_close, as by dup2 or close_range:
+ * drops what the library knows of the number, and closes nothing. Call it before the number is used
+ * here again, and at best just before it goes, since calls in progress then carry on. It leaves
+ * errno alone, and does no harm to a number that is unknown or that stays open after all. */
+RDSD_API void rds_forget(int fd);
 
 /* Returns at once. With the last descriptor the port is free and unread datagrams are dropped,
  * while the node keeps sending what it accepted for as long as SO_LINGER allows. */

@@ -9,6 +9,7 @@
 #include <rdsd/detail/calls.hpp>
 #include <rdsd/endpoint.hpp>
 #include <rdsd/error.hpp>
+#include <rdsd/in_place.hpp>
 #include <rdsd/rds.h>
 #include <rdsd/types.hpp>
 
@@ -131,6 +132,52 @@ public:
     return {std::move(payload), got.from, got.sender_id};
   }
 
+  // Batches
+
+  /// Waits for room, and returns how many datagrams it has sent. That is all of them, unless
+  /// something stopped one; it throws if that was the first.
+  [[nodiscard]] std::size_t send_batch(std::span<const outgoing> datagrams) {
+    const auto sent = detail::send_batch(fd_, datagrams, 0);
+    if (sent == 0 && !datagrams.empty())
+      detail::throw_last_error();
+    return sent;
+  }
+  [[nodiscard]] std::size_t try_send_batch(std::span<const outgoing> datagrams) {
+    const auto sent = detail::send_batch(fd_, datagrams, MSG_DONTWAIT);
+    if (sent == 0 && !datagrams.empty())
+      why_not_sent();
+    return sent;
+  }
+
+  /// Waits for one datagram, and takes those behind it too: one for each room, up to 64. Returns
+  /// the part of `results` that describes them.
+  std::span<received> receive_batch(std::span<const mutable_buffer> rooms,
+                                    std::span<received> results) {
+    return detail::receive_batch(fd_, rooms, results, 0);
+  }
+  [[nodiscard]] std::span<received> try_receive_batch(std::span<const mutable_buffer> rooms,
+                                                      std::span<received> results) {
+    return detail::receive_batch(fd_, rooms, results, MSG_DONTWAIT);
+  }
+
+  // Without a copy. These wait and throw as `send_to` and `receive` do.
+
+  [[nodiscard]] rds::claim claim(std::size_t size, const endpoint& to) {
+    return *take_claim(size, &to, 0);
+  }
+  [[nodiscard]] rds::claim claim(std::size_t size) { return *take_claim(size, nullptr, 0); }
+  [[nodiscard]] std::optional<rds::claim> try_claim(std::size_t size, const endpoint& to) {
+    return take_claim(size, &to, MSG_DONTWAIT);
+  }
+  [[nodiscard]] std::optional<rds::claim> try_claim(std::size_t size) {
+    return take_claim(size, nullptr, MSG_DONTWAIT);
+  }
+
+  [[nodiscard]] borrowed_datagram borrow() { return *take_in_place(0); }
+  [[nodiscard]] std::optional<borrowed_datagram> try_borrow() {
+    return take_in_place(MSG_DONTWAIT);
+  }
+
   // Outcomes
 
   /// Waits until all that was sent is acknowledged. Throws if any was refused or is in doubt.
@@ -190,6 +237,16 @@ public:
     set_option(SOL_SOCKET, SO_LINGER, linger{1, static_cast<int>(seconds)});
   }
 
+  /// How long a call that has to wait polls before it sleeps. Half an hour or more has no end.
+  void set_poll_time(std::chrono::microseconds limit) {
+    set_option(SOL_RDS, RDSD_POLL_US,
+               limit >= std::chrono::minutes{30}
+                   ? RDSD_POLL_FOREVER
+                   : static_cast<int>(std::max(limit, limit.zero()).count()));
+  }
+  /// The default: briefly, and only while that pays.
+  void poll_adaptively() { set_option(SOL_RDS, RDSD_POLL_US, RDSD_POLL_ADAPTIVE); }
+
   /// Any option of <rdsd/rds.h>.
   template <class Value>
   void set_option(int level, int name, const Value& value) {
@@ -226,6 +283,30 @@ private:
     return detail::with_iovecs<mutable_buffer>(room, [&](iovec* parts, std::size_t count) {
       return detail::receive_parts(fd_, parts, count, flags);
     });
+  }
+
+  /// These two are empty only with MSG_DONTWAIT.
+  std::optional<rds::claim> take_claim(std::size_t size, const endpoint* to, int flags) {
+    void* data = nullptr;
+    if (rds_claim(fd_, &data, size, flags, to != nullptr ? to->data() : nullptr,
+                  to != nullptr ? to->size() : 0) == 0)
+      return rds::claim{data, size};
+    if (flags == 0)
+      detail::throw_last_error();
+    why_not_sent();
+    return std::nullopt;
+  }
+
+  std::optional<borrowed_datagram> take_in_place(int flags) {
+    const void* data = nullptr;
+    sockaddr_in6 storage{};
+    auto* name = reinterpret_cast<sockaddr*>(&storage);
+    socklen_t length = sizeof storage;
+    std::uint64_t sender_id = 0;
+    const ssize_t size = rds_borrow(fd_, &data, flags, name, &length, &sender_id);
+    if (!detail::has_received(size, flags))
+      return std::nullopt;
+    return borrowed_datagram{data, static_cast<std::size_t>(size), {name, length}, sender_id};
   }
 
   /// False once `limit` has passed since `start`.

@@ -1,6 +1,7 @@
 // What the calls of <rdsd/socket.hpp> take and return. SPDX-License-Identifier: BSD-3-Clause
 #pragma once
 
+#include <rdsd/buffer.hpp>
 #include <rdsd/endpoint.hpp>
 #include <rdsd/rds.h>
 
@@ -42,6 +43,13 @@ struct send_options {
   std::uint64_t cookie;
   /// After this long the datagram no longer leaves its node.
   timeout deadline;
+};
+
+/// One datagram of a batch to send.
+struct outgoing {
+  const_buffer payload;
+  endpoint to;
+  send_options options{};
 };
 
 enum class send_status {

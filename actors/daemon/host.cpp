@@ -1,0 +1,225 @@
+#include "actors/daemon/host.hpp"
+
+#include "actors/daemon/acceptor.hpp"
+#include "actors/daemon/client_descriptors.hpp"
+#include "actors/daemon/control_socket.hpp"
+#include "actors/daemon/own_addresses.hpp"
+#include "actors/daemon/pinning.hpp"
+#include "actors/daemon/session.hpp"
+#include "actors/daemon/tcp_driver.hpp"
+#include "actors/node_loops.hpp"
+#include "actors/rdma/rdma_driver.hpp"
+#include "actors/runtime/log.hpp"
+#include "actors/runtime/system.hpp"
+#include "api/channel/mapping.hpp"
+#include "transport/journal/file.hpp"
+
+#include <random>
+
+namespace rdsd {
+namespace {
+
+std::string address_list(const node_settings& settings) {
+  std::string list;
+  for (const auto& each : settings.addresses)
+    list += (list.empty() ? "" : ", ") + to_string(each);
+  if (list.empty())
+    list = settings.on_demand ? "the addresses that get bound" : "every local address";
+  return list;
+}
+
+result<> add_drivers(node_context& node) {
+  auto& home = *node.home;
+  const auto choice = node.settings.transport;
+  if (choice == transport_choice::tcp) {
+    node.rdma_unavailable = "it is turned off by --transport tcp";
+  } else if (auto rdma = make_rdma_driver(home, node)) {
+    node.drivers.push_back(std::move(*rdma));
+  } else if (choice == transport_choice::rdma) {
+    return failure{rdma.error().code, "cannot use RDMA: " + rdma.error().text};
+  } else {
+    node.rdma_unavailable = rdma.error().text;
+  }
+  if (choice != transport_choice::rdma)
+    node.drivers.push_back(make_tcp_driver(home, node));
+  return {};
+}
+
+/// The other loops dial with the transports that the first has turned out to have.
+result<> add_drivers_like(const node_context& first, node_context& node) {
+  node.rdma_unavailable = first.rdma_unavailable;
+  for (const auto& driver : first.drivers) {
+    auto made = driver->kind() == transport_kind::rdma ? make_rdma_driver(*node.home, node)
+                                                       : make_tcp_driver(*node.home, node);
+    if (!made)
+      return made.error();
+    node.drivers.push_back(std::move(*made));
+  }
+  return {};
+}
+
+result<> open_journal(keepers& guards, node_loops& loops) {
+  if (auto taken = guards.take_over(); !taken)
+    return taken;
+  if (!guards.journal()) {
+    auto fresh = journal::create();
+    if (!fresh)
+      return fresh.error();
+    guards.start_afresh(std::move(*fresh));
+  }
+  std::random_device entropy;
+  return loops.open_journal(guards.journal().get(),
+                            std::uniform_int_distribution<std::uint64_t>{1}(entropy));
+}
+
+/// Nothing is dropped unless all can be mapped, so that a wrong release can be replaced.
+result<std::vector<open_request>> map_survivors(keepers& guards) {
+  std::vector<open_request> survivors;
+  for (const auto& [id, each] : guards.sockets()) {
+    auto memory = channel::mapping::adopt(each->channel.get());
+    if (!memory)
+      return memory.error();
+    survivors.push_back({.memory = std::move(*memory), .socket = id});
+  }
+  for (auto& each : survivors)
+    each.line = line_for(guards, each.socket);
+  return survivors;
+}
+
+failure cannot_take_over(const failure& why) {
+  return {why.code, "cannot take over from the last daemon: " + why.text +
+                        " (`rdsctl shutdown` drops its sockets)"};
+}
+
+void log_start(const node_context& node) {
+  std::string transports;
+  for (const auto& driver : node.drivers)
+    transports.append(transports.empty() ? "" : " or ").append(to_string(driver->kind()));
+  if (node.settings.transport == transport_choice::automatic && !node.rdma_unavailable.empty())
+    transports += " (no RDMA: " + node.rdma_unavailable + ")";
+  log::info("rdsd {} is ready at {}, on {}, over {}", RDSD_VERSION, node.settings.socket_path,
+            address_list(node.settings), transports);
+}
+
+std::vector<rt::loop*> prepare_loops(rt::system& system, const node_settings& settings) {
+  std::vector<rt::loop*> homes;
+  while (homes.size() < settings.threads)
+    homes.emplace_back(&system.at(homes.size()))
+        ->set_poll_window(settings.busy_poll ? rt::loop::busy : settings.poll_window);
+  return homes;
+}
+
+} // namespace
+
+struct host::parts {
+  parts(const node_settings& settings, role part)
+      : system(settings.threads), guards(system.at(), settings.socket_path, part.has_keepers),
+        loops(settings, machine::stable_id(address_list(settings) + settings.socket_path),
+              prepare_loops(system, settings), [this](bool has_failed) {
+                failed = failed.value_or(has_failed);
+                system.at().stop();
+              }) {}
+  parts(const parts&) = delete;
+  parts& operator=(const parts&) = delete;
+
+  /// Actors refer to all the rest, so they end first.
+  ~parts() {
+    guards.detach();
+    system.end_actors();
+  }
+
+  result<> open_network() {
+    auto& first = loops.first();
+    if (auto added = add_drivers(first); !added)
+      return added;
+    auto addresses = std::make_unique<own_addresses>(first);
+    if (auto started = addresses->start(); !started)
+      return started;
+    first.addresses = std::move(addresses);
+    for (auto& each : loops.all())
+      if (auto added = &each == &first ? result<>{} : add_drivers_like(first, each); !added)
+        return added;
+    return {};
+  }
+
+  result<> start_actors() {
+    if (const auto opened = open_journal(guards, loops); !opened)
+      return cannot_take_over(opened.error());
+    // Clients can ring before any socket's actor stops polling.
+    auto listener = control ? control->listen() : unique_fd{};
+    if (!listener)
+      return listener.error();
+    auto survivors = map_survivors(guards);
+    if (!survivors)
+      return cannot_take_over(survivors.error());
+    loops.start(std::move(*survivors));
+    if (control)
+      clients.emplace(system.at(), std::move(*listener),
+                      [this](unique_fd arrived) { serve(std::move(arrived)); });
+    return {};
+  }
+
+  void serve(unique_fd connection) {
+    spawn_session(system.at(), loops.first(), guards, std::move(connection));
+  }
+
+  std::unique_ptr<control_socket> control;
+  rt::system system;
+  keepers guards;
+  std::optional<bool> failed;
+  node_loops loops;
+  std::optional<acceptor> clients;
+};
+
+result<std::unique_ptr<host>> host::start(const node_settings& settings, role part) {
+  if (const auto usable = check_cpus(settings.cpus); !usable)
+    return usable.error();
+  auto control = part.listens ? control_socket::reserve(settings.socket_path)
+                              : std::unique_ptr<control_socket>{};
+  if (!control)
+    return control.error();
+  auto made = std::make_unique<parts>(settings, part);
+  made->control = std::move(*control);
+  if (const auto opened = made->open_network(); !opened)
+    return opened.error();
+  if (const auto started = made->start_actors(); !started)
+    return started.error();
+  log_start(made->loops.first());
+  return std::unique_ptr<host>{new host{std::move(made)}};
+}
+
+host::host(std::unique_ptr<parts> made) : parts_(std::move(made)) {}
+
+host::~host() = default;
+
+rt::loop& host::first_loop() {
+  return parts_->system.at();
+}
+
+result<> host::run() {
+  parts_->system.run([&cpus = parts_->loops.first().settings.cpus](std::size_t index) {
+    if (const auto pinned = cpus.empty() ? result<>{} : pin_thread(cpus[index % cpus.size()]);
+        !pinned)
+      log::warning("loop {}: {}", index, pinned.error().text);
+  });
+  return parts_->failed.value_or(false) ? failure{EIO, "stopping: the node actor has failed"}
+                                        : result<>{};
+}
+
+void host::add_client(unique_fd connection) {
+  parts_->serve(std::move(connection));
+}
+
+void host::ring(std::uint64_t cookie) {
+  rt::tell(parts_->loops.first().node, doorbell{cookie});
+}
+
+void host::wind_down() {
+  rt::tell(parts_->loops.first().node, rdsd::wind_down{});
+}
+
+void host::drain() {
+  rt::tell(parts_->loops.first().node, rdsd::drain{});
+}
+
+} // namespace rdsd

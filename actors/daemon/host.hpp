@@ -1,0 +1,52 @@
+#pragma once
+
+#include "actors/runtime/loop.hpp"
+#include "actors/settings.hpp"
+#include "api/base/result.hpp"
+
+#include <memory>
+
+namespace rdsd {
+
+/// A node on this machine: its loops, journal, listeners and actors. A daemon is little else, and
+/// so is an embedded node.
+class host {
+public:
+  struct role {
+    /// Whether keepers hold its sockets for a successor, and it takes over a predecessor's.
+    bool has_keepers = true;
+    /// Whether clients can connect at the settings' socket path, which is otherwise just a name.
+    bool listens = true;
+  };
+
+  /// The calling thread has entered the first loop afterwards.
+  static result<std::unique_ptr<host>> start(const node_settings& settings, role part);
+
+  host(const host&) = delete;
+  host& operator=(const host&) = delete;
+  /// No thread may be running a loop.
+  ~host();
+
+  rt::loop& first_loop();
+  /// Runs the first loop on this thread and the others on their own, until the first is stopped.
+  result<> run();
+
+  // Any thread may call these.
+
+  /// Serves a client's connection, as if it had come in at the socket path.
+  void add_client(unique_fd connection);
+  /// As the doorbell of the socket with this cookie.
+  void ring(std::uint64_t cookie);
+  /// Closes every socket, and stops the first loop when they are done lingering.
+  void drain();
+  /// Stops the first loop as soon as that loses nothing that a kernel has sent.
+  void wind_down();
+
+private:
+  struct parts;
+  explicit host(std::unique_ptr<parts> made);
+
+  std::unique_ptr<parts> parts_;
+};
+
+} // namespace rdsd

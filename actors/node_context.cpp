@@ -1,0 +1,22 @@
+#include "actors/node_context.hpp"
+
+#include "transport/journal/log.hpp"
+
+namespace rdsd {
+
+void node_context::journal_everywhere(const journal::record& news) const {
+  journal->write(news);
+  for (auto* other : commons->loops)
+    if (other != this)
+      other->home->post([other, news] { other->journal->write(news); });
+}
+
+void node_context::set_rdma_unavailable(const std::string& why) {
+  if (std::exchange(rdma_unavailable, why) == why)
+    return;
+  for (auto* other : commons->loops)
+    if (other != this)
+      other->home->post([other, why] { other->rdma_unavailable = why; });
+}
+
+} // namespace rdsd

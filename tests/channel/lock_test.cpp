@@ -42,6 +42,7 @@ TEST(quick_guard, whose_forked_holder_is_killed_is_repaired_by_the_next) {
   const auto warm_up = [&] { const quick_guard guard{rig.state.receive.lock, nothing_to_repair}; };
   warm_up();
   const pid_t child = fork();
+  ASSERT_GE(child, 0); // Killing -1 would reach every process.
   if (child == 0) {
     warm_up();
     const quick_guard guard{rig.state.send.lock, nothing_to_repair};

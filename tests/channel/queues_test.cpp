@@ -233,6 +233,7 @@ TEST(notices, that_find_no_room_are_counted) {
 template <class Body, class Meanwhile>
 void kill_in_the_act(dice& roll, Body body, Meanwhile has_progressed) {
   const pid_t child = fork();
+  ASSERT_GE(child, 0); // Killing -1 would reach every process.
   if (child == 0)
     for (alarm(60);;)
       body();

@@ -1,6 +1,7 @@
 // `rdsctl run`, and what the shim does beyond what can be compared with a kernel.
 #include "integration/harness/client.hpp"
 #include "integration/harness/cluster.hpp"
+#include "integration/harness/programs.hpp"
 
 #include <gmock/gmock.h>
 
@@ -8,7 +9,6 @@ namespace rdsd::harness {
 namespace {
 
 using testing::HasSubstr;
-using words = std::vector<std::string>;
 
 /// With `s` bound on the node, and `ADDRESS` and `PEER` for that address and another.
 words python(const std::string& script, const ip_address& own, const ip_address& peer) {

@@ -22,9 +22,8 @@ TEST_F(lower_kernel, is_knocked_at_without_data_until_it_calls) {
   EXPECT_EQ(socket.flush(), 0);
   EXPECT_THAT(kernel.delivered, ElementsAre("waiting"));
   EXPECT_THAT(home.column("links", "dialect"), ElementsAre("kernel"));
-  EXPECT_THAT(
-      run({program_path("rdsctl"), "status"}, {.environment = home.client_environment()}).output,
-      testing::ContainsRegex("TRANSPORT +DIALECT.*tcp +kernel +active"));
+  EXPECT_THAT(run_on(home, {"rdsctl", "status"}).output,
+              testing::ContainsRegex("TRANSPORT +DIALECT.*tcp +kernel +active"));
 }
 
 TEST_F(higher_kernel, that_knocks_is_called_although_it_resets_the_first_calls) {
@@ -145,10 +144,7 @@ TEST_F(higher_kernel, loses_nothing_that_it_sent_on_a_call_that_it_reset_at_once
 
 TEST_F(lower_kernel, loses_nothing_that_it_sends_while_its_link_is_disabled) {
   const auto steer = [this](const char* order) {
-    ASSERT_EQ(run({program_path("rdsctl"), "link", order, to_string(home.address())},
-                  {.environment = home.client_environment()})
-                  .status,
-              0);
+    ASSERT_EQ(run_on(home, {"rdsctl", "link", order, to_string(home.address())}).status, 0);
   };
   auto wire = link_up();
   kernel.read_until(wire, &kernel_message::is_probe);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "integration/harness/background.hpp"
+#include "integration/harness/programs.hpp"
 #include "integration/harness/traffic.hpp"
 #include "integration/harness/wait.hpp"
 

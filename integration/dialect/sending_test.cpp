@@ -26,14 +26,13 @@ TEST_F(lower_kernel, must_prove_that_it_has_read_before_a_flush_succeeds) {
 TEST_F(lower_kernel, must_prove_it_to_rds_send_too) {
   const auto wire = link_up();
   const auto rds_send = [this](const char* timeout) {
-    return child_process{
-        {program_path("rds-send"), "--timeout", timeout, to_string(kernel.at(its_port)), "hello"},
-        {.environment = home.client_environment()}};
+    return start_on(home,
+                    {"rds-send", "--timeout", timeout, to_string(kernel.at(its_port)), "hello"});
   };
   auto answered = rds_send("600");
   kernel.take_and_prove(wire, 1);
-  EXPECT_EQ(answered.wait(), 0);
-  EXPECT_NE(rds_send("0.3").wait(), 0);
+  EXPECT_EQ(answered->wait(), 0);
+  EXPECT_NE(rds_send("0.3")->wait(), 0);
 }
 
 TEST_F(lower_kernel, is_asked_again_if_it_drops_a_pong) {

@@ -2,7 +2,6 @@
 #include "integration/faults/bystanders.hpp"
 
 #include "api/control/admin.hpp"
-#include "integration/harness/cpu_time.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -170,9 +169,9 @@ TEST(daemon, sleeps_while_idle_with_a_link_unread_datagrams_and_a_congested_port
   full.set_option(SOL_SOCKET, SO_RCVBUF, 4096);
   flooder.congest(full.name());
   wait_for("a whole second in which neither daemon runs", [&] {
-    const auto before = cpu_time(home) + cpu_time(others.peer());
+    const auto before = home.cpu_time() + others.peer().cpu_time();
     std::this_thread::sleep_for(1s);
-    return cpu_time(home) + cpu_time(others.peer()) == before;
+    return home.cpu_time() + others.peer().cpu_time() == before;
   });
   others.check();
 }

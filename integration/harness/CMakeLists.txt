@@ -6,6 +6,7 @@ add_library(rdsd_harness STATIC
   environment.cpp
   network.cpp
   node.cpp
+  programs.cpp
   steady_stream.cpp
   tcp_proxy.cpp
   traffic.cpp

@@ -186,6 +186,16 @@ finished_process run(const std::vector<std::string>& command, const child_option
   return {status, child.output(), child.errors()};
 }
 
+std::string output_of(const std::vector<std::string>& command, const child_options& options) {
+  auto ended = run(command, options);
+  if (ended.status == 0)
+    return std::move(ended.output);
+  std::string text;
+  for (const auto& word : command)
+    text += word + ' ';
+  throw std::runtime_error{text + "failed: " + ended.errors};
+}
+
 bool is_asleep(pid_t id) {
   return state_letter(id) == 'S';
 }
@@ -197,6 +207,14 @@ bool has_ended(pid_t id) try { return state_letter(id) == 'Z'; } catch (const st
 void kill_and_await(pid_t id) {
   checked(::kill(id, SIGKILL), "cannot kill process " + std::to_string(id));
   wait_for("a killed process to end", [id] { return has_ended(id); });
+}
+
+std::chrono::nanoseconds cpu_time(pid_t process) {
+  clockid_t its_clock{};
+  timespec used{};
+  errno = ::clock_getcpuclockid(process, &its_clock);
+  checked(errno != 0 ? -1 : ::clock_gettime(its_clock, &used), "cannot read a process's CPU time");
+  return std::chrono::seconds{used.tv_sec} + std::chrono::nanoseconds{used.tv_nsec};
 }
 
 std::size_t open_descriptors(pid_t id) {

@@ -73,6 +73,9 @@ struct finished_process {
 /// Starts a program and waits for its end.
 finished_process run(const std::vector<std::string>& command, const child_options& options = {});
 
+/// The same for a program that must succeed.
+std::string output_of(const std::vector<std::string>& command, const child_options& options = {});
+
 /// Whether the thread or process `id` is blocked in the kernel, where a signal would wake it.
 bool is_asleep(pid_t id);
 
@@ -81,6 +84,8 @@ bool has_ended(pid_t id);
 
 /// Sends SIGKILL to a process that is no child, and waits for its end.
 void kill_and_await(pid_t id);
+
+std::chrono::nanoseconds cpu_time(pid_t process);
 
 std::size_t open_descriptors(pid_t id);
 

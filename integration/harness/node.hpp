@@ -49,6 +49,7 @@ public:
   node_options& options() { return options_; }
   /// The latest daemon.
   child_process& process() const;
+  std::chrono::nanoseconds cpu_time() const { return harness::cpu_time(process().pid()); }
   std::string log() const { return process().errors(); }
 
   /// The first of its addresses.

@@ -52,11 +52,9 @@ void two_hosts::reset(std::size_t rail) const {
 }
 
 void two_hosts::run(std::size_t host, const std::string& command) const {
-  std::istringstream words{command};
-  const auto ended = harness::run({std::istream_iterator<std::string>{words}, {}},
-                                  {.prepare = [&] { networks_.at(host).enter(); }});
-  if (ended.status != 0)
-    throw std::runtime_error{"`" + command + "` failed: " + ended.errors};
+  std::istringstream text{command};
+  output_of({std::istream_iterator<std::string>{text}, {}},
+            {.prepare = [&] { networks_.at(host).enter(); }});
 }
 
 } // namespace rdsd::harness

@@ -100,9 +100,8 @@ void kernel_peer::await_links(const std::string& field,
   other->meet();
 }
 
-void kernel_peer::run_tool(std::vector<std::string> command) const {
-  command[0] = program_path(command[0]);
-  const auto ended = run(command, {.environment = home->client_environment()});
+void kernel_peer::run_tool(const words& command) const {
+  const auto ended = run_on(*home, command);
   EXPECT_EQ(ended.status, 0) << ended.errors;
 }
 

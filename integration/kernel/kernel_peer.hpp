@@ -1,5 +1,6 @@
 #pragma once
 
+#include "integration/harness/programs.hpp"
 #include "integration/kernel/test_socket.hpp"
 
 #include <gtest/gtest.h>
@@ -36,7 +37,7 @@ protected:
   /// One field of each link that is up.
   std::multiset<std::string> links(const std::string& field) const;
   void await_links(const std::string& field, const std::multiset<std::string>& expected) const;
-  void run_tool(std::vector<std::string> command) const;
+  void run_tool(const words& command) const;
 
   const bool beside_rdsd = is_beside_rdsd();
   const std::string transport = kernel_transport();

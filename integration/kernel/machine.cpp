@@ -18,8 +18,7 @@ std::string kernel_transport() {
 }
 
 void shell(const std::string& command) {
-  if (const auto ended = run({"sh", "-ec", command}); ended.status != 0)
-    throw std::runtime_error{command + ": " + ended.errors};
+  output_of({"sh", "-ec", command});
 }
 
 void unload_module(const std::string& name) {

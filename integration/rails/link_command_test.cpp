@@ -1,4 +1,5 @@
 // `rdsctl link`, on two nodes that have two loopback addresses each.
+#include "integration/harness/programs.hpp"
 #include "integration/rails/links.hpp"
 
 namespace rdsd::harness {
@@ -22,9 +23,9 @@ protected:
     await_redundancy(b, "symmetric");
   }
 
-  finished_process link(std::vector<std::string> words) const {
-    words.insert(words.begin(), {program_path("rdsctl"), "link"});
-    return run(words, {.environment = a.client_environment()});
+  finished_process link(words command) const {
+    command.insert(command.begin(), {"rdsctl", "link"});
+    return run_on(a, command);
   }
 
   const node_options options = two_rails();

@@ -16,12 +16,7 @@ using polling = socket_pair;
 
 /// Waits until a process has spent far longer on a CPU than it takes to start and fall asleep.
 void await_polling(pid_t process) {
-  clockid_t cpu_time{};
-  checked(-::clock_getcpuclockid(process, &cpu_time), "cannot find a process's clock");
-  wait_for("a poller", [cpu_time] {
-    timespec used{};
-    return ::clock_gettime(cpu_time, &used) == 0 && (used.tv_sec > 0 || used.tv_nsec > 20'000'000);
-  });
+  wait_for("a poller", [process] { return cpu_time(process) > 20ms; });
 }
 
 TEST_F(polling, the_option_is_adaptive_at_first_and_takes_only_what_has_a_meaning) {

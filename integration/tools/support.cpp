@@ -7,14 +7,6 @@
 #include <random>
 
 namespace rdsd::harness {
-namespace {
-
-child_options as_client_of(const node& home, child_options options) {
-  options.environment.merge(home.client_environment());
-  return options;
-}
-
-} // namespace
 
 testing::AssertionResult same_bytes(std::string_view actual, std::string_view expected) {
   if (actual == expected)
@@ -30,20 +22,6 @@ std::string noise(std::size_t size) {
   for (char& byte : bytes)
     byte = static_cast<char>(numbers() >> 8);
   return bytes;
-}
-
-words built(words command) {
-  command.front() = program_path(command.front());
-  return command;
-}
-
-finished_process run_on(const node& home, const words& command, child_options options) {
-  return run(built(command), as_client_of(home, std::move(options)));
-}
-
-std::unique_ptr<child_process> start_on(const node& home, const words& command,
-                                        child_options options) {
-  return std::make_unique<child_process>(built(command), as_client_of(home, std::move(options)));
 }
 
 void await_listening(child_process& receiver) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "integration/harness/client.hpp"
+#include "integration/harness/programs.hpp"
 #include "integration/harness/verdict.hpp"
 
 #include <gmock/gmock.h>
@@ -9,7 +10,6 @@
 
 namespace rdsd::harness {
 
-using words = std::vector<std::string>;
 using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
@@ -23,14 +23,6 @@ testing::AssertionResult same_bytes(std::string_view actual, std::string_view ex
 
 /// The same for the same size, with every byte value among them.
 std::string noise(std::size_t size);
-
-/// `command`, whose first word names one of the built programs, with that program's path.
-words built(words command);
-
-/// Runs or starts a built program as a client of `home`.
-finished_process run_on(const node& home, const words& command, child_options options = {});
-std::unique_ptr<child_process> start_on(const node& home, const words& command,
-                                        child_options options = {});
 
 /// Returns once an rds-recv says that it listens.
 void await_listening(child_process& receiver);

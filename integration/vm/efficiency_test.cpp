@@ -1,5 +1,4 @@
 #include "integration/harness/cluster.hpp"
-#include "integration/harness/cpu_time.hpp"
 #include "tests/rdma/soft_roce.hpp"
 
 #include <gmock/gmock.h>
@@ -123,9 +122,9 @@ TEST(rdma_efficiency, after_a_burst_the_daemons_unpin_what_they_borrowed_and_sle
   });
   await_least_pinned(nodes[0]);
   wait_for("three seconds in which neither daemon runs", [&] {
-    const auto at_first = cpu_time(nodes[0]) + cpu_time(nodes[1]);
+    const auto at_first = nodes[0].cpu_time() + nodes[1].cpu_time();
     std::this_thread::sleep_for(std::chrono::seconds{3});
-    return cpu_time(nodes[0]) + cpu_time(nodes[1]) == at_first;
+    return nodes[0].cpu_time() + nodes[1].cpu_time() == at_first;
   });
   stream(sender, receiver, 1);
   EXPECT_EQ(nodes[0].counter("links_lost"), 0U);

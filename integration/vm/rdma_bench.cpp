@@ -162,8 +162,7 @@ void report(std::size_t size, const path& kernel) {
 }
 
 void report_all() {
-  if (const auto loaded = run({"modprobe", "rds_rdma"}); loaded.status != 0)
-    throw std::runtime_error{"cannot load the kernel's RDS: " + loaded.errors};
+  output_of({"modprobe", "rds_rdma"});
   const endpoint to{rdma_address(3), 4000};
   const auto sender = kernel_socket({rdma_address(2), 4000});
   const auto receiver = kernel_socket(to);

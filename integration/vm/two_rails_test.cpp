@@ -28,10 +28,7 @@ node_options options_for(std::size_t host) {
 
 /// Runs a shell command in which $1 is the rail's number.
 std::string on_rail(std::size_t rail, const std::string& command) {
-  const auto ended = run({"sh", "-c", command, "sh", std::to_string(rail)});
-  if (ended.status != 0)
-    throw std::runtime_error{command + ": " + ended.errors};
-  return ended.output;
+  return output_of({"sh", "-c", command, "sh", std::to_string(rail)});
 }
 
 void add_device(std::size_t rail) {

@@ -9,7 +9,6 @@
 
 #include <array>
 #include <cstring>
-#include <ctime>
 #include <fstream>
 
 namespace rdsd::bench {
@@ -32,16 +31,10 @@ unique_fd count_calls_of(pid_t thread) {
 } // namespace
 
 double cpu_seconds(const processes& of) {
-  double sum = 0;
-  for (const pid_t each : of) {
-    clockid_t its_clock{};
-    timespec used{};
-    errno = ::clock_getcpuclockid(each, &its_clock);
-    checked(errno != 0 ? -1 : ::clock_gettime(its_clock, &used),
-            "cannot read a process's CPU time");
-    sum += static_cast<double>(used.tv_sec) + (static_cast<double>(used.tv_nsec) / 1e9);
-  }
-  return sum;
+  std::chrono::duration<double> sum{};
+  for (const pid_t each : of)
+    sum += harness::cpu_time(each);
+  return sum.count();
 }
 
 double stolen_seconds() {

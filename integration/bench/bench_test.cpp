@@ -130,6 +130,21 @@ TEST(bench, runs_every_case_and_writes_every_output) {
   EXPECT_THAT(chart, AllOf(testing::StartsWith("<svg"), testing::EndsWith("</svg>\n")));
 }
 
+TEST(bench, fails_a_run_whose_fault_shows_only_as_it_is_cleared_away) {
+  // The benchmark takes the rdsd beside it. This one works, but prints what a sanitizer would.
+  const harness::scratch_folder folder;
+  const auto copy = folder.path() / "rdsd-bench";
+  std::filesystem::copy_file(harness::program_path("rdsd-bench"), copy);
+  const auto daemon = folder.path() / "rdsd";
+  harness::write_file(daemon, "#!/bin/sh\necho Sanitizer >&2\nexec \"$REAL_RDSD\" \"$@\"\n");
+  std::filesystem::permissions(daemon, std::filesystem::perms::owner_all);
+  const auto ended =
+      harness::run({copy, "--case", "restart-sender", "--seconds", "0.01", "--runs", "1"},
+                   {.environment = {{"REAL_RDSD", harness::program_path("rdsd")}}});
+  EXPECT_EQ(ended.status, 1);
+  EXPECT_THAT(ended.output + ended.errors, HasSubstr("sanitizer's report"));
+}
+
 TEST(bench, rejects_wrong_arguments_before_it_measures) {
   const harness::scratch_folder folder;
   const std::string unmarked = folder.path() / "page.md";

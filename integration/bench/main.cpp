@@ -35,7 +35,10 @@ std::string describe_machine() {
 }
 
 void run_once(side_result& side, std::string_view case_name, const workload& work) try {
+  const auto failures = harness::recorded_failures();
   side.runs.push_back(side.of.run(work, side.of.how));
+  if (harness::recorded_failures() != failures)
+    throw std::runtime_error{"a check failed during the run or after it"};
 } catch (const unavailable& reason) {
   side.excuse = reason.what();
 } catch (const std::exception& error) {

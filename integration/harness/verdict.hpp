@@ -12,6 +12,9 @@ namespace rdsd::harness {
 /// Fails the running test without throwing, as a destructor must.
 void record_failure(std::string_view text);
 
+/// How often that has been called. A benchmark has no running test, so it looks here.
+std::size_t recorded_failures();
+
 /// Whether the running test has failed, or is being left by an exception.
 bool test_is_failing();
 

@@ -40,6 +40,15 @@ Example, before work on the card that has 192.0.2.1:
   rdsctl link drain 192.0.2.1
 )";
 
+std::string name_of(const json& link) {
+  return fmt::format("link {} ({}, {} to {})", cell(link, "id"), cell(link, "transport"),
+                     cell(link, "local_rail"), cell(link, "peer"));
+}
+
+std::string kernel_excuse(const json& link) {
+  return name_of(link) + " goes to a kernel, so it can be disabled, but not drained or probed";
+}
+
 /// The links that an operand names.
 class target {
 public:
@@ -56,9 +65,13 @@ public:
   }
 
   void send(verb what) const {
-    if (value_of(control::steer_links(what, id_, address_)) == 0)
-      throw std::runtime_error{fmt::format(
-          "no {} {}", id_ != 0 ? "link has the ID" : "rail or link has the address", text_)};
+    if (value_of(control::steer_links(what, id_, address_)) != 0)
+      return;
+    for (const auto& link : among(fetch_status().at("links")))
+      if (goes_to_kernel(link))
+        throw std::runtime_error{kernel_excuse(link)};
+    throw std::runtime_error{fmt::format(
+        "no {} {}", id_ != 0 ? "link has the ID" : "rail or link has the address", text_)};
   }
 
   json among(const json& links) const {
@@ -75,15 +88,6 @@ private:
   std::uint64_t id_ = 0;
   ip_address address_;
 };
-
-json fetch_status() {
-  return json::parse(value_of(control::fetch_status()));
-}
-
-std::string name_of(const json& link) {
-  return fmt::format("link {} ({}, {} to {})", cell(link, "id"), cell(link, "transport"),
-                     cell(link, "local_rail"), cell(link, "peer"));
-}
 
 int list(const command_line& given) {
   given.limit_operands(0);
@@ -115,10 +119,13 @@ int drain(const target& links, const deadline& limit) {
 
 int probe(const target& links, const deadline& limit) {
   const auto before = fetch_status();
+  links.send(verb::probe_links);
   std::map<json, json> awaited;
   for (const auto& link : links.among(before.at("links")))
-    awaited[link.at("id")] = link;
-  links.send(verb::probe_links);
+    if (goes_to_kernel(link))
+      notice(kernel_excuse(link));
+    else
+      awaited[link.at("id")] = link;
   auto failures = links.among(before.at("links_down"));
   for (; !awaited.empty() && !limit.has_passed(); std::this_thread::sleep_for(2ms)) {
     const auto now = fetch_status();

@@ -1,10 +1,20 @@
 #include "cli/rdsctl/sections.hpp"
 
+#include "api/control/admin.hpp"
+#include "cli/common/io.hpp"
 #include "cli/rdsctl/table.hpp"
 
 #include <fmt/core.h>
 
 namespace rdsd::cli {
+
+json fetch_status() {
+  return json::parse(value_of(control::fetch_status()));
+}
+
+bool goes_to_kernel(const json& link) {
+  return cell(link, "dialect") == "kernel";
+}
 
 std::string scalar_text(const json& value) {
   if (value.is_string())
@@ -47,8 +57,7 @@ std::string link_sections(const json& status) {
                               {"CONNECTIONS", "connections"},
                               {"RTT-US", "round_trip_us"},
                               {"LAST-DOWN", "last_down_reason"}};
-  if (std::any_of(links.begin(), links.end(),
-                  [](const json& link) { return cell(link, "dialect") == "kernel"; }))
+  if (std::any_of(links.begin(), links.end(), goes_to_kernel))
     columns.insert(columns.begin() + 4, {"DIALECT", "dialect"});
   if (std::any_of(links.begin(), links.end(),
                   [](const json& link) { return !cell(link, "fallback_reason").empty(); }))

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-/// Parts of the daemon's status as tables.
+/// The daemon's status, and parts of it as tables.
 namespace rdsd::cli {
 
 using json = nlohmann::ordered_json;
@@ -11,6 +11,10 @@ struct column {
   const char* heading;
   const char* key;
 };
+
+/// From the daemon. Throws if none answers.
+json fetch_status();
+bool goes_to_kernel(const json& link);
 
 std::string scalar_text(const json& value);
 /// Empty if a daemon of another release lacks the field.

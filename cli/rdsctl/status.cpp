@@ -1,4 +1,3 @@
-#include "api/control/admin.hpp"
 #include "cli/common/command_line.hpp"
 #include "cli/common/io.hpp"
 #include "cli/rdsctl/commands.hpp"
@@ -131,7 +130,7 @@ std::string tables(const json& status) {
 int status_command(const std::vector<std::string>& arguments) {
   const command_line given{arguments, {status_help, {"json"}}};
   given.limit_operands(0);
-  const auto status = json::parse(value_of(control::fetch_status()));
+  const auto status = fetch_status();
   constexpr bool ascii_only = true;
   print(given.has("json") ? status.dump(2, ' ', ascii_only) + '\n' : tables(status));
   return 0;

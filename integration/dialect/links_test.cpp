@@ -164,6 +164,25 @@ TEST_F(lower_kernel, loses_nothing_that_it_sends_while_its_link_is_disabled) {
   EXPECT_EQ(socket.receive().payload, "meanwhile");
 }
 
+TEST_F(lower_kernel, is_left_out_of_a_probe_and_named_as_the_cause_of_a_refusal) {
+  const auto wire = link_up();
+  home.await_column("links", "dialect", {"kernel"});
+  const auto id = home.column("links", "id").at(0);
+  for (const char* order : {"probe", "drain"}) {
+    const auto refused = run_on(home, {"rdsctl", "link", order, id});
+    EXPECT_EQ(refused.status, 1);
+    EXPECT_THAT(refused.errors, testing::HasSubstr("goes to a kernel")) << order;
+  }
+
+  const node peer;
+  socket.send(peer.at(0), "");
+  socket.receive();
+  const auto probed = run_on(home, {"rdsctl", "link", "probe", to_string(home.address())});
+  EXPECT_EQ(probed.status, 0) << probed.errors;
+  EXPECT_THAT(probed.output, testing::HasSubstr(to_string(peer.address()) + "): answered in"));
+  EXPECT_THAT(probed.errors, testing::HasSubstr("goes to a kernel"));
+}
+
 TEST_F(lower_kernel, is_read_to_the_end_by_a_daemon_that_is_told_to_stop) {
   auto wire = link_up();
   socket.send(kernel.at(its_port), "ours");

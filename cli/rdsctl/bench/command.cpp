@@ -1,4 +1,3 @@
-#include "api/control/admin.hpp"
 #include "cli/common/command_line.hpp"
 #include "cli/common/io.hpp"
 #include "cli/common/private_daemon.hpp"
@@ -8,9 +7,9 @@
 #include "cli/rdsctl/bench/report.hpp"
 #include "cli/rdsctl/bench/server.hpp"
 #include "cli/rdsctl/commands.hpp"
+#include "cli/rdsctl/sections.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include <charconv>
 #include <ranges>
@@ -78,7 +77,7 @@ endpoints resolve_with_default_port(std::string_view argument) {
 
 /// Not the wildcard, for which a private daemon would listen to the whole network.
 endpoints own_address() {
-  const auto status = nlohmann::json::parse(value_of(control::fetch_status()));
+  const auto status = fetch_status();
   const auto& owned = status.at("node").at("addresses");
   return resolve(owned.empty() ? "127.0.0.1" : owned.front().get<std::string>(),
                  port_rule::forbidden);

@@ -1,16 +1,13 @@
 #include "cli/rdsctl/bench/report.hpp"
 
-#include "api/control/admin.hpp"
 #include "cli/common/io.hpp"
 #include "cli/common/terminal.hpp"
+#include "cli/rdsctl/sections.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 namespace rdsd::cli::bench {
 namespace {
-
-using json = nlohmann::ordered_json;
 
 double microseconds(histogram::duration span) {
   return std::chrono::duration<double, std::micro>{span}.count();
@@ -30,7 +27,7 @@ bool holds(const json& list, const json& value) {
 } // namespace
 
 path path_between(const rds::endpoint& from, const rds::endpoint& to) {
-  const auto status = json::parse(value_of(control::fetch_status()));
+  const auto status = fetch_status();
   for (const auto& peer : status.at("peers")) {
     if (!holds(peer.at("addresses"), to.address()))
       continue;

@@ -3,6 +3,8 @@
 
 #include <rdsd/socket.hpp>
 
+#include <linux/rds.h>
+
 #include <unordered_set>
 
 namespace rdsd::harness {
@@ -116,6 +118,30 @@ TEST_F(cpp_socket, having_to_wait_is_a_result_but_a_set_timeout_throws) {
   EXPECT_THAT([&] { receiver.receive(room); }, fails_with(std::errc::timed_out));
   sender.send_to("late", to);
   EXPECT_EQ(receiver.receive(room, patience()).value().size, 4U);
+}
+
+TEST_F(cpp_socket, receiving_passes_over_the_congestion_monitors_notifications) {
+  sender.set_option(SOL_RDS, RDS_CONG_MONITOR, 1);
+  receiver.set_receive_buffer_bytes(4096);
+  const auto provoke_notification = [&] {
+    sender.send_to(std::string(5000, 'c'), to);
+    wait_for("congestion", [&] { return sender.backlog(to).congested != 0; });
+    receiver.receive();
+    ASSERT_TRUE(polls(sender.fd(), POLLIN));
+  };
+  std::string room(8, '.');
+  provoke_notification();
+  EXPECT_FALSE(sender.try_receive(room));
+
+  provoke_notification();
+  receiver.send_to("one", sender.local_endpoint());
+  EXPECT_EQ(sender.receive().payload, "one");
+
+  provoke_notification();
+  receiver.send_to("batch", sender.local_endpoint());
+  const std::array rooms{rds::mutable_buffer{room}};
+  std::array<rds::received, 1> results{};
+  EXPECT_EQ(sender.receive_batch(rooms, results).front().size, 5U);
 }
 
 TEST_F(cpp_socket, events_tell_each_datagrams_fate) {

@@ -93,7 +93,8 @@ public:
     return transmit(payload, nullptr, options, MSG_DONTWAIT) ? send_status::sent : why_not_sent();
   }
 
-  // Receiving. What does not fit into `room` is lost, unless the call only peeks.
+  // Receiving. What does not fit into `room` is lost, unless the call only peeks. Linux's
+  // notifications are passed over: a program that wants them calls rds_recvmsg.
 
   /// Waits for a datagram. Throws ETIMEDOUT after the receive timeout, and EINTR on a signal.
   template <buffers_of<mutable_buffer> Room = mutable_buffer>

@@ -120,14 +120,21 @@ inline bool has_received(ssize_t returned, int flags) {
   return returned >= 0;
 }
 
+/// Linux's notifications, such as RDS_CONG_MONITOR asks for, come from no address.
+inline bool is_notification(const msghdr& message) {
+  return message.msg_namelen == 0;
+}
+
 /// Empty if `flags` forbid waiting and no datagram is there.
 inline std::optional<received> receive_parts(int fd, iovec* parts, std::size_t count, int flags) {
-  message_room room;
-  msghdr message = room.message(parts, count);
-  const ssize_t length = rds_recvmsg(fd, &message, flags | MSG_TRUNC);
-  if (!has_received(length, flags))
-    return std::nullopt;
-  return summary_of(message, static_cast<std::size_t>(length));
+  for (message_room room;;) {
+    msghdr message = room.message(parts, count);
+    const ssize_t length = rds_recvmsg(fd, &message, flags | MSG_TRUNC);
+    if (!has_received(length, flags))
+      return std::nullopt;
+    if (!is_notification(message))
+      return summary_of(message, static_cast<std::size_t>(length));
+  }
 }
 
 /// Returns the part of `results` that it has filled.
@@ -136,10 +143,13 @@ inline std::span<received> receive_batch(int fd, std::span<const mutable_buffer>
   std::array<mmsghdr, batch_size> messages;
   std::array<message_room, batch_size> rooms;
   const auto count = std::min({batch_size, buffers.size(), results.size()});
-  for (std::size_t i = 0; i < count; ++i)
-    messages[i].msg_hdr = rooms[i].message(reinterpret_cast<const iovec*>(&buffers[i]), 1);
-  const int taken = rds_recvmmsg(fd, messages.data(), static_cast<unsigned>(count),
-                                 flags | MSG_TRUNC | MSG_WAITFORONE, nullptr);
+  int taken = 0;
+  do {
+    for (std::size_t i = 0; i < count; ++i)
+      messages[i].msg_hdr = rooms[i].message(reinterpret_cast<const iovec*>(&buffers[i]), 1);
+    taken = rds_recvmmsg(fd, messages.data(), static_cast<unsigned>(count),
+                         flags | MSG_TRUNC | MSG_WAITFORONE, nullptr);
+  } while (taken == 1 && is_notification(messages[0].msg_hdr)); // One never has company.
   results = results.first(has_received(taken, flags) ? static_cast<std::size_t>(taken) : 0);
   for (std::size_t i = 0; i < results.size(); ++i)
     results[i] = summary_of(messages[i].msg_hdr, messages[i].msg_len);

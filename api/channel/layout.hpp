@@ -414,6 +414,9 @@ struct header {
   receive_side receive;
   send_side send;
 
+  bool monitored_port_has_cleared() const {
+    return receive.cleared_ports != 0 && monitors_congestion != 0;
+  }
   std::uint32_t send_buffer_bytes() const { return within_limits(send_buffer.load(relaxed)); }
   std::uint32_t receive_buffer_bytes() const { return within_limits(receive_buffer.load(relaxed)); }
   static std::uint32_t within_limits(std::uint32_t buffer_bytes) {

@@ -67,6 +67,8 @@ public:
         return 0;
       if (signals.is_interrupted())
         return EINTR;
+      if (socket_.fd() < 0) // A signal handler has closed it.
+        return EBADF;
       if (socket_.has_hung_up())
         return ENETDOWN;
     }
@@ -76,6 +78,8 @@ public:
   /// A node that has no thread is run until `is_done` instead.
   template <class Condition, class Sleep>
   int sleep(const Condition& is_done, Sleep in_the_kernel) {
+    if (socket_.fd() < 0)
+      return EBADF;
     const int error = driver_ == nullptr ? in_the_kernel() : drive(is_done);
     habit.note_sleep(clock::now() - start_);
     return error;
@@ -162,8 +166,6 @@ private:
 
 /// Until the node has moved `send_side::progress` on from `seen`. It may return 0 early.
 int sleep_on_progress(client_socket& socket, std::uint32_t seen, const deadline& until) {
-  if (socket.fd() < 0)
-    return EBADF;
   if (socket.has_hung_up())
     return ENETDOWN;
   const auto left = until.left();
@@ -202,7 +204,7 @@ int wait_for_datagram(client_socket& socket, int flags, const deadline& until) {
     return refuse_to_wait(socket);
   const auto& side = socket.state().receive;
   const auto has_come = [&side, &state = socket.state()] {
-    return !side.is_empty() || (side.cleared_ports != 0 && state.monitors_congestion != 0);
+    return !side.is_empty() || state.monitored_port_has_cleared();
   };
   waiter wait{socket, until};
   int error = 0;

@@ -2,6 +2,7 @@
 #include "api/control/daemon_connection.hpp"
 #include "integration/embedded/embedded.hpp"
 #include "integration/harness/background.hpp"
+#include "integration/harness/signal_handler.hpp"
 
 #include <gmock/gmock.h>
 
@@ -112,10 +113,7 @@ TEST(driven_node, that_is_shut_down_says_so_and_keeps_its_descriptor) {
 }
 
 TEST(driven_node, lets_a_signal_end_a_wait) {
-  struct sigaction action{};
-  action.sa_handler = [](int /*number*/) {};
-  struct sigaction before{};
-  ASSERT_EQ(sigaction(SIGUSR1, &action, &before), 0);
+  const signal_handler handler{0};
   const embedded inside{RDSD_NODE_DRIVEN};
   const auto ours = inside.bind();
   // One of the two runs the node, and the other waits for it.
@@ -126,7 +124,16 @@ TEST(driven_node, lets_a_signal_end_a_wait) {
       each.signal(SIGUSR1);
       return each.has_ended();
     });
-  sigaction(SIGUSR1, &before, nullptr);
+}
+
+TEST(driven_node, ends_a_wait_whose_socket_a_handler_closes) {
+  const embedded inside{RDSD_NODE_DRIVEN};
+  auto ours = inside.bind();
+  ours.set_option(SOL_RDS, RDSD_POLL_US, 0);
+  const signal_handler handler{SA_RESTART, [&] { ours.close(); }};
+  const background caller{[&] { EXPECT_EQ(error_of(rds_recv(ours.fd(), nullptr, 0, 0)), EBADF); }};
+  caller.await_sleep();
+  caller.signal(SIGUSR1);
 }
 
 TEST(driven_node, can_be_stopped_by_another_thread_than_those_that_ran_it) {

@@ -1,38 +1,17 @@
 // Calls that would wait: non-blocking mode, timeouts, signals, poll and epoll.
 #include "integration/sockets/socket_pair.hpp"
 
-#include "integration/harness/verdict.hpp"
+#include "integration/harness/signal_handler.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/epoll.h>
-
-#include <csignal>
 
 namespace rdsd::harness {
 namespace {
 
 using namespace std::chrono_literals;
 using readiness = socket_pair;
-
-std::atomic<int> signals_handled;
-
-class counting_handler {
-public:
-  explicit counting_handler(int flags) {
-    struct sigaction action{};
-    action.sa_handler = [](int /*number*/) { ++signals_handled; };
-    action.sa_flags = flags;
-    signals_handled = 0;
-    checked(::sigaction(SIGUSR1, &action, &previous_), "cannot handle a signal");
-  }
-  ~counting_handler() { ::sigaction(SIGUSR1, &previous_, nullptr); }
-  counting_handler(const counting_handler&) = delete;
-  counting_handler& operator=(const counting_handler&) = delete;
-
-private:
-  struct sigaction previous_{};
-};
 
 enum class obstacle : std::uint8_t { no_datagram, no_room, congestion, no_ack, no_event };
 
@@ -108,7 +87,7 @@ TEST_P(blocked_call, times_out_but_not_early) {
 }
 
 TEST_P(blocked_call, is_interrupted_by_a_signal) {
-  const counting_handler handler{0};
+  const signal_handler handler{0};
   for (const auto limit : {0ms, 2 * patience()}) {
     limit_waits_to(limit);
     background caller{[&] { EXPECT_EQ(call(), EINTR); }};
@@ -119,14 +98,14 @@ TEST_P(blocked_call, is_interrupted_by_a_signal) {
 }
 
 TEST_P(blocked_call, is_restarted_after_a_signal_with_sa_restart) {
-  const counting_handler handler{SA_RESTART};
+  const signal_handler handler{SA_RESTART};
   limit_waits_to(patience());
   int error = -1;
   background caller{[&] { error = call(); }};
   for (int sent = 1; sent <= 3; ++sent) {
     caller.await_sleep();
     caller.signal(SIGUSR1);
-    wait_for("the handler", [&] { return signals_handled == sent; });
+    wait_for("the handler", [&] { return handler.calls() == sent; });
   }
   const int expected = remove_obstacle();
   caller.finish();
@@ -164,14 +143,14 @@ TEST_P(blocked_call, that_polls_for_ever_still_heeds_time_and_signals) {
   EXPECT_EQ(call(), ETIMEDOUT);
   limit_waits_to(2 * patience());
   {
-    const counting_handler handler{0};
+    const signal_handler handler{0};
     background caller{[&] { EXPECT_EQ(call(), EINTR); }};
     ASSERT_TRUE(eventually([&] { return caller.signal(SIGUSR1), caller.has_ended(); }));
   }
-  const counting_handler handler{SA_RESTART};
+  const signal_handler handler{SA_RESTART};
   int error = -1;
   background caller{[&] { error = call(); }};
-  wait_for("the handler", [&] { return caller.signal(SIGUSR1), signals_handled >= 5; });
+  wait_for("the handler", [&] { return caller.signal(SIGUSR1), handler.calls() >= 5; });
   const int expected = remove_obstacle();
   caller.finish();
   EXPECT_EQ(error, expected);
@@ -186,6 +165,16 @@ TEST_P(blocked_call, that_polls_for_ever_fails_when_the_node_loses_its_state) {
     EXPECT_EQ(error, ENETDOWN);
   }};
   home.lose_state();
+}
+
+TEST_P(blocked_call, that_polls_for_ever_fails_when_a_handler_closes_the_socket) {
+  sender.set_option(SOL_RDS, RDSD_POLL_US, RDSD_POLL_FOREVER);
+  limit_waits_to(patience());
+  const signal_handler handler{SA_RESTART, [&] { sender.close(); }};
+  const auto before = cpu_time(::getpid());
+  const background caller{[&] { EXPECT_EQ(call(), EBADF); }};
+  wait_for("the call to poll", [&] { return cpu_time(::getpid()) - before > 20ms; });
+  caller.signal(SIGUSR1);
 }
 
 constexpr std::array obstacle_names{"no_datagram", "no_room", "congestion", "no_ack", "no_event"};

@@ -35,20 +35,8 @@ int answer_odd_flags(msghdr& message, int flags) {
   return message.msg_flags = 0;
 }
 
-bool has_usable_name(const msghdr& message) {
-  if (message.msg_name == nullptr)
-    return true;
-  if (static_cast<int>(message.msg_namelen) < 0)
-    fail(EINVAL, "the length of the buffer for the address is negative");
-  else if (!is_plausible(message.msg_name) && message.msg_namelen != 0)
-    fail(EFAULT, "the buffer for the address is a bad pointer");
-  else
-    return true;
-  return false;
-}
-
 bool is_usable(const msghdr* message) {
-  return check_buffers(message) == 0 && has_usable_name(*message) &&
+  return check_buffers(message) == 0 && has_usable_name(message->msg_name, message->msg_namelen) &&
          check_buffers(buffers_of(*message)) == 0;
 }
 
@@ -59,13 +47,8 @@ std::size_t usable_bytes(std::span<const iovec> parts) {
   return bad == parts.end() ? SIZE_MAX : size_of({parts.begin(), bad});
 }
 
-bool has_cleared_ports(const client_socket& socket) {
-  return socket.state().receive.cleared_ports.load(channel::relaxed) != 0 &&
-         socket.state().monitors_congestion != 0;
-}
-
 [[gnu::noinline]] ssize_t receive_message(client_socket& socket, msghdr* message, int flags) {
-  if (check_buffers(message) != 0 || !has_usable_name(*message))
+  if (check_buffers(message) != 0 || !has_usable_name(message->msg_name, message->msg_namelen))
     return -1;
   // Linux notices a bad buffer only when it has something to put there.
   const auto usable = usable_bytes(buffers_of(*message));
@@ -79,7 +62,8 @@ bool has_cleared_ports(const client_socket& socket) {
     return size >= 0 && (flags & MSG_PEEK) == 0;
   };
   const auto attempt = [&] {
-    return (has_cleared_ports(socket) && report_cleared_ports(socket, *message)) ||
+    return (socket.state().monitored_port_has_cleared() &&
+            report_cleared_ports(socket, *message)) ||
            socket.receiving().try_receive(1, take);
   };
   if (!receive_or_wait(socket, flags, deadline::never(), attempt))
@@ -106,7 +90,7 @@ int receive_batch(client_socket& socket, std::span<mmsghdr> messages, int flags,
     return true;
   };
   const auto attempt = [&] {
-    return (has_cleared_ports(socket) && notify(report_cleared_ports)) ||
+    return (socket.state().monitored_port_has_cleared() && notify(report_cleared_ports)) ||
            socket.receiving().try_receive(wanted - filled, take);
   };
   while (filled < wanted) {
@@ -144,7 +128,8 @@ int receive_batch(client_socket& socket, std::span<mmsghdr> messages, int flags,
     };
     if ((flags & (odd_flags | MSG_PEEK)) == 0 && is_plausible(buffer) &&
         (from == nullptr || (is_plausible(from) && static_cast<int>(*from_length) >= 0)) &&
-        !has_cleared_ports(socket) && socket.receiving().try_receive(1, take)) [[likely]]
+        !socket.state().monitored_port_has_cleared() && socket.receiving().try_receive(1, take))
+        [[likely]]
       return static_cast<ssize_t>(result);
 
     iovec whole{buffer, size};

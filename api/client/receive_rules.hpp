@@ -6,6 +6,19 @@
 
 namespace rdsd::client {
 
+/// Whether a sender's address is unwanted or can be put there. If not, it sets the error.
+inline bool has_usable_name(const void* name, socklen_t length) {
+  if (name == nullptr)
+    return true;
+  if (static_cast<int>(length) < 0)
+    fail(EINVAL, "the length of the buffer for the address is negative");
+  else if (!is_plausible(name) && length != 0)
+    fail(EFAULT, "the buffer for the address is a bad pointer");
+  else
+    return true;
+  return false;
+}
+
 /// Repeats `attempt` until it finds a datagram, for as long as the call may wait, and not beyond
 /// `limit`. Sets the error and returns false if none comes.
 template <class Attempt>

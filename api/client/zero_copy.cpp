@@ -12,7 +12,7 @@ namespace {
 static_assert(RDSD_MAX_HELD == channel::max_pins);
 
 int check_can_hold(const void* data) {
-  if (data == nullptr)
+  if (!is_plausible(data))
     return fail(EFAULT, "there is no place for the payload's address");
   if (!holdings::of_this_thread().make_room())
     return fail(ETOOMANYREFS, "this thread is at its limit of 1024 claims and borrowed datagrams");
@@ -91,9 +91,11 @@ ssize_t rds_borrow(int fd, const void** data, int flags, sockaddr* from, socklen
   return with_socket(fd, [&](client_socket& socket) -> ssize_t {
     if ((flags & ~(MSG_DONTWAIT | MSG_PEEK)) != 0)
       return fail(EOPNOTSUPP, "cannot borrow: only MSG_DONTWAIT and MSG_PEEK are supported");
-    if (from != nullptr && from_length == nullptr)
+    if (from != nullptr && !is_plausible(from_length))
       return fail(EFAULT, "there is no length for the address");
-    if (check_can_hold(data) != 0)
+    if (sender_id != nullptr && !is_plausible(sender_id))
+      return fail(EFAULT, "the place for the sender's id is a bad pointer");
+    if ((from != nullptr && !has_usable_name(from, *from_length)) || check_can_hold(data) != 0)
       return -1;
     channel::pin borrowed;
     byte_view payload;
@@ -110,7 +112,7 @@ ssize_t rds_borrow(int fd, const void** data, int flags, sockaddr* from, socklen
     };
     if (!receive_or_wait(socket, flags, deadline::never(), [&] {
           // No notification can be borrowed, and one that stayed would end every wait.
-          if (socket.state().receive.cleared_ports != 0 && socket.state().monitors_congestion != 0)
+          if (socket.state().monitored_port_has_cleared())
             socket.receiving().take_cleared_ports();
           return socket.receiving().try_borrow(take);
         }))

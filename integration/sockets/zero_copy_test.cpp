@@ -127,6 +127,20 @@ TEST_F(zero_copy, misuse_is_an_error_that_loses_nothing) {
   EXPECT_EQ(error_of(rds_abandon(const_cast<char*>(got.data()))), EINVAL);
   EXPECT_EQ(error_of(rds_abandon(nullptr)), EINVAL);
   EXPECT_EQ(error_of(rds_borrow(receiver.fd(), nullptr, 0, nullptr, nullptr, nullptr)), EFAULT);
+  deliver("kept");
+  const auto borrow_with = [&](sockaddr* from, socklen_t* length, std::uint64_t* id = nullptr) {
+    const void* data = nullptr;
+    return error_of(rds_borrow(receiver.fd(), &data, 0, from, length, id));
+  };
+  socket_address from;
+  socklen_t negative = UINT32_MAX;
+  ASSERT_EQ(borrow_with(from.get(), &negative), EINVAL);
+  EXPECT_EQ(borrow_with(reinterpret_cast<sockaddr*>(8), &from.length), EFAULT);
+  EXPECT_EQ(borrow_with(from.get(), reinterpret_cast<socklen_t*>(8)), EFAULT);
+  EXPECT_EQ(borrow_with(nullptr, nullptr, reinterpret_cast<std::uint64_t*>(8)), EFAULT);
+  auto* const nowhere = reinterpret_cast<const void**>(8);
+  EXPECT_EQ(error_of(rds_borrow(receiver.fd(), nowhere, 0, nullptr, nullptr, nullptr)), EFAULT);
+  EXPECT_EQ(receiver.receive().payload, "kept");
 
   EXPECT_EQ(got, "borrowed");
   EXPECT_EQ(commit(room), 0);

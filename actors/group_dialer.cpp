@@ -89,7 +89,7 @@ void group_dialer::dial_due(const std::vector<dial_schedule::wish>& wishes, bool
     schedule_.began(each, id, self_.now());
     dial_plan plan{id, {}, {self_.handle(), {id, {EIO, "the link's actor failed"}}}};
     const auto greeting = links_.begin_dial(each.path, id, node_.greeting(ends.local, ends.remote),
-                                            node_.serial_base() + static_cast<std::uint64_t>(id));
+                                            node_.serial_of(id));
     if (!greeting) {
       plan.ended->cause = {ENOSPC, "the peer is at its limit of links"};
       continue;

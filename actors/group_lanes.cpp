@@ -164,7 +164,7 @@ bool group_lanes::begin_lane(member& each, link_id link, bool answers) {
   each.tag = *tag;
   lanes_[each.lane] = {link, target.handle};
   if (uses_tickets_) {
-    const auto serial = node_.serial_base() + static_cast<std::uint64_t>(each.lane);
+    const auto serial = node_.serial_of(each.lane);
     const auto ticket = answers ? each.agreement.answer(serial) : each.agreement.propose(serial);
     rt::tell(target.handle, transmit{link, packet::of_control(encode(open_frame{*tag, ticket}))});
   }

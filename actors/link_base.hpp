@@ -32,7 +32,7 @@ public:
   void on(handshake_overdue& message);
 
 protected:
-  /// Without a plan the link was accepted. `node.settings.connect_timeout` starts to run.
+  /// Without a plan the link was accepted. `handshake_timeout` starts to run.
   link_base(rt::self<link_actor> self, node_context& node, transport_kind transport,
             std::optional<dial_plan> plan);
   virtual ~link_base();
@@ -58,6 +58,7 @@ protected:
   rt::envelope<dial_ended> give_way();
   bool has_hello() const { return greeted_; }
   const greeted_link& info() const { return info_; }
+  std::chrono::milliseconds handshake_timeout() const { return timeout_; }
 
   node_context& node() const { return node_; }
 

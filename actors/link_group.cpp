@@ -274,8 +274,7 @@ private:
 
   void publish_roster() {
     if (auto current = set_.roster_for(plan_); roster_.serial == 0 || current != roster_.content)
-      roster_ = {node_.serial_base() + static_cast<std::uint64_t>(node_.next_link_id()), 0,
-                 std::move(current)};
+      roster_ = {node_.serial_of(node_.next_link_id()), 0, std::move(current)};
     for (auto& [id, each] : links_) {
       roster_.token = set_.find(id)->second.latest.token;
       if (std::exchange(each.roster_told, roster_.serial) != roster_.serial)

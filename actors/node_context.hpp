@@ -130,6 +130,9 @@ struct node_context {
 
   /// Above any count of this incarnation's earlier daemons.
   std::uint64_t serial_base() const { return (starts - 1) << 40; }
+  std::uint64_t serial_of(link_id id) const {
+    return serial_base() + static_cast<std::uint64_t>(id);
+  }
 
   /// A number that looks random, is not 0, and differs from all that this node has drawn.
   std::uint64_t draw() {

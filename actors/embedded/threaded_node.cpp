@@ -1,36 +1,17 @@
 #include "actors/embedded/threaded_node.hpp"
 
 #include "actors/runtime/log.hpp"
+#include "api/base/signals_blocked.hpp"
 
-#include <csignal>
 #include <future>
 
 namespace rdsd {
-namespace {
-
-/// A new thread begins with its maker's mask.
-class signals_blocked {
-public:
-  signals_blocked() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before_);
-  }
-  signals_blocked(const signals_blocked&) = delete;
-  signals_blocked& operator=(const signals_blocked&) = delete;
-  ~signals_blocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
-private:
-  sigset_t before_{};
-};
-
-} // namespace
 
 result<> threaded_node::start() {
   std::packaged_task<result<host*>()> open{[this] { return open_host(); }};
   const auto opened = open.get_future().share();
   {
-    const signals_blocked for_the_thread;
+    const signals_blocked for_the_thread; // It begins with its maker's mask.
     thread_ = std::thread{[this, open = std::move(open), opened]() mutable {
       pthread_setname_np(pthread_self(), "rdsd");
       open();

@@ -15,8 +15,8 @@ struct send_overdue {};
 struct admission_overdue {};
 
 /// One queue pair as a link. It comes up in this order:
-///   dialed:   resolve the address and the route, be admitted, make the queues, await buffers,
-///   connect accepted: read the peer's terms, be admitted, make the queues, await buffers, accept
+///   dialed:   resolve address and route, be admitted, make the queues, await buffers, connect
+///   accepted: read the peer's terms, be admitted, make the queues, await buffers, accept
 class rdma_link final : public link_base {
 public:
   using handle = link_actor_with<work_completed, post_due, cm_signalled, send_overdue,
@@ -24,7 +24,7 @@ public:
   using link_base::on;
 
   rdma_link(rt::self<handle> self, node_context& node, open_devices& devices, dial_plan plan)
-      : rdma_link(self, node, devices, plan.greeting, plan.timeout, plan) {}
+      : rdma_link(self, node, devices, plan.greeting, plan) {}
 
   rdma_link(rt::self<handle> self, node_context& node, open_devices& devices,
             rdma::cm_event request)
@@ -94,19 +94,17 @@ public:
     if (ticket_)
       check(result<>{failure{EBUSY, "too many RDMA links are waiting to say hello"}});
     else if (pipe_ == nullptr)
-      fail({ETIMEDOUT,
-            fmt::format("the peer did not answer over RDMA within {} ms", timeout_.count())});
+      fail({ETIMEDOUT, fmt::format("the peer did not answer over RDMA within {} ms",
+                                   handshake_timeout().count())});
     link_base::on(message);
   }
 
 private:
-  /// `greeting` and `timeout` are copies, because the base takes the plan.
+  /// `greeting` is a copy, because the base takes the plan.
   rdma_link(rt::self<handle> self, node_context& node, open_devices& devices, hello greeting,
-            std::chrono::milliseconds timeout, dial_plan& plan)
+            dial_plan& plan)
       : link_base(self, node, transport_kind::rdma, std::move(plan)), self_(self),
         devices_(devices) {
-    if (timeout.count() != 0)
-      timeout_ = timeout;
     auto id = rdma::cm_id::dial(greeting.from, {greeting.to, native_rdma_port},
                                 node.settings.connect_timeout);
     if (check(id))
@@ -193,7 +191,7 @@ private:
         unanswered_, [link = self_.handle()] { rt::tell(link, post_due{}); });
     if (ticket_->is_admitted())
       return make_queues();
-    admission_timer_.start(timeout_ / 3);
+    admission_timer_.start(handshake_timeout() / 3);
     return {};
   }
 
@@ -303,7 +301,6 @@ private:
 
   rt::self<handle> self_;
   open_devices& devices_;
-  std::chrono::milliseconds timeout_ = node().settings.connect_timeout;
   std::shared_ptr<rdma::cm_id> id_;
   std::optional<rt::watch> cm_watch_;
   /// The peer asked to connect, and has been neither accepted nor rejected.

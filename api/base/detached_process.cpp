@@ -1,5 +1,6 @@
 #include "api/base/detached_process.hpp"
 
+#include "api/base/signals_blocked.hpp"
 #include "api/base/unique_fd.hpp"
 
 #include <fcntl.h>
@@ -79,16 +80,12 @@ result<pid_t> start_orphan(detached_process wanted) {
   // The go-between runs in this memory while this thread stands still. It must run no handler, and
   // its end sends no signal.
   std::vector<std::max_align_t> stack((256 << 10) / sizeof(std::max_align_t));
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
+  const signals_blocked for_the_go_between;
   const pid_t pid = clone(go_between, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, &work);
   if (pid < 0)
     work.started = system_failure("cannot start " + work.wanted.program);
   else
     waitpid(pid, nullptr, static_cast<int>(__WCLONE));
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
   return std::move(work.started);
 }
 

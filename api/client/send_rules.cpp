@@ -25,6 +25,17 @@ std::optional<endpoint> choose_destination(const client_socket& socket, const so
   return std::nullopt;
 }
 
+int check_size(const client_socket& socket, std::size_t size) {
+  const std::uint32_t ceiling =
+      socket.is_compatible() ? channel::max_compatible_datagram_bytes : max_datagram_bytes;
+  const auto most =
+      socket.is_compatible() ? compatible::largest_datagram(socket) : largest_datagram(socket);
+  if (size <= most)
+    return 0;
+  return fail(EMSGSIZE, "cannot send more than " + std::to_string(most) +
+                            " bytes: " + (most < ceiling ? "raise SO_SNDBUF" : "split the data"));
+}
+
 std::optional<endpoint> check_send(const client_socket& socket, std::size_t size, int flags,
                                    const sockaddr* to, socklen_t to_length) {
   if ((flags & ~send_flags) != 0) {
@@ -32,16 +43,7 @@ std::optional<endpoint> check_send(const client_socket& socket, std::size_t size
     return std::nullopt;
   }
   const auto destination = choose_destination(socket, to, to_length);
-  const auto most =
-      socket.is_compatible() ? compatible::largest_datagram(socket) : largest_datagram(socket);
-  if (destination && size > most) {
-    fail(EMSGSIZE, "cannot send more than " + std::to_string(most) + " bytes: " +
-                       (most == socket.state().send_buffer_bytes() && most < max_datagram_bytes
-                            ? "raise SO_SNDBUF"
-                            : "split the data"));
-    return std::nullopt;
-  }
-  return destination;
+  return destination && check_size(socket, size) == 0 ? destination : std::nullopt;
 }
 
 std::optional<send_terms::time_point> deadline_after(std::uint64_t milliseconds) {

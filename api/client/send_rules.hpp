@@ -20,6 +20,8 @@ inline send_terms terms_for(const client_socket& socket, send_terms::time_point 
 std::optional<endpoint> choose_destination(const client_socket& socket, const sockaddr* to,
                                            socklen_t to_length);
 
+int check_size(const client_socket& socket, std::size_t size);
+
 /// Where a datagram goes, if the socket may send it there.
 std::optional<endpoint> check_send(const client_socket& socket, std::size_t size, int flags,
                                    const sockaddr* to, socklen_t to_length);

@@ -91,10 +91,7 @@ result<std::string> fetch_status() {
 }
 
 result<std::uint32_t> reset_links(const std::optional<ip_address>& peer) {
-  const auto got = ask({.what = verb::reset_links, .address = peer.value_or(ip_address{})});
-  if (!got)
-    return got.error();
-  return got->content.count;
+  return steer_links(verb::reset_links, 0, peer.value_or(ip_address{}));
 }
 
 result<std::uint32_t> steer_links(verb what, std::uint64_t id, const ip_address& address) {

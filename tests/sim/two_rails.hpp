@@ -12,7 +12,6 @@ namespace rdsd::sim {
 using namespace std::chrono_literals;
 using testing::ElementsAre;
 using testing::HasSubstr;
-using testing::UnorderedElementsAre;
 
 /// Two nodes on two networks, and numbered datagrams both ways between their first addresses.
 class two_rails {

@@ -128,7 +128,7 @@ result<> buffer_account::resize(std::size_t count) {
 
 buffer buffer_account::take() {
   if (held_ >= size_.guaranteed) {
-    if (has_its_most() || !pool_->may_lend(held_ - size_.guaranteed))
+    if (held_ == size_.most || !pool_->may_lend(held_ - size_.guaranteed))
       return {};
     ++pool_->lent_;
   }

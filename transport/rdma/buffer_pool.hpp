@@ -102,7 +102,6 @@ public:
   ~buffer();
 
   explicit operator bool() const { return account_ != nullptr; }
-  buffer_id id() const { return id_; }
   std::span<std::byte> bytes() const;
   std::uint32_t key() const;
   /// For a buffer that the device may still use: nobody gets it again. Its account must close.
@@ -127,7 +126,6 @@ public:
 
   /// Empty if the account has all that it may have for now.
   buffer take();
-  bool has_its_most() const { return held_ == size_.most; }
   /// For an account that borrows nothing: changes its guarantee, to no less than it holds.
   result<> resize(std::size_t count);
 

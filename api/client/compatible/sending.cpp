@@ -31,10 +31,8 @@ int check_contents(const client_socket& socket, const msghdr& message, int flags
   const auto size = size_of(buffers_of(message));
   if (for_each_control_message(message, [](int /*type*/, byte_view /*data*/) { return 0; }) != 0)
     return -1;
-  if (const auto most = compatible::largest_datagram(socket); size > most)
-    return fail(EMSGSIZE, "cannot send more than " + std::to_string(most) + " bytes: " +
-                              (most < channel::max_compatible_datagram_bytes ? "raise SO_SNDBUF"
-                                                                             : "split the data"));
+  if (check_size(socket, size) != 0)
+    return -1;
   if ((flags & MSG_ZEROCOPY) != 0 &&
       (socket.state().annotations & channel::annotation::completions) != 0 &&
       transport_of(socket) != RDS_TRANS_TCP)

@@ -40,7 +40,8 @@ result<int> client_socket::event_fd() {
 }
 
 bool client_socket::is_nonblocking() {
-  const bool now = (fcntl(fd_, F_GETFL) & O_NONBLOCK) != 0;
+  const int flags = fcntl(fd_, F_GETFL);
+  const bool now = flags >= 0 && (flags & O_NONBLOCK) != 0;
   if (now != was_nonblocking())
     nonblocking_ = now;
   return now;

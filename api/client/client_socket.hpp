@@ -51,7 +51,7 @@ public:
   /// The event descriptor, which is fetched on first use.
   result<int> event_fd();
 
-  /// Asks the kernel.
+  /// Asks the kernel. A socket that was closed under a call is not, so that its wait gives EBADF.
   bool is_nonblocking();
   /// What it said the last time.
   bool was_nonblocking() const { return nonblocking_.load(std::memory_order_relaxed); }

@@ -138,9 +138,8 @@ TEST(bench, fails_a_run_whose_fault_shows_only_as_it_is_cleared_away) {
   const auto daemon = folder.path() / "rdsd";
   harness::write_file(daemon, "#!/bin/sh\necho Sanitizer >&2\nexec \"$REAL_RDSD\" \"$@\"\n");
   std::filesystem::permissions(daemon, std::filesystem::perms::owner_all);
-  const auto ended =
-      harness::run({copy, "--case", "restart-sender", "--seconds", "0.01", "--runs", "1"},
-                   {.environment = {{"REAL_RDSD", harness::program_path("rdsd")}}});
+  const auto ended = harness::run({copy, "--case", "trickle", "--seconds", "0.01", "--runs", "1"},
+                                  {.environment = {{"REAL_RDSD", harness::program_path("rdsd")}}});
   EXPECT_EQ(ended.status, 1);
   EXPECT_THAT(ended.output + ended.errors, HasSubstr("sanitizer's report"));
 }

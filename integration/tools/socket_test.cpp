@@ -126,6 +126,7 @@ TEST_F(cpp_socket, receiving_passes_over_the_congestion_monitors_notifications) 
   const auto provoke_notification = [&] {
     sender.send_to(std::string(5000, 'c'), to);
     wait_for("congestion", [&] { return sender.backlog(to).congested != 0; });
+    ASSERT_EQ(sender.try_send_to("refused", to), rds::send_status::congested);
     receiver.receive();
     ASSERT_TRUE(polls(sender.fd(), POLLIN));
   };

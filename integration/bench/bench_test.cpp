@@ -135,13 +135,16 @@ TEST(bench, fails_a_run_whose_fault_shows_only_as_it_is_cleared_away) {
   const harness::scratch_folder folder;
   const auto copy = folder.path() / "rdsd-bench";
   std::filesystem::copy_file(harness::program_path("rdsd-bench"), copy);
+  std::filesystem::create_symlink(harness::program_path("rdsd-bench-worker"),
+                                  folder.path() / "rdsd-bench-worker");
   const auto daemon = folder.path() / "rdsd";
   harness::write_file(daemon, "#!/bin/sh\necho Sanitizer >&2\nexec \"$REAL_RDSD\" \"$@\"\n");
   std::filesystem::permissions(daemon, std::filesystem::perms::owner_all);
-  const auto ended = harness::run({copy, "--case", "trickle", "--seconds", "0.01", "--runs", "1"},
+  const auto ended = harness::run({copy, "--case", "flood", "--seconds", "0.01", "--runs", "1"},
                                   {.environment = {{"REAL_RDSD", harness::program_path("rdsd")}}});
   EXPECT_EQ(ended.status, 1);
-  EXPECT_THAT(ended.output + ended.errors, HasSubstr("sanitizer's report"));
+  EXPECT_THAT(ended.output, HasSubstr("sanitizer's report"));
+  EXPECT_THAT(ended.errors, HasSubstr("a check failed during the run or after it"));
 }
 
 TEST(bench, rejects_wrong_arguments_before_it_measures) {

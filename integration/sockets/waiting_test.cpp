@@ -169,12 +169,13 @@ TEST_P(blocked_call, that_polls_for_ever_fails_when_the_node_loses_its_state) {
 
 TEST_P(blocked_call, that_polls_for_ever_fails_when_a_handler_closes_the_socket) {
   sender.set_option(SOL_RDS, RDSD_POLL_US, RDSD_POLL_FOREVER);
-  limit_waits_to(patience());
+  limit_waits_to(2 * patience());
   const signal_handler handler{SA_RESTART, [&] { sender.close(); }};
   const auto before = cpu_time(::getpid());
   const background caller{[&] { EXPECT_EQ(call(), EBADF); }};
   wait_for("the call to poll", [&] { return cpu_time(::getpid()) - before > 20ms; });
   caller.signal(SIGUSR1);
+  wait_for("the call to end", [&] { return caller.has_ended(); });
 }
 
 constexpr std::array obstacle_names{"no_datagram", "no_room", "congestion", "no_ack", "no_event"};

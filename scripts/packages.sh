@@ -7,7 +7,8 @@ packages_for() {
   case $1 in
   build)
     echo g++ cmake ninja-build ccache pkg-config libcaf-dev libibverbs-dev librdmacm-dev \
-      ibverbs-providers libboost-program-options-dev libfmt-dev libspdlog-dev nlohmann-json3-dev
+      ibverbs-providers libboost-program-options-dev libfmt-dev libspdlog-dev nlohmann-json3-dev \
+      libssl-dev
     ;;
   bench | release) echo "$testing" ucx-utils ;;
   asan | tsan) echo "$testing" ;;

@@ -35,8 +35,10 @@ add_library(rdsd_actors STATIC
   socket_directory.cpp
   socket_inlet.cpp
   socket_outlet.cpp
+  stranger_pass.cpp
   stream_link.cpp)
-target_link_libraries(rdsd_actors PUBLIC rdsd_runtime rdsd_journal rdsd_channel PRIVATE rdsd_tcp)
+target_link_libraries(rdsd_actors
+  PUBLIC rdsd_runtime rdsd_journal rdsd_channel rdsd_security PRIVATE rdsd_tcp)
 
 add_subdirectory(rdma)
 

@@ -1,6 +1,7 @@
 #include "actors/link_base.hpp"
 
 #include "actors/runtime/log.hpp"
+#include "transport/security/tls_session.hpp"
 
 namespace rdsd {
 
@@ -9,22 +10,17 @@ link_base::link_base(rt::self<link_actor> self, node_context& node, transport_ki
     : self_(self), node_(node), info_{.id = plan ? plan->id : node.next_link_id(),
                                       .transport = transport,
                                       .dialed = plan.has_value()},
-      handshake_timer_(self.home(), self.reminder<handshake_overdue>()),
+      stranger_(node, !plan), handshake_timer_(self.home(), self.reminder<handshake_overdue>()),
       timeout_(plan && plan->timeout.count() != 0 ? plan->timeout : node.settings.connect_timeout) {
   handshake_timer_.start(timeout_);
   if (plan) {
     expected_incarnation_ = plan->peer_incarnation;
     info_.dialers = plan->greeting;
     dial_ended_ = std::move(plan->ended);
-    return;
   }
-  stranger_ = true;
-  if (++node.commons->strangers > max_strangers)
-    self.tell(link_close{{EMFILE, "too many links are waiting to say hello"}});
-}
-
-link_base::~link_base() {
-  stop_being_stranger();
+  opening_ = std::make_unique<link_opening>(
+      link_opening::terms{node.settings.keys, node.settings.door.needs_key, transport},
+      plan ? std::optional{plan->greeting} : std::nullopt);
 }
 
 void link_base::on(transmit& message) {
@@ -57,11 +53,16 @@ void link_base::on(link_adopt& message) {
   group_ = std::move(message.group);
   pass_on_news();
   handshake_timer_.cancel();
-  stop_being_stranger();
+  stranger_.end();
   dial_ended_->cause = {};
   dial_ended_.send();
-  if (!info_.dialed)
-    send(packet::of_control(encode(node_.greeting(info_.theirs.to, info_.theirs.from))));
+  const auto opening = std::move(opening_);
+  if (info_.dialed)
+    return;
+  if (const auto answer = opening->answer(node_.greeting(info_.theirs.to, info_.theirs.from)))
+    send_frames(*answer);
+  else
+    fail(answer.error());
 }
 
 void link_base::on(link_close& message) {
@@ -73,17 +74,17 @@ void link_base::on(handshake_overdue& /*message*/) {
     fail({ETIMEDOUT, fmt::format("no hello within {} ms", timeout_.count())});
 }
 
-void link_base::connected(const endpoint& local, const endpoint& remote) {
+result<> link_base::connected(const endpoint& local, const endpoint& remote) {
   info_.local = local;
   info_.remote = remote;
-  if (info_.dialed && !failed_)
-    send(packet::of_control(encode(info_.dialers)));
+  send_frames(opening_->take_output());
+  return stranger_.arrive_from(remote.address);
 }
 
 std::size_t link_base::received(const block& owner, byte_view input) {
-  const std::size_t greeting_bytes = greeted_ || failed_ ? 0 : take_hello(input);
-  if (!greeted_ || failed_)
-    return 0;
+  const std::size_t greeting_bytes = greeted_ || failed_ ? 0 : take_opening(input);
+  if (!greeted_ || failed_ || (opening_ && opening_->has_cipher()))
+    return greeting_bytes;
   const auto used = take_frames(owner, input.subspan(greeting_bytes));
   routes_.hand_over();
   pass_on_news();
@@ -91,18 +92,31 @@ std::size_t link_base::received(const block& owner, byte_view input) {
     fail(used.error());
     return 0;
   }
-  if (greeting_bytes + *used < input.size() || reader_.has_partial_datagram()) {
-    if (greeting_bytes + *used < input.size())
-      note_heard();
-    if (has_groups() && group_ && pulse_.owes_sign_of_life(self_.now()))
-      say(echo_frame{});
-  }
+  if (greeting_bytes + *used < input.size())
+    received_part();
+  else if (reader_.has_partial_datagram())
+    offer_sign_of_life();
   return greeting_bytes + *used;
+}
+
+void link_base::received_part() {
+  note_heard();
+  offer_sign_of_life();
+}
+
+void link_base::offer_sign_of_life() {
+  if (has_groups() && group_ && pulse_.owes_sign_of_life(self_.now()))
+    say(echo_frame{});
+}
+
+std::unique_ptr<tls_session> link_base::take_cipher() {
+  return greeted_ && opening_ ? opening_->take_cipher() : nullptr;
 }
 
 void link_base::fail(failure cause) {
   if (std::exchange(failed_, true))
     return;
+  cause = refusal_.value_or(std::move(cause));
   if (cause.code == EPROTO)
     node_.counters.add(counter::malformed_frames);
   if (stranger_) { // No group will speak of it.
@@ -126,16 +140,28 @@ rt::envelope<dial_ended> link_base::give_way() {
   return std::move(dial_ended_);
 }
 
-std::size_t link_base::take_hello(byte_view input) {
-  const auto parsed = parse_hello(input);
-  if (!parsed) {
-    fail(parsed.error());
-    return 0;
+std::size_t link_base::take_opening(byte_view input) {
+  const auto used = refusal_ ? *refusal_ : opening_->take(input);
+  const auto reply = opening_->take_output();
+  send_frames(reply);
+  if (used) {
+    if (const auto& said = opening_->theirs())
+      take_hello(*said);
+    return *used;
   }
-  const auto& complete = *parsed;
-  if (!complete)
-    return 0;
-  auto& theirs = info_.theirs = complete->greeting;
+  if (!refusal_ && (used.error().code == EACCES || used.error().code == EBADMSG))
+    node_.counters.add(counter::authentication_failures);
+  // Closing now could keep the reason from the dialer.
+  if (stranger_ && used.error().code == EACCES && !reply.empty())
+    refusal_ = used.error();
+  else
+    fail(used.error());
+  return input.size();
+}
+
+void link_base::take_hello(const hello& said) {
+  info_.key = opening_->key();
+  auto& theirs = info_.theirs = said;
   theirs.from = theirs.from.with_scope(info_.remote.address.scope);
   theirs.to = theirs.to.with_scope(info_.remote.address.scope);
   if (!info_.dialed)
@@ -145,12 +171,16 @@ std::size_t link_base::take_hello(byte_view input) {
   else if (expected_incarnation_ != 0 && theirs.incarnation != expected_incarnation_)
     fail({ESTALE, "another node answers at " + to_string(theirs.from)});
   if (failed_)
-    return 0;
+    return;
   greeted_ = true;
   link_greeted news{info_};
   news.link.handle = self_.handle();
   rt::tell(node_.node, std::move(news));
-  return complete->size;
+}
+
+void link_base::send_frames(byte_view frames) {
+  if (!failed_ && !frames.empty())
+    send(packet::of_control(frames));
 }
 
 result<std::size_t> link_base::take_frames(const block& owner, byte_view input) {
@@ -230,8 +260,7 @@ void link_base::note_heard() {
 
 void link_base::say(const link_frame& content) {
   pulse_.sent(self_.now());
-  if (!failed_)
-    send(packet::of_control(encode(content)));
+  send_frames(encode(content));
 }
 
 void link_base::pass_on_news() {
@@ -239,11 +268,6 @@ void link_base::pass_on_news() {
     return;
   news_.link = info_.id;
   rt::tell(group_, std::exchange(news_, {}));
-}
-
-void link_base::stop_being_stranger() {
-  if (std::exchange(stranger_, false))
-    --node_.commons->strangers;
 }
 
 } // namespace rdsd

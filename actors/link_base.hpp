@@ -3,14 +3,16 @@
 #include "actors/link_routes.hpp"
 #include "actors/node_context.hpp"
 #include "actors/runtime/self.hpp"
+#include "actors/stranger_pass.hpp"
 #include "transport/protocol/frame_reader.hpp"
 #include "transport/protocol/link_pulse.hpp"
+#include "transport/security/link_opening.hpp"
 
 namespace rdsd {
 
-/// The part of a link actor that is the same on every transport: hellos, frames, probes, and
-/// handing each connection its share. A transport derives from it, moves packets, and reports what
-/// happens.
+/// The part of a link actor that is the same on every transport: its opening, frames, probes,
+/// and handing each connection its share. A transport derives from it, moves packets, and reports
+/// what happens.
 class link_base {
 public:
   static constexpr std::string_view kind = "link";
@@ -35,7 +37,7 @@ protected:
   /// Without a plan the link was accepted. `handshake_timeout` starts to run.
   link_base(rt::self<link_actor> self, node_context& node, transport_kind transport,
             std::optional<dial_plan> plan);
-  virtual ~link_base();
+  virtual ~link_base() = default;
 
   /// Queues a packet. Destroy it once its bytes are no longer needed: that lets its sender go on.
   virtual void send(packet content) = 0;
@@ -44,11 +46,16 @@ protected:
   /// Called once. Drop all packets now, and quit the actor as soon as that is safe.
   virtual void shut_down() = 0;
 
-  /// The transport can carry bytes. Call it once, before `received`.
-  void connected(const endpoint& local, const endpoint& remote);
+  /// The transport can carry bytes. Call it once, before `received`. Fail the link if it fails.
+  result<> connected(const endpoint& local, const endpoint& remote);
   /// Takes the whole frames at the start of `input`, which lies in `owner`, and returns how many
   /// bytes they took. The link may have failed afterwards.
   std::size_t received(const block& owner, byte_view input);
+  /// Bytes have come that are not yet a whole frame.
+  void received_part();
+  /// Once `received` has taken the hello, this may have the session through which the transport
+  /// must pass all further bytes. `received` has then taken nothing behind the hello.
+  std::unique_ptr<tls_session> take_cipher();
   /// Ends the link and tells its group. Only the first cause counts. Code EPROTO means that the
   /// peer sent something malformed, and is counted as that.
   void fail(failure cause);
@@ -63,7 +70,9 @@ protected:
   node_context& node() const { return node_; }
 
 private:
-  std::size_t take_hello(byte_view input);
+  std::size_t take_opening(byte_view input);
+  void take_hello(const hello& said);
+  void send_frames(byte_view frames);
   result<std::size_t> take_frames(const block& owner, byte_view input);
   result<> take_link_frame(link_frame& content);
   result<> take(const open_frame& open) { return routes_.expect(open); }
@@ -78,13 +87,18 @@ private:
   bool has_groups() const {
     return (info_.theirs.features & node_.features & feature_link_groups) != 0;
   }
-  void stop_being_stranger();
+  void offer_sign_of_life();
 
   rt::self<link_actor> self_;
   node_context& node_;
   greeted_link info_;
   rt::envelope<dial_ended> dial_ended_;
   rt::envelope<link_closed> closed_;
+  stranger_pass stranger_;
+  /// Until the link is adopted.
+  std::unique_ptr<link_opening> opening_;
+  /// The peer has been told this, and should hang up.
+  std::optional<failure> refusal_;
   rt::timer handshake_timer_;
   frame_reader reader_;
   std::vector<tagged_frame> arrived_;
@@ -98,7 +112,6 @@ private:
   std::chrono::milliseconds timeout_;
   std::uint64_t expected_incarnation_ = 0;
   bool greeted_ = false;
-  bool stranger_ = false;
   bool failed_ = false;
 };
 

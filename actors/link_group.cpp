@@ -34,6 +34,12 @@ std::uint64_t secret_token(node_context& node) {
   return getrandom(&token, sizeof token, GRND_NONBLOCK) > 0 && token != 0 ? token : node.draw();
 }
 
+std::string key_remark(const node_context& node, const greeted_link& link) {
+  if (link.key)
+    return ", with key " + to_string(*link.key);
+  return node.settings.keys ? ", without a key" : "";
+}
+
 class link_group {
 public:
   using handle = link_group_actor;
@@ -262,7 +268,9 @@ private:
     return broken.empty();
   }
 
-  void learn(const roster& theirs) {
+  void learn(roster theirs) {
+    std::erase_if(theirs.rails,
+                  [this](const rail& each) { return !node_.settings.door.check(each.address); });
     plan_.set_theirs(theirs);
     peer_rails news{
         set_.peer().node_id, set_.peer().incarnation, {}, plan_.dialable(), node_.loop_index};
@@ -302,7 +310,7 @@ private:
     set_.add(news, secret_token(node_), self_.now());
     lanes_.meet(news.theirs);
     lanes_.add_link(link.id, link.handle);
-    links_[link.id] = {link.handle, link.local, link.remote};
+    links_[link.id] = {link.handle, link.local, link.remote, link.key};
     if (link.dialed)
       plan_.remember(path.ends);
     if (link.transport == transport_kind::tcp)
@@ -314,9 +322,9 @@ private:
       prober_.add(link.id);
     is_known_unreachable_ = false;
     node_.counters.add(counter::links_established);
-    log::info("peer {}: link up over {} from {}, {}", to_string(path.ends.remote),
+    log::info("peer {}: link up over {} from {}, {}{}", to_string(path.ends.remote),
               to_string(link.transport), to_string(path.ends.local),
-              link.dialed ? "dialed" : "accepted");
+              link.dialed ? "dialed" : "accepted", key_remark(node_, link));
     return {};
   }
 

@@ -61,6 +61,8 @@ struct greeted_link {
   /// The transport's own two ends.
   endpoint local;
   endpoint remote;
+  /// The key that the peer has proved to have.
+  std::optional<key_id> key;
 };
 
 /// Link -> node, which finds the link's group.

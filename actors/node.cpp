@@ -102,6 +102,8 @@ public:
     if (!context_.addresses->owns(theirs.to))
       return reject(EADDRNOTAVAIL,
                     "it wants " + to_string(theirs.to) + ", which is not this node's");
+    if (const auto allowed = context_.admit(theirs.from); !allowed)
+      return reject(allowed.error().code, allowed.error().text);
     if (const auto group = peers_.identify(theirs.from, theirs.incarnation))
       rt::tell(group, link_offered{std::move(message.link)});
     else
@@ -109,7 +111,9 @@ public:
   }
 
   void on(connection_wanted& message) {
-    if (!peers_.knows(message.peer_incarnation))
+    if (const auto allowed = context_.admit(message.key.remote); !allowed)
+      rt::tell(message.link, link_close{allowed.error()});
+    else if (!peers_.knows(message.peer_incarnation))
       rt::tell(message.link, link_close{{ESTALE, "the peer has restarted since its hello"}});
     else if (!peers_.identify(message.key.remote, message.peer_incarnation) ||
              !peers_.connection_for(message.key))
@@ -246,6 +250,8 @@ private:
     if (!context_.addresses->owns(destination)) {
       if (source.is_loopback() && !destination.is_loopback() &&
           !context_.settings.dial_instead.contains(destination))
+        return refuse(claim, outcome::refused_no_route);
+      if (!context_.admit(destination))
         return refuse(claim, outcome::refused_no_route);
       connection = peers_.connection_for(
           {source, destination, peers_.class_for(destination, claim.traffic_class)});

@@ -29,9 +29,6 @@ struct dial_plan {
   std::uint64_t peer_incarnation = 0;
 };
 
-/// Accepted links that may await adoption at once. Further ones are closed on arrival.
-inline constexpr std::size_t max_strangers = 1024;
-
 /// One transport's way of making links. Each loop has its own, which outlives every actor. Only the
 /// first loop's listens.
 class link_driver {
@@ -114,6 +111,18 @@ struct node_context {
   std::function<void(bool failed)> stop;
 
   counter_set counters;
+  /// This loop's share of `commons->strangers`, by where they come from. See `stranger_pass`.
+  std::map<ip_address, std::size_t> strangers_from;
+
+  /// These ask `settings.door` about a link, and count a refusal.
+  result<> admit(const ip_address& peer) { return counted(settings.door.check(peer)); }
+  result<> admit_kernel(const ip_address& peer) {
+    return counted(settings.door.check_kernel(peer));
+  }
+  result<> counted(result<> verdict) {
+    counters.add(counter::addresses_refused, verdict ? 0 : 1);
+    return verdict;
+  }
 
   /// On the first loop: the context of the loop that serves this peer or socket.
   node_context& for_peer(const ip_address& address) { return on_loop(commons->places.of(address)); }

@@ -4,6 +4,7 @@
 #include "transport/protocol/hello.hpp"
 #include "transport/protocol/link_health.hpp"
 #include "transport/protocol/rails.hpp"
+#include "transport/security/admission.hpp"
 
 #include <chrono>
 #include <map>
@@ -11,6 +12,8 @@
 #include <vector>
 
 namespace rdsd {
+
+class keyring;
 
 enum class transport_choice : std::uint8_t { automatic, tcp, rdma };
 
@@ -23,6 +26,14 @@ struct node_settings {
   std::uint16_t listen_port = tcp_port;
   /// Where to dial a peer over TCP, if not at its own address and the usual port.
   std::map<ip_address, endpoint> dial_instead;
+  /// Empty if the node has no key. `keys` is what the file held when the node started.
+  std::string key_file;
+  std::shared_ptr<const keyring> keys;
+  admission door;
+  /// It has only links that TLS encrypts.
+  bool requires_encryption = false;
+  /// Accepted links that may await adoption at once. Further ones are closed on arrival.
+  std::size_t max_strangers = 1024;
   /// For a link to connect and exchange hellos.
   std::chrono::milliseconds connect_timeout{3000};
   /// Where a peer's advertised addresses may be dialed, besides on our rails' own subnets.

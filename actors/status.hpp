@@ -3,6 +3,7 @@
 #include "api/base/address.hpp"
 #include "api/base/datagram.hpp"
 #include "transport/protocol/frames.hpp"
+#include "transport/protocol/hello.hpp"
 #include "transport/protocol/rails.hpp"
 
 #include <optional>
@@ -85,6 +86,8 @@ struct link_status {
   bool dialed = false;
   endpoint local;
   endpoint remote;
+  /// The key that the peer has proved to have.
+  std::optional<key_id> key;
   std::size_t connections = 0;
   /// Of the latest of `probes_answered`.
   std::optional<link_time::duration> round_trip;

@@ -4,6 +4,7 @@
 #include "actors/link_base.hpp"
 #include "actors/runtime/spawn.hpp"
 #include "transport/protocol/packet_queue.hpp"
+#include "transport/security/tls_session.hpp"
 
 #include <algorithm>
 
@@ -34,7 +35,8 @@ public:
       const auto ends = stream_->finish_connecting();
       if (!ends)
         return fail(ends.error());
-      connected(ends->local, ends->remote);
+      if (const auto welcome = connected(ends->local, ends->remote); !welcome)
+        return fail(welcome.error());
       is_blocked_ = true; // The stream is still reporting that it is writable.
     }
     if (message.readable)
@@ -64,40 +66,106 @@ private:
     self_.quit();
   }
 
+  bool has_output() const { return !output_.is_empty() || (cipher_ && !cipher_->output().empty()); }
+
   void write() {
-    std::array<iovec, 256> parts;
-    while (!output_.is_empty()) {
-      const auto written = stream_->write(output_.peek(parts));
+    while (has_output() && !has_failed()) {
+      const auto written = write_some();
       if (!written) {
-        if (!has_hello()) // A kernel may have sent something before it reset the link.
+        if (is_at_start_) // A kernel may have sent something before it reset the link.
           read();
         return fail(written.error());
       }
       if (*written == 0)
         break;
-      output_.consume(*written);
     }
-    is_blocked_ = !output_.is_empty();
-    stream_->want_writable(is_blocked_);
+    is_blocked_ = has_output();
+    if (!has_failed())
+      stream_->want_writable(is_blocked_);
   }
 
-  /// Frames point into the block that they were read into. An idle link holds none.
+  /// Packets are encrypted as late as can be, since nothing overtakes them afterwards. The
+  /// opening's own have left before there is a cipher: the peer's hello is its answer to them.
+  result<std::size_t> write_some() {
+    std::array<iovec, 256> parts;
+    if (!cipher_) {
+      auto written = stream_->write(output_.peek(parts));
+      output_.consume(written ? *written : 0);
+      return written;
+    }
+    if (cipher_->output().empty()) {
+      auto taken = cipher_->seal(output_.peek(parts));
+      if (!taken)
+        return taken;
+      output_.consume(*taken);
+    }
+    const auto sealed = cipher_->output();
+    const iovec whole{const_cast<std::byte*>(sealed.data()), sealed.size()};
+    auto written = stream_->write({&whole, 1});
+    cipher_->consume(written ? *written : 0);
+    return written;
+  }
+
   void read() {
-    if (!input_ || input_.bytes().size() - begin_ < max_frame_bytes) {
-      block fresh{block::standard_bytes};
+    if (cipher_)
+      return read_sealed();
+    const auto size = stream_->read(room());
+    if (!size)
+      return is_knock() ? take_knock() : fail(size.error());
+    end_ += *size;
+    if (is_at_start_ && kernel::opens_link(unparsed()).value_or(false))
+      return hand_to_kernel_link();
+    parse();
+    if ((cipher_ = take_cipher())) {
+      const auto rest = input_ ? unparsed() : byte_view{};
+      const auto owner = std::exchange(input_, {});
+      begin_ = end_ = 0;
+      unseal(rest);
+    }
+  }
+
+  void read_sealed() {
+    const block sealed{block::standard_bytes};
+    const auto size = stream_->read(sealed.bytes().first(2 * tls_session::batch_bytes));
+    if (!size)
+      return fail(size.error());
+    unseal(sealed.bytes().first(*size));
+  }
+
+  void unseal(byte_view sealed) {
+    for (bool more = true; more && !has_failed();) {
+      const auto space = room();
+      const bool has_news = !sealed.empty();
+      const auto size = cipher_->open(sealed, space);
+      if (!size) {
+        node().counters.add(counter::authentication_failures);
+        return fail(size.error());
+      }
+      if (*size == 0 && has_news)
+        received_part();
+      end_ += *size;
+      parse();
+      more = *size == space.size();
+    }
+  }
+
+  /// Frames point into the block that they were read into. Before the hello that is a small one.
+  std::span<std::byte> room() {
+    if (!input_ ||
+        input_.bytes().size() - begin_ < (has_hello() ? max_frame_bytes : max_hello_bytes)) {
+      block fresh{has_hello() ? block::standard_bytes : 2 * max_hello_bytes};
       if (input_)
         std::ranges::copy(unparsed(), fresh.bytes().begin());
       input_ = std::move(fresh);
       end_ -= std::exchange(begin_, 0);
     }
-    const auto size = stream_->read(input_.bytes().subspan(end_));
-    if (!size)
-      return is_knock() ? take_knock() : fail(size.error());
-    end_ += *size;
-    if (!has_hello() && kernel::opens_link(unparsed()).value_or(false))
-      if (auto socket = stream_->take_socket())
-        return hand_to_kernel_link(std::move(socket));
+    return input_.bytes().subspan(end_);
+  }
+
+  /// An idle link holds no block.
+  void parse() {
     begin_ += received(input_, unparsed());
+    is_at_start_ = is_at_start_ && begin_ == 0;
     if (begin_ == end_) {
       input_ = {};
       begin_ = end_ = 0;
@@ -106,8 +174,9 @@ private:
 
   bool is_knock() const {
     const auto& link = info();
-    return !link.dialed && !has_hello() && end_ == 0 &&
-           link.local.address.bytes < link.remote.address.bytes;
+    return !link.dialed && is_at_start_ && end_ == 0 &&
+           link.local.address.bytes < link.remote.address.bytes &&
+           node().settings.door.check_kernel(link.remote.address);
   }
 
   void take_knock() {
@@ -115,10 +184,15 @@ private:
     give_way();
   }
 
-  void hand_to_kernel_link(unique_fd socket) {
+  void hand_to_kernel_link() {
     const auto& link = info();
     const auto ends = link.dialed ? address_pair{link.dialers.from, link.dialers.to}
                                   : address_pair{link.local.address, link.remote.address};
+    if (const auto allowed = node().admit_kernel(ends.remote); !allowed)
+      return fail(allowed.error());
+    auto socket = stream_->take_socket();
+    if (!socket)
+      return fail({EPROTO, "the kernel's dialect needs a TCP socket"});
     const auto start = unparsed();
     spawn_kernel_tcp_link(node(), {std::move(socket),
                                    ends,
@@ -132,11 +206,15 @@ private:
 
   rt::self<handle> self_;
   std::unique_ptr<byte_stream> stream_;
+  /// Set from the peer's hello on, if the link is encrypted.
+  std::unique_ptr<tls_session> cipher_;
   packet_queue output_;
   block input_;
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
   bool is_connected_ = false;
+  /// No byte of input has been taken yet.
+  bool is_at_start_ = true;
   bool is_blocked_ = false;
   bool write_is_due_ = false;
 };

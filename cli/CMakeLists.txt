@@ -40,6 +40,7 @@ add_executable(rdsctl
   rdsctl/bench/report.cpp
   rdsctl/bench/server.cpp
   rdsctl/bench/session.cpp
+  rdsctl/keygen.cpp
   rdsctl/link.cpp
   rdsctl/main.cpp
   rdsctl/ping.cpp

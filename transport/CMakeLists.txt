@@ -37,3 +37,4 @@ add_library(rdsd_tcp STATIC tcp/tcp_socket.cpp)
 target_link_libraries(rdsd_tcp PUBLIC rdsd_base)
 
 add_subdirectory(rdma)
+add_subdirectory(security)

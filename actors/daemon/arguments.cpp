@@ -23,6 +23,12 @@ Runs a node for Reliable Datagram Sockets, in the foreground, logging to standar
   --transport KIND        auto (RDMA where it works, else TCP), tcp or rdma (default: auto)
   --listen-port N         the TCP port to listen on (default: 16385)
   --peer ADDR=ADDR:PORT   where to dial that peer over TCP; may be repeated
+  --key-file FILE         authenticate peers with the keys in FILE (see `rdsctl keygen`), and
+                          encrypt TCP links
+  --key-optional          also talk to peers that have no key, while a cluster turns keys on
+  --require-encryption    have no unencrypted links: none over RDMA, and none to kernels
+  --allow-peer ADDR/BITS  talk only to these addresses; may be repeated (default: all)
+  --kernel-peer ADDR/BITS let the kernel's RDS in from here, without a key; may be repeated
   --connect-timeout MS    how long a link may take to come up (default: 3000)
   --dial-subnet ADDR/BITS also dial peers' rails in this routed subnet; may be repeated
   --probe-timeout MS      how long a link may be silent while another answers (default: 200)
@@ -105,13 +111,14 @@ private:
 
 option_values read_options(int argc, const char* const* argv) {
   po::options_description known;
-  for (const char* name : {"help,h", "version", "on-demand", "busy-poll"})
+  for (const char* name :
+       {"help,h", "version", "on-demand", "busy-poll", "key-optional", "require-encryption"})
     known.add_options()(name, "");
-  for (const char* name : {"address", "peer", "dial-subnet"})
+  for (const char* name : {"address", "peer", "dial-subnet", "allow-peer", "kernel-peer"})
     known.add_options()(name, po::value<std::vector<std::string>>());
   for (const char* name : {"socket", "transport", "listen-port", "connect-timeout", "rdma-memory",
                            "log-level", "idle-exit", "threads", "cpus", "poll-us", "probe-timeout",
-                           "peer-timeout", "probe-interval", "rdma-receive-queue"})
+                           "peer-timeout", "probe-interval", "rdma-receive-queue", "key-file"})
     known.add_options()(name, po::value<std::string>());
   // An abbreviation that works today would break with the next option.
   const int style = po::command_line_style::unix_style ^ po::command_line_style::allow_guessing;
@@ -177,13 +184,40 @@ void read_loops(const option_values& given, node_settings& settings) {
 
 constexpr std::uint32_t day_ms = 86'400'000;
 
-void read_failover(const option_values& given, node_settings& settings) {
-  for (const auto& text : given.all("dial-subnet")) {
-    const auto allowed = subnet::parse(text);
-    if (!allowed)
-      option_values::reject("dial-subnet", allowed.error().text);
-    settings.dial_subnets.push_back(*allowed);
+std::vector<subnet> read_subnets(const option_values& given, const char* name) {
+  std::vector<subnet> subnets;
+  for (const auto& text : given.all(name)) {
+    const auto parsed = subnet::parse(text);
+    if (!parsed)
+      option_values::reject(name, parsed.error().text);
+    subnets.push_back(*parsed);
   }
+  return subnets;
+}
+
+/// The transport must have been read.
+void read_security(const option_values& given, node_settings& settings) {
+  if (given.has("key-file") && (settings.key_file = given.text("key-file")).empty())
+    option_values::reject("key-file", "the path is empty");
+  for (const char* name : {"key-optional", "require-encryption"})
+    if (given.has(name) && !given.has("key-file"))
+      option_values::reject(name, "it needs --key-file");
+  settings.door = {read_subnets(given, "allow-peer"), read_subnets(given, "kernel-peer"),
+                   given.has("key-file") && !given.has("key-optional")};
+  settings.requires_encryption = given.has("require-encryption");
+  if (!settings.requires_encryption)
+    return;
+  for (const auto& [is_given, flag] :
+       {std::pair{given.has("key-optional"), "--key-optional"},
+        std::pair{given.has("kernel-peer"), "--kernel-peer"},
+        std::pair{settings.transport == transport_choice::rdma, "--transport rdma"}})
+    if (is_given)
+      option_values::reject("require-encryption",
+                            fmt::format("{} would make links that are not encrypted", flag));
+}
+
+void read_failover(const option_values& given, node_settings& settings) {
+  settings.dial_subnets = read_subnets(given, "dial-subnet");
   for (const auto& [name, span] : {std::pair{"probe-timeout", &settings.probe_timeout},
                                    std::pair{"peer-timeout", &settings.peer_timeout},
                                    std::pair{"probe-interval", &settings.probe_interval}})
@@ -210,6 +244,7 @@ daemon_arguments interpret(const option_values& given) {
   if (given.has("transport"))
     settings.transport =
         static_cast<transport_choice>(given.choice("transport", {"auto", "tcp", "rdma"}));
+  read_security(given, settings);
   if (given.has("listen-port"))
     settings.listen_port = static_cast<std::uint16_t>(given.number("listen-port", UINT16_MAX));
   if (given.has("connect-timeout"))

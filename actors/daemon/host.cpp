@@ -13,6 +13,9 @@
 #include "actors/runtime/system.hpp"
 #include "api/channel/mapping.hpp"
 #include "transport/journal/file.hpp"
+#include "transport/security/keyring.hpp"
+
+#include <sys/resource.h>
 
 #include <random>
 
@@ -28,11 +31,27 @@ std::string address_list(const node_settings& settings) {
   return list;
 }
 
+result<> prepare_for_strangers(node_settings& settings) {
+  // They must leave most descriptors to clients and peers.
+  if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0)
+    settings.max_strangers = std::min<std::size_t>(settings.max_strangers, limit.rlim_cur / 4);
+  if (settings.key_file.empty())
+    return {};
+  const auto keys = read_key_file(settings.key_file);
+  auto ring = keys ? keyring::of(*keys) : keys.error();
+  if (!ring)
+    return ring.error();
+  settings.keys = std::move(*ring);
+  return {};
+}
+
 result<> add_drivers(node_context& node) {
   auto& home = *node.home;
   const auto choice = node.settings.transport;
   if (choice == transport_choice::tcp) {
     node.rdma_unavailable = "it is turned off by --transport tcp";
+  } else if (node.settings.requires_encryption) {
+    node.rdma_unavailable = "it is not encrypted, so --require-encryption turns it off";
   } else if (auto rdma = make_rdma_driver(home, node)) {
     node.drivers.push_back(std::move(*rdma));
   } else if (choice == transport_choice::rdma) {
@@ -171,7 +190,9 @@ struct host::parts {
   std::optional<acceptor> clients;
 };
 
-result<std::unique_ptr<host>> host::start(const node_settings& settings, role part) {
+result<std::unique_ptr<host>> host::start(node_settings settings, role part) {
+  if (const auto prepared = prepare_for_strangers(settings); !prepared)
+    return prepared.error();
   if (const auto usable = check_cpus(settings.cpus); !usable)
     return usable.error();
   auto control = part.listens ? control_socket::reserve(settings.socket_path)

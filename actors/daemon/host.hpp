@@ -20,7 +20,7 @@ public:
   };
 
   /// The calling thread has entered the first loop afterwards.
-  static result<std::unique_ptr<host>> start(const node_settings& settings, role part);
+  static result<std::unique_ptr<host>> start(node_settings settings, role part);
 
   host(const host&) = delete;
   host& operator=(const host&) = delete;

@@ -31,6 +31,7 @@ private:
   result<> listen(const ip_address& address);
   result<> listen_on_wildcard(const ip_address& wildcard);
   void stop_listening(const ip_address& address);
+  void warn_of_strangers() const;
 
   node_context& node_;
   machine machine_;
@@ -44,6 +45,8 @@ private:
   std::optional<rt::watch> changes_;
   /// How long a busy address may be waited for. A running node never waits.
   int patience_ms_ = 0;
+  bool has_warned_ = false;
+  rt::timer warner_{*node_.home, [this] { warn_of_strangers(); }};
 };
 
 } // namespace rdsd

@@ -1,5 +1,7 @@
 #include "actors/daemon/status_json.hpp"
 
+#include "transport/security/keyring.hpp"
+
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
@@ -19,6 +21,10 @@ std::string id_text(std::uint64_t id) {
 
 json describe(const ip_address& address) {
   return to_string(address);
+}
+
+json describe(key_id id) {
+  return to_string(id);
 }
 
 json describe(const flow_status& flow) {
@@ -72,6 +78,12 @@ json describe(const rail& each) {
           {"rdma", each.rdma}};
 }
 
+const char* security_of(const link_status& link) {
+  if (!link.key)
+    return "none";
+  return link.path.transport == transport_kind::tcp ? "encrypted" : "authenticated";
+}
+
 json describe(const link_status& link) {
   json fields{{"id", link.id},
               {"local_rail", describe(link.path.ends.local)},
@@ -86,6 +98,8 @@ json describe(const link_status& link) {
   }
   const auto trip = link.round_trip;
   fields.update({{"dialect", link.is_kernel ? "kernel" : "native"},
+                 {"security", security_of(link)},
+                 {"key", link.key ? describe(*link.key) : json{}},
                  {"dialed", link.dialed},
                  {"local", to_string(link.local)},
                  {"remote", to_string(link.remote)},
@@ -137,6 +151,9 @@ json describe(const node_identity& identity, const node_settings& settings) {
       {"addresses", describe(settings.addresses)},
       {"listen_port", settings.listen_port},
       {"transport", choices.at(static_cast<std::size_t>(settings.transport))},
+      {"keys", settings.keys ? describe(settings.keys->ids()) : json::array()},
+      {"key_required", settings.door.needs_key},
+      {"encryption_required", settings.requires_encryption},
       {"on_demand", settings.on_demand},
       {"threads", settings.threads},
       {"rdma",

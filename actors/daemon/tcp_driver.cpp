@@ -83,6 +83,10 @@ public:
   }
 
   void dial(dial_plan plan) override {
+    if (const auto allowed = node_.admit(plan.greeting.to); !allowed) {
+      plan.ended->cause = allowed.error();
+      return;
+    }
     const auto& detours = node_.settings.dial_instead;
     const auto detour = detours.find(plan.greeting.to);
     const auto target =

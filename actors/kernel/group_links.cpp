@@ -217,7 +217,8 @@ void group_kernel_links::dial_rdma() {
   for (const auto& key : courtship_.take_due(on_tcp, has_tcp, self_.now())) {
     const auto found = slots_.find({key, transport_kind::rdma});
     // A kernel that gets a request drops the link that it has.
-    if (is_winding_down_ || (found != slots_.end() && !found->second.is_vacant()))
+    if (is_winding_down_ || (found != slots_.end() && !found->second.is_vacant()) ||
+        !node_.settings.door.check_kernel(key.remote))
       continue;
     const auto id = node_.next_link_id();
     courtship_.began(key, id);

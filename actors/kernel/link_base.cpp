@@ -10,15 +10,9 @@ kernel_link_base::kernel_link_base(rt::self<kernel_link_actor> self, node_contex
                                                    .transport = transport,
                                                    .dialed = static_cast<bool>(dial)},
       dial_ended_(std::move(dial)),
-      handshake_timer_(self.home(), self.reminder<handshake_overdue>()), stranger_(!info_.dialed) {
+      handshake_timer_(self.home(), self.reminder<handshake_overdue>()),
+      stranger_(node, !info_.dialed) {
   handshake_timer_.start(node.settings.connect_timeout);
-  if (stranger_ && ++node.commons->strangers > max_strangers)
-    self.tell(link_close{{EMFILE, "too many links are waiting to be let in"}});
-}
-
-kernel_link_base::~kernel_link_base() {
-  if (stranger_)
-    --node_.commons->strangers;
 }
 
 void kernel_link_base::on(transmit& message) {
@@ -68,8 +62,13 @@ void kernel_link_base::on(handshake_overdue& /*message*/) {
 
 void kernel_link_base::stop_being_a_stranger() {
   handshake_timer_.cancel();
-  if (std::exchange(stranger_, false))
-    --node_.commons->strangers;
+  stranger_.end();
+}
+
+result<> kernel_link_base::arrived_from(const endpoint& remote) {
+  info_.remote = remote;
+  auto allowed = node_.admit_kernel(remote.address);
+  return allowed ? stranger_.arrive_from(remote.address) : allowed;
 }
 
 void kernel_link_base::established(const connection_key& key, const endpoint& local,

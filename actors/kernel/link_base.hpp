@@ -3,6 +3,7 @@
 #include "actors/kernel/unfinished_work.hpp"
 #include "actors/node_context.hpp"
 #include "actors/runtime/self.hpp"
+#include "actors/stranger_pass.hpp"
 
 namespace rdsd {
 
@@ -36,7 +37,7 @@ protected:
   /// timeout, it fails.
   kernel_link_base(rt::self<kernel_link_actor> self, node_context& node, transport_kind transport,
                    rt::envelope<dial_ended> dial);
-  virtual ~kernel_link_base();
+  virtual ~kernel_link_base() = default;
 
   /// Queues whole messages, each a header and its payload. A control packet may overtake others
   /// that have not begun. Destroy a packet once its bytes are no longer needed.
@@ -51,8 +52,8 @@ protected:
   /// Called once. Drop all packets now, and quit the actor as soon as that is safe.
   virtual void shut_down() = 0;
 
-  /// For the log, in case it ends before it is established.
-  void arrived_from(const endpoint& remote) { info_.remote = remote; }
+  /// Call it once for an accepted link, before anything is spent on it. Fail the link if it fails.
+  result<> arrived_from(const endpoint& remote);
   /// The transport can carry messages. Call it once.
   void established(const connection_key& key, const endpoint& local, const endpoint& remote);
   /// Takes the next bytes of a stream of headers and payloads, and keeps no reference to them. The
@@ -67,6 +68,7 @@ protected:
   /// malformed, and is counted as that.
   void fail(failure cause);
   bool has_failed() const { return failed_; }
+  bool was_dialed() const { return info_.dialed; }
   bool is_adopted() const { return static_cast<bool>(connection_); }
 
   node_context& node() const { return node_; }
@@ -86,7 +88,7 @@ private:
   rt::timer handshake_timer_;
   kernel::reader reader_;
   kernel::input input_;
-  bool stranger_ = false;
+  stranger_pass stranger_;
   bool failed_ = false;
 };
 

@@ -19,6 +19,8 @@ void kernel_door::on(kernel_link_offered& message) {
     return reject(EADDRNOTAVAIL, to_string(link.key.local) + " is not this node's");
   if (node_.addresses->owns(link.key.remote))
     return reject(ELOOP, "it comes from an address of this node");
+  if (const auto allowed = node_.admit_kernel(link.key.remote); !allowed)
+    return reject(allowed.error().code, allowed.error().text);
   message.connection = peers_.meet_kernel(link.key, link.transport);
   if (!message.connection)
     return reject(ENOSPC, "this node is at its limit of peers or connections");

@@ -27,7 +27,10 @@ public:
         socket_(std::move(stream.socket)), start_(std::move(stream.start)),
         patience_(self.home(), self.reminder<patience_over>()) {
     tcp::give_up_after(socket_.get(), node.settings.peer_timeout);
-    established({stream.ends.local, stream.ends.remote}, stream.local, stream.remote);
+    if (const auto welcome = was_dialed() ? result<>{} : arrived_from(stream.remote); !welcome)
+      fail(welcome.error());
+    else
+      established({stream.ends.local, stream.ends.remote}, stream.local, stream.remote);
   }
 
   void on(socket_ready& /*message*/) {
@@ -80,8 +83,6 @@ private:
   void close(failure cause) override {
     if (stage_ != stage::open)
       return end_output();
-    if (cause.code == EMFILE)
-      return fail(std::move(cause));
     // A link that is not let in waits too: a kernel would come straight back.
     begin_closing(std::move(cause));
     patience_.start(close_patience);

@@ -25,7 +25,7 @@ public:
   kernel_rdma_link(rt::self<handle> self, kernel_rdma_site& site, const connection_key& key,
                    rt::envelope<dial_ended> ended)
       : kernel_link_base(self, site.node, transport_kind::rdma, std::move(ended)), self_(self),
-        site_(site), key_(key), is_dialed_(true) {
+        site_(site), key_(key) {
     auto id = rdma::cm_id::dial(key.local, {key.remote, rdma::kernel_port(key.remote.is_v4())},
                                 node().settings.connect_timeout, rdma::cm_dialect::kernel);
     if (check(id))
@@ -35,7 +35,6 @@ public:
   kernel_rdma_link(rt::self<handle> self, kernel_rdma_site& site, rdma::cm_event request)
       : kernel_link_base(self, site.node, transport_kind::rdma, {}), self_(self), site_(site) {
     take_over(std::move(request.request));
-    arrived_from(id_->remote());
     if (const auto accepted = accept(request.private_data); !accepted) {
       id_->reject(rdma::kernel_rejection());
       fail(accepted.error());
@@ -123,8 +122,6 @@ private:
       stage_ = stage::draining;
       return end_if_drained();
     }
-    if (cause.code == EMFILE)
-      return fail(std::move(cause));
     // A link that is not let in waits too: a kernel would come straight back.
     stage_ = stage::proving;
     cause_ = std::move(cause);
@@ -181,7 +178,7 @@ private:
     case RDMA_CM_EVENT_ESTABLISHED:
       return come_up(event);
     case RDMA_CM_EVENT_REJECTED:
-      if (!is_dialed_ || retire_poller_)
+      if (!was_dialed() || retire_poller_)
         return rdma::cm_event{RDMA_CM_EVENT_DISCONNECTED}.as_failure();
       if (rdma::is_kernel_rejection(event.private_data))
         return failure{EALREADY, "the peer declined an RDMA link in the kernel's dialect"};
@@ -205,6 +202,8 @@ private:
   }
 
   result<> accept(byte_view request) {
+    if (auto welcome = arrived_from(id_->remote()); !welcome)
+      return welcome;
     const auto agreed =
         rdma::answer_kernel_request(request, id_->local().address, id_->remote().address);
     if (!agreed)
@@ -231,7 +230,8 @@ private:
   }
 
   result<> come_up(const rdma::cm_event& event) {
-    if (auto spoken = is_dialed_ ? rdma::check_kernel_reply(event.private_data, key_) : result<>{};
+    if (auto spoken =
+            was_dialed() ? rdma::check_kernel_reply(event.private_data, key_) : result<>{};
         !spoken)
       return spoken;
     // The poller keeps the queue pair's object, and with that the device, for as long as it polls.
@@ -285,7 +285,6 @@ private:
   stage stage_ = stage::open;
   /// Why it is closing.
   failure cause_;
-  bool is_dialed_ = false;
   bool is_paused_ = true;
   bool post_is_due_ = false;
   std::optional<std::multiset<connection_key>::iterator> registration_;

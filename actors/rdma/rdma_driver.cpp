@@ -44,10 +44,10 @@ public:
   }
 
   void dial(dial_plan plan) override {
-    if (devices_.verdict())
+    if (const auto may = devices_.verdict() ? node_.admit(plan.greeting.to) : devices_.verdict())
       spawn_dialed_rdma_link(home_, node_, devices_, std::move(plan));
     else
-      plan.ended->cause = devices_.verdict().error();
+      plan.ended->cause = may.error();
   }
 
   void dial_kernel(const connection_key& key, rt::envelope<dial_ended> ended) override {

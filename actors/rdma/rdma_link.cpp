@@ -33,8 +33,7 @@ public:
     take_over(std::move(request.request));
     // An accepted link sends nothing before the peer's hello, so it need not wait for ESTABLISHED,
     // which that hello may overtake.
-    connected(id_->local(), id_->remote());
-    if (check(take_terms(request)))
+    if (check(connected(id_->local(), id_->remote())) && check(take_terms(request)))
       check(ask_for_admission());
   }
 
@@ -230,8 +229,7 @@ private:
     if (auto taken = take_terms(established); !taken)
       return taken;
     open_pipe();
-    connected(id_->local(), id_->remote());
-    return {};
+    return connected(id_->local(), id_->remote());
   }
 
   void open_pipe() {

@@ -11,6 +11,7 @@ tool bench_command;
 tool link_command;
 tool reset_command;
 tool run_command;
+tool keygen_command;
 tool shutdown_command;
 
 } // namespace rdsd::cli

@@ -57,6 +57,8 @@ std::string link_sections(const json& status) {
                               {"CONNECTIONS", "connections"},
                               {"RTT-US", "round_trip_us"},
                               {"LAST-DOWN", "last_down_reason"}};
+  if (!cell(status.at("node"), "keys").empty())
+    columns.insert(columns.begin() + 4, {{"SECURITY", "security"}, {"KEY", "key"}});
   if (std::any_of(links.begin(), links.end(), goes_to_kernel))
     columns.insert(columns.begin() + 4, {"DIALECT", "dialect"});
   if (std::any_of(links.begin(), links.end(),

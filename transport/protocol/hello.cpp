@@ -14,27 +14,51 @@ constexpr std::size_t rds_length_offset = 16; // big-endian, 4 bytes
 constexpr std::size_t rds_flags_offset = 24;
 constexpr std::byte rds_congestion_map_flag{0x01};
 
-constexpr std::uint64_t magic = 0x4f4c454844534452; // "RDSDHELO"
-constexpr std::size_t body_bytes = 88;
-/// Later versions may append fields, which this one skips.
-constexpr std::size_t max_body_bytes = 4096;
+constexpr std::uint64_t hello_magic = 0x4f4c454844534452;  // "RDSDHELO"
+constexpr std::uint64_t choice_magic = 0x5359454b44534452; // "RDSDKEYS"
+constexpr std::size_t hello_body_bytes = 88;
+constexpr std::size_t choice_body_bytes = 17;
+/// Among the features on the wire: a key offer follows.
+constexpr std::uint32_t offers_keys = 1U << 2;
 
 failure not_native() {
   return {EPROTO, "the first frame is not an rdsd hello, nor a kernel's"};
 }
 
+std::vector<std::byte> blank_frame(std::size_t body_bytes) {
+  std::vector<std::byte> frame(rds_header_bytes + body_bytes);
+  frame[rds_length_offset + 2] = static_cast<std::byte>(body_bytes >> 8);
+  frame[rds_length_offset + 3] = static_cast<std::byte>(body_bytes);
+  frame[rds_flags_offset] = rds_congestion_map_flag;
+  return frame;
+}
+
+result<key_offer> take_offer(byte_reader& body) {
+  key_offer offer{.is_required = body.take<std::uint8_t>() != 0};
+  offer.keys.resize(body.take<std::uint8_t>());
+  for (auto& each : offer.keys)
+    each = body.take<key_id>();
+  if (body.overran() || offer.keys.empty() || offer.keys.size() > max_keys)
+    return failure{
+        EPROTO, fmt::format("the hello's list of keys is cut short, or has not 1 to {}", max_keys)};
+  return offer;
+}
+
 } // namespace
 
-std::vector<std::byte> encode(const hello& greeting) {
-  static_assert(body_bytes < 256, "the length is written as one byte");
-  std::vector<std::byte> frame(rds_header_bytes + body_bytes);
-  frame[rds_length_offset + 3] = std::byte{body_bytes};
-  frame[rds_flags_offset] = rds_congestion_map_flag;
-  byte_writer{std::span{frame}.subspan(rds_header_bytes)}
-      .put(magic)
+std::string to_string(key_id id) {
+  return fmt::format("{:016x}", static_cast<std::uint64_t>(id));
+}
+
+std::vector<std::byte> encode(const hello& greeting, const key_offer& offer) {
+  const bool has_keys = !offer.keys.empty();
+  auto frame =
+      blank_frame(hello_body_bytes + (has_keys ? 2 + (offer.keys.size() * sizeof(key_id)) : 0));
+  byte_writer body{std::span{frame}.subspan(rds_header_bytes)};
+  body.put(hello_magic)
       .put(greeting.newest_version)
       .put(greeting.oldest_version)
-      .put(greeting.features)
+      .put((greeting.features & ~offers_keys) | (has_keys ? offers_keys : 0))
       .put(greeting.node_id)
       .put(greeting.incarnation)
       .put(std::as_bytes(std::span{greeting.from.bytes}))
@@ -42,24 +66,52 @@ std::vector<std::byte> encode(const hello& greeting) {
       .put(greeting.dial)
       .put(greeting.seen_incarnation)
       .put(greeting.seen_dial);
+  if (has_keys)
+    body.put(static_cast<std::uint8_t>(offer.is_required))
+        .put(static_cast<std::uint8_t>(offer.keys.size()));
+  for (const auto each : offer.keys)
+    body.put(each);
   return frame;
 }
 
-result<std::optional<parsed_hello>> parse_hello(byte_view input) {
-  constexpr std::optional<parsed_hello> incomplete;
+std::vector<std::byte> encode(const key_choice& choice) {
+  auto frame = blank_frame(choice_body_bytes);
+  byte_writer{std::span{frame}.subspan(rds_header_bytes)}
+      .put(choice_magic)
+      .put(choice.verdict)
+      .put(choice.key);
+  return frame;
+}
+
+result<std::size_t> opening_frame_bytes(byte_view input) {
   if (input.size() < rds_header_bytes)
-    return incomplete;
+    return rds_header_bytes;
   std::size_t length = 0;
   for (const auto each : input.subspan(rds_length_offset, 4))
     length = length << 8 | std::to_integer<std::size_t>(each);
-  if (input[rds_flags_offset] != rds_congestion_map_flag || length < body_bytes ||
-      length > max_body_bytes)
+  if (input[rds_flags_offset] != rds_congestion_map_flag || length < choice_body_bytes ||
+      length > max_hello_bytes - rds_header_bytes)
     return not_native();
-  if (input.size() < rds_header_bytes + length)
-    return incomplete;
+  return rds_header_bytes + length;
+}
 
-  byte_reader body{input.subspan(rds_header_bytes, length)};
-  if (body.take<std::uint64_t>() != magic)
+std::optional<key_choice> parse_key_choice(byte_view frame) {
+  byte_reader reader{frame};
+  reader.take_bytes(rds_header_bytes);
+  const bool is_choice = reader.take<std::uint64_t>() == choice_magic;
+  const key_choice choice{reader.take<key_verdict>(), reader.take<key_id>()};
+  return is_choice && !reader.overran() ? std::optional{choice} : std::nullopt;
+}
+
+result<std::optional<parsed_hello>> parse_hello(byte_view input) {
+  const auto size = opening_frame_bytes(input);
+  if (!size)
+    return size.error();
+  if (input.size() < *size)
+    return std::optional<parsed_hello>{};
+
+  byte_reader body{input.first(*size).subspan(rds_header_bytes)};
+  if (body.rest().size() < hello_body_bytes || body.take<std::uint64_t>() != hello_magic)
     return not_native();
   hello greeting;
   greeting.newest_version = body.take<std::uint16_t>();
@@ -80,7 +132,11 @@ result<std::optional<parsed_hello>> parse_hello(byte_view input) {
                                        oldest_wire_version, newest_wire_version)};
   if (greeting.incarnation == 0 || !greeting.from.is_unicast() || !greeting.to.is_unicast())
     return failure{EPROTO, "the hello lacks an incarnation or a unicast address"};
-  return std::optional{parsed_hello{greeting, rds_header_bytes + length}};
+  auto offer = (greeting.features & offers_keys) != 0 ? take_offer(body) : key_offer{};
+  if (!offer)
+    return offer.error();
+  greeting.features &= ~offers_keys;
+  return std::optional{parsed_hello{greeting, *size, std::move(*offer)}};
 }
 
 bool supersedes(const hello& one, const hello& other) {

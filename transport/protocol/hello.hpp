@@ -42,12 +42,51 @@ struct hello {
   friend bool operator==(const hello&, const hello&) = default;
 };
 
-std::vector<std::byte> encode(const hello& greeting);
+/// The public name of a key.
+enum class key_id : std::uint64_t {};
+std::string to_string(key_id id);
+
+inline constexpr std::size_t max_keys = 16;
+/// With its header. Later versions may append fields, which this one skips.
+inline constexpr std::size_t max_hello_bytes = 48 + 4096;
+
+/// What a dialer that has keys adds to its first hello.
+struct key_offer {
+  std::vector<key_id> keys;
+  /// It will not do without.
+  bool is_required = false;
+
+  friend bool operator==(const key_offer&, const key_offer&) = default;
+};
+
+enum class key_verdict : std::uint8_t {
+  chosen = 0,
+  key_required = 1,
+  has_no_key = 2,
+  none_shared = 3,
+};
+
+/// What an acceptor sends in place of its hello, to begin TLS or to say why there can be no link.
+struct key_choice {
+  key_verdict verdict = key_verdict::chosen;
+  key_id key{};
+
+  friend bool operator==(const key_choice&, const key_choice&) = default;
+};
+
+std::vector<std::byte> encode(const hello& greeting, const key_offer& offer = {});
+std::vector<std::byte> encode(const key_choice& choice);
 
 struct parsed_hello {
   hello greeting;
   std::size_t size = 0;
+  key_offer offer;
 };
+
+/// The length of the hello or key choice that begins with `input`, as far as that shows it.
+result<std::size_t> opening_frame_bytes(byte_view input);
+/// Empty if that whole frame is something else.
+std::optional<key_choice> parse_key_choice(byte_view frame);
 
 /// Reads the start of a link's input. Empty if more bytes are needed.
 result<std::optional<parsed_hello>> parse_hello(byte_view input);

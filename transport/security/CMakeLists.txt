@@ -1,0 +1,7 @@
+add_library(rdsd_security STATIC
+  admission.cpp
+  key_file.cpp
+  keyring.cpp
+  link_opening.cpp
+  tls_session.cpp)
+target_link_libraries(rdsd_security PUBLIC rdsd_protocol OpenSSL::SSL)

@@ -24,3 +24,17 @@ if(RDSD_SANITIZE)
   add_compile_options(-fsanitize=${RDSD_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${RDSD_SANITIZE})
 endif()
+
+# compile_as_tests(LEVEL TARGET...): test cases take far longer to optimize than to run, so they get
+# -O0, or -O1 if they also run on an emulated machine. Their files are compiled a dozen at a time.
+function(compile_as_tests level)
+  set_target_properties(${ARGN} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+  set_property(TARGET ${ARGN} APPEND PROPERTY COMPILE_OPTIONS ${level})
+endfunction()
+
+# Only a build without sanitizers runs on the emulated machine.
+if(RDSD_SANITIZE OR CMAKE_BUILD_TYPE STREQUAL Debug)
+  set(level_when_emulated -O0)
+else()
+  set(level_when_emulated -O1)
+endif()

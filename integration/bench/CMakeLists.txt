@@ -4,6 +4,7 @@ find_package(nng CONFIG QUIET)
 add_library(rdsd_bench_core STATIC
   board.cpp
   cases.cpp
+  measure.cpp
   report/chart.cpp
   report/json.cpp
   report/results.cpp

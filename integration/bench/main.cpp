@@ -1,3 +1,4 @@
+#include "integration/bench/measure.hpp"
 #include "integration/bench/plan.hpp"
 #include "integration/bench/report/report.hpp"
 #include "integration/bench/trials/meters.hpp"
@@ -14,52 +15,15 @@
 namespace rdsd::bench {
 namespace {
 
-std::string processor_name() {
-  std::ifstream facts{"/proc/cpuinfo"};
-  for (std::string line; std::getline(facts, line);)
-    if (const auto colon = line.find(": "); line.starts_with("model name") && colon < line.size())
-      return line.substr(colon + 2);
-  return "an unnamed processor";
-}
-
 std::string describe_machine() {
-  auto text = fmt::format("{} CPUs of {}, {}, ZeroMQ {}.{}.{}", std::thread::hardware_concurrency(),
-                          processor_name(), COMPILER_RELEASE, ZMQ_VERSION_MAJOR, ZMQ_VERSION_MINOR,
-                          ZMQ_VERSION_PATCH);
+  auto text = fmt::format("{}, {}, ZeroMQ {}.{}.{}", describe_processors(), COMPILER_RELEASE,
+                          ZMQ_VERSION_MAJOR, ZMQ_VERSION_MINOR, ZMQ_VERSION_PATCH);
 #ifdef NNG_RELEASE
   text += ", nng " NNG_RELEASE;
 #endif
   if (const auto release = ucx_release(); !release.empty())
     text += ", UCX " + release;
   return text;
-}
-
-void run_once(side_result& side, std::string_view case_name, const workload& work) try {
-  const auto failures = harness::recorded_failures();
-  side.runs.push_back(side.of.run(work, side.of.how));
-  if (harness::recorded_failures() != failures)
-    throw std::runtime_error{"a check failed during the run or after it"};
-} catch (const unavailable& reason) {
-  side.excuse = reason.what();
-} catch (const std::exception& error) {
-  std::cerr << fmt::format("rdsd-bench: {}, {}: {}\n", case_name, side.of.name, error.what());
-  side = {side.of, {}, error.what(), true};
-}
-
-/// The sides take turns, also at going first, so that a machine whose speed drifts treats them
-/// alike.
-case_result measure(const plan& chosen, const bench_case& subject) {
-  workload work = subject.work;
-  work.duration = seconds{chosen.seconds_per_run * subject.length};
-  case_result measured{subject};
-  for (const auto& each : subject.sides)
-    measured.sides.push_back({each});
-  const std::size_t count = measured.sides.size();
-  for (std::size_t run = 0; std::cmp_less(run, chosen.runs); ++run)
-    for (std::size_t turn = 0; turn < count; ++turn)
-      if (auto& side = measured.sides[(run + turn) % count]; side.excuse.empty())
-        run_once(side, subject.name, work);
-  return measured;
 }
 
 /// So that a long run does not end in a file that cannot be written.
@@ -90,7 +54,8 @@ bool carry_out(const plan& chosen) {
   bool went_well = true;
   for (const auto& each : chosen.cases) {
     std::cout << fmt::format("\n{} (--case {})\n", each.title, each.name) << std::flush;
-    const auto& measured = all.cases.emplace_back(measure(chosen, each));
+    const auto& measured =
+        all.cases.emplace_back(measure(each, chosen.runs, seconds{chosen.seconds_per_run}));
     std::cout << as_text(table_of(measured));
     if (each.work.counted && !system_call_meter::is_available())
       std::cout << "  Counting system calls takes root, and tracefs at /sys/kernel/tracing.\n";

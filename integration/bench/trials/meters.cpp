@@ -10,6 +10,7 @@
 #include <array>
 #include <cstring>
 #include <fstream>
+#include <thread>
 
 namespace rdsd::bench {
 namespace {
@@ -26,6 +27,14 @@ unique_fd count_calls_of(pid_t thread) {
     return {};
   return unique_fd{static_cast<int>(
       ::syscall(SYS_perf_event_open, &wanted, thread, -1, -1, PERF_FLAG_FD_CLOEXEC))};
+}
+
+std::string processor_name() {
+  std::ifstream facts{"/proc/cpuinfo"};
+  for (std::string line; std::getline(facts, line);)
+    if (const auto colon = line.find(": "); line.starts_with("model name") && colon < line.size())
+      return line.substr(colon + 2);
+  return "an unnamed processor";
 }
 
 } // namespace
@@ -45,6 +54,10 @@ double stolen_seconds() {
   for (auto& each : ticks)
     totals >> each;
   return ticks.back() / static_cast<double>(::sysconf(_SC_CLK_TCK));
+}
+
+std::string describe_processors() {
+  return fmt::format("{} CPUs of {}", std::thread::hardware_concurrency(), processor_name());
 }
 
 bool system_call_meter::is_available() {

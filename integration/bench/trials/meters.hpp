@@ -16,6 +16,9 @@ double cpu_seconds(const processes& of);
 /// What a hypervisor has withheld from all of the machine's processors, since they were started.
 double stolen_seconds();
 
+/// Their number and kind, in words.
+std::string describe_processors();
+
 /// Counts through perf events, in the kernel.
 class system_call_meter {
 public:

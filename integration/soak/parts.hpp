@@ -1,0 +1,12 @@
+#pragma once
+
+#include "integration/soak/plan.hpp"
+#include "integration/soak/scorecard.hpp"
+
+/// Each part prints its tables and enters its targets. It throws if a step cannot be carried out.
+namespace rdsd::soak {
+
+void run_endurance(const plan& chosen, scorecard& score);
+void run_scale(const plan& chosen, scorecard& score);
+
+} // namespace rdsd::soak

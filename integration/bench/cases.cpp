@@ -11,6 +11,8 @@ struct known_sides {
   side batch{"rdsd-batch", "rdsd, batch calls", try_through_daemons, {carrier::rdsd_batch}};
   side zero_copy{
       "rdsd-zero-copy", "rdsd, zero-copy calls", try_through_daemons, {carrier::rdsd_zero_copy}};
+  side keyed{"rdsd", "rdsd with a key", try_through_daemons, {.has_key = true}};
+  side keyless{"rdsd-no-key", "rdsd without a key", try_through_daemons};
   side library{"library", "the library", try_through_daemons};
   side shim{"rdsd", "the shim", try_through_daemons, {carrier::rdsd_shim}};
   side shim_buffered{"rdsd-buffered",
@@ -46,6 +48,13 @@ std::vector<bench_case> speed_cases(const known_sides& s) {
            {rate, cpu},
            "zeromq",
            {{rate, at_least, 3}}},
+          {"64B-key",
+           "Two nodes, 64 B rate over TLS",
+           {},
+           {s.keyed, s.keyless, s.zeromq},
+           {rate, cpu},
+           "zeromq",
+           {{rate, at_least, 1}}},
           {"shim",
            "Two nodes, 64 B rate through the shim",
            {},

@@ -1,6 +1,7 @@
 // Runs in which workers exchange messages, while meters watch them and their daemons.
 #include "integration/bench/trials/crew.hpp"
 #include "integration/bench/trials/trials.hpp"
+#include "integration/harness/scratch_key.hpp"
 
 #include <algorithm>
 
@@ -108,6 +109,12 @@ place place_on(const harness::node& home,
 
 } // namespace
 
+void check_encryption(const harness::node& node) {
+  const auto links = node.column("links", "security");
+  if (links.empty() || links != std::vector<std::string>(links.size(), "encrypted"))
+    throw std::runtime_error{"a daemon with a key has no link, or one that is not encrypted"};
+}
+
 processes processes_of(const harness::node& node) {
   auto all = node.keepers();
   all.push_back(node.process().pid());
@@ -116,16 +123,20 @@ processes processes_of(const harness::node& node) {
 
 figures try_through_daemons(const workload& work, const setup& how) {
   const auto meter = meter_for(work);
+  const harness::scratch_key key;
+  const auto flags = how.has_key ? key.added_to(how.daemon_flags) : how.daemon_flags;
   std::deque<harness::node> homes;
   nodes daemons;
   std::vector<place> places;
   while (places.size() < work.senders + work.receivers) {
     if (homes.empty() || !work.local)
-      daemons.push_back(&homes.emplace_back(harness::node_options{
-          .flags = how.daemon_flags, .environment = merged({}, meter.get())}));
+      daemons.push_back(&homes.emplace_back(
+          harness::node_options{.flags = flags, .environment = merged({}, meter.get())}));
     places.push_back(place_on(homes.back(), merged(how.client_environment, meter.get())));
   }
   auto measured = measure(work, {work, how.via, places}, daemons, meter.get());
+  if (how.has_key)
+    check_encryption(homes.front());
   for (auto& each : homes)
     each.stop();
   return measured;

@@ -13,6 +13,8 @@ struct setup {
   carrier via = carrier::rdsd;
   std::vector<std::string> daemon_flags;
   harness::environment_changes client_environment;
+  /// The daemons share a key.
+  bool has_key = false;
 };
 
 using trial = figures(const workload& work, const setup& how);
@@ -38,6 +40,9 @@ trial try_flood;
 
 /// Plain calls, between two nodes that are running already.
 figures try_between(const harness::node& near, const harness::node& far, const workload& work);
+
+/// Throws unless it has links, and all are encrypted.
+void check_encryption(const harness::node& node);
 
 /// The daemon and its keepers.
 std::vector<pid_t> processes_of(const harness::node& node);

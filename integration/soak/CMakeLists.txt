@@ -8,12 +8,13 @@ add_executable(rdsd_soak
   endurance/packet_filter.cpp
   endurance/talker.cpp
   endurance/testbed.cpp
+  key_rate.cpp
   main.cpp
   plan.cpp
   scale/hub.cpp
   scale/scale.cpp
   scorecard.cpp)
-set_target_properties(rdsd_soak PROPERTIES OUTPUT_NAME rdsd-soak)
+set_target_properties(rdsd_soak PROPERTIES OUTPUT_NAME rdsd-soak UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
 target_link_libraries(rdsd_soak PRIVATE rdsd_soak_ledger rdsd_bench_core Boost::program_options)
 add_dependencies(rdsd_soak rdsd-bench-worker)
 

@@ -36,6 +36,8 @@ int carry_out(const plan& chosen) {
   };
   attempt("endurance", run_endurance);
   attempt("scale", run_scale);
+  if (chosen.with_key)
+    attempt("key-rate", run_key_rate);
 
   auto setting = bench::describe_processors() + '.';
   if (!chosen.daemon_flags.empty())

@@ -8,5 +8,7 @@ namespace rdsd::soak {
 
 void run_endurance(const plan& chosen, scorecard& score);
 void run_scale(const plan& chosen, scorecard& score);
+/// The benchmark's case of the 64 B rate over TLS.
+void run_key_rate(const plan& chosen, scorecard& score);
 
 } // namespace rdsd::soak

@@ -95,8 +95,7 @@ auto held() {
 }
 
 TEST(soak, delivery_holds_through_each_kind_of_fault) {
-  const auto ended =
-      run_soak({"--part", "endurance", "--seconds", "1", "--nodes", "5", "--no-key"});
+  const auto ended = run_soak({"--part", "endurance", "--seconds", "3", "--nodes", "5"});
   EXPECT_THAT(ended.status, held()) << ended.output << ended.errors;
   EXPECT_THAT(ended.output, AllOf(ContainsRegex(R"(\| acknowledged \| [1-9])"),
                                   ContainsRegex(R"(\| Restarts after SIGKILL \| [1-9])"),
@@ -108,8 +107,8 @@ TEST(soak, delivery_holds_through_each_kind_of_fault) {
 }
 
 TEST(soak, fails_when_a_datagram_is_lost_repeated_or_reordered) {
-  const auto ended =
-      run_soak({"--part", "endurance", "--seconds", "1", "--nodes", "3", "--no-key", "--sabotage"});
+  const auto ended = run_soak(
+      {"--part", "endurance", "--seconds", "0.1", "--nodes", "3", "--no-key", "--sabotage"});
   EXPECT_EQ(ended.status, 1) << ended.errors;
   EXPECT_THAT(ended.output, AllOf(HasSubstr("| Acknowledged, but lost | 1 | 0 | BROKEN |"),
                                   HasSubstr("| Repeated | 1 | 0 | BROKEN |"),
@@ -117,13 +116,16 @@ TEST(soak, fails_when_a_datagram_is_lost_repeated_or_reordered) {
       << ended.errors;
 }
 
-TEST(soak, measures_hubs_of_two_sizes) {
-  const auto ended = run_soak({"--part", "scale", "--peers", "10", "--sockets", "50", "--runs", "1",
-                               "--run-seconds", "0.01", "--idle-seconds", "0.01", "--no-key"});
+TEST(soak, measures_hubs_of_two_sizes_and_the_rate_with_a_key) {
+  const auto ended =
+      run_soak({"--part", "scale", "--peers", "10", "--sockets", "50", "--runs", "1",
+                "--run-seconds", "0.01", "--idle-seconds", "0.01", "--part", "key-rate"});
   EXPECT_THAT(ended.status, held()) << ended.output << ended.errors;
   EXPECT_THAT(ended.output,
               AllOf(HasSubstr("| Alone | 1 peers, 5 sockets | 10 peers, 50 sockets |"),
-                    HasSubstr("Without a key: KiB per idle peer"), Not(HasSubstr("FAILED"))));
+                    HasSubstr("KiB per idle peer, without a key"),
+                    HasSubstr("KiB per idle peer, with a key"),
+                    HasSubstr("a multiple of plain ZeroMQ's"), Not(HasSubstr("FAILED"))));
 }
 
 TEST(soak, fails_when_the_daemons_reject_a_flag) {

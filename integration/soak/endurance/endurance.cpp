@@ -1,3 +1,4 @@
+#include "integration/bench/trials/trials.hpp"
 #include "integration/harness/scratch_key.hpp"
 #include "integration/soak/endurance/faults.hpp"
 #include "integration/soak/endurance/memory_log.hpp"
@@ -86,9 +87,9 @@ void judge_endurance(const audit& sums, const testbed& bed, scorecard& score) {
   score.forbid("Reordered", sums.reordered);
   score.forbid("Arrived, though refused or never sent", sums.unexpected);
   score.forbid("Without exactly one outcome", sums.without_one_outcome);
-  score.forbid("Failed actors, malformed frames and corrupt channels",
+  score.forbid("Failed actors, and frames, TLS records or channels found faulty",
                bed.counted("actor_failures") + bed.counted("malformed_frames") +
-                   bed.counted("corrupt_channels"));
+                   bed.counted("authentication_failures") + bed.counted("corrupt_channels"));
   score.at_least("Packets lost in black holes",
                  bed.filter() != nullptr ? static_cast<double>(bed.filter()->dropped()) : 0, 1);
 }
@@ -101,8 +102,10 @@ void run_endurance(const plan& chosen, scorecard& score) {
     print_progress("no black holes: they take a network namespace, nft and ss");
   const harness::scratch_key key;
   testbed bed{chosen, chosen.with_key ? key.added_to(chosen.daemon_flags) : chosen.daemon_flags};
-  fault_dealer faults{bed, chosen.seed};
+  fault_dealer faults{bed, chosen};
   const auto found = endure(chosen, bed, faults);
+  if (chosen.with_key)
+    bench::check_encryption(bed.node(0));
   const auto sums = bed.finish().check();
 
   print_section("Endurance",

@@ -7,7 +7,8 @@ namespace rdsd::soak {
 
 using std::chrono::milliseconds;
 
-fault_dealer::fault_dealer(testbed& bed, std::uint64_t seed) : bed_(bed), luck_(seed) {
+fault_dealer::fault_dealer(testbed& bed, const plan& chosen)
+    : bed_(bed), luck_(chosen.seed), longest_gap_(std::min(seconds{0.6}, chosen.duration / 10)) {
   const std::size_t if_filtered = bed.filter() != nullptr ? 1 : 0;
   kinds_ = {{"Resets of a node's links", &fault_dealer::reset_links, 3},
             {"Aborts of TCP connections", &fault_dealer::abort_connections, 2 * if_filtered},
@@ -25,7 +26,7 @@ void fault_dealer::step() {
   if (clock::now() < next_)
     return;
   deal();
-  next_ = clock::now() + milliseconds{luck_.below(600)};
+  next_ = clock::now() + std::chrono::ceil<milliseconds>(longest_gap_ * luck_.below(1000) / 1000);
 }
 
 void fault_dealer::mend_all() {

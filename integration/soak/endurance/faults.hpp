@@ -9,7 +9,7 @@ namespace rdsd::soak {
 /// seed decides each fault, its victim and its length.
 class fault_dealer {
 public:
-  fault_dealer(testbed& bed, std::uint64_t seed);
+  fault_dealer(testbed& bed, const plan& chosen);
 
   /// Ends the faults whose time is up, and starts the next if it is due.
   void step();
@@ -52,6 +52,8 @@ private:
 
   testbed& bed_;
   test::dice luck_;
+  /// Shorter in a short run, which must still get through a deck.
+  seconds longest_gap_;
   std::vector<kind> kinds_;
   /// Indexes into `kinds_`.
   std::vector<std::size_t> deck_;

@@ -78,7 +78,7 @@ step_cost hub::use_sockets() {
 step_cost hub::close_sockets() {
   return cost_of([&] {
     holder_.reset();
-    // A new daemon has a few more descriptors or fewer, but each socket has two.
+    // A new daemon has a few more descriptors or fewer, but each socket has at least one.
     const auto nearly_none = descriptors_without_sockets_ + std::min<std::size_t>(sockets_, 8);
     harness::wait_for("the sockets to close", [&] {
       return harness::open_descriptors(node_.process().pid()) <= nearly_none;

@@ -1,12 +1,9 @@
 #include "integration/bench/trials/trials.hpp"
 #include "integration/harness/scratch_key.hpp"
-#include "integration/harness/verdict.hpp"
 #include "integration/soak/parts.hpp"
 #include "integration/soak/scale/hub.hpp"
 
 #include <fmt/core.h>
-
-#include <sys/resource.h>
 
 #include <thread>
 
@@ -55,23 +52,6 @@ double in_ms(seconds time) {
 
 double each_of(double total, std::size_t count) {
   return total / static_cast<double>(count);
-}
-
-/// A daemon has two descriptors for each socket and one for each peer, and needs some more.
-std::size_t sockets_that_fit(const plan& chosen) {
-  constexpr std::size_t others = 100;
-  rlimit limit{};
-  harness::checked(::getrlimit(RLIMIT_NOFILE, &limit), "cannot read the limit on descriptors");
-  const auto needed = 2 * chosen.sockets + chosen.peers + others;
-  if (needed <= limit.rlim_max)
-    return chosen.sockets;
-  const auto complaint =
-      fmt::format("{} sockets take a limit of {} descriptors (ulimit -Hn), not {}", chosen.sockets,
-                  needed, limit.rlim_max);
-  if (limit.rlim_max < 2 * plan::size_step + chosen.peers + others)
-    throw std::runtime_error{complaint};
-  print_progress(complaint);
-  return (limit.rlim_max - chosen.peers - others) / 2;
 }
 
 void fill(column& one, const std::vector<const harness::node*>& peers) {
@@ -162,7 +142,7 @@ private:
       row.push_back(is_of_crowd && each.peers == 0 ? "" : figure_text(of(each)));
   }
 
-  std::string titled(std::string_view what) const { return fmt::format("{}: {}", setting_, what); }
+  std::string titled(std::string_view what) const { return fmt::format("{}, {}", what, setting_); }
 
   double growth_of(const figure& of) const { return of(all_[2]) / of(all_[1]) / plan::size_step; }
 
@@ -189,7 +169,7 @@ private:
         "Page tables besides, KiB per socket",
         [&](const column& one) { return per_socket(one, &footprint::page_tables); }, true);
     add("Keepers besides, MiB", [](const column& one) { return one.keepers_kib / 1024; });
-    score_.at_most(titled("growth of memory, where linear is 1"),
+    score_.at_most(titled("Growth of memory (linear is 1)"),
                    growth_of([&](const column& one) { return resident(one) - resident(all_[0]); }),
                    most_memory_growth);
   }
@@ -215,8 +195,7 @@ private:
              [](const column& one) { return median_of(one.first_datagram_ms); });
     add_time("until all peers have answered, ms", false,
              [](const column& one) { return median_of(one.all_peers_ms); });
-    score_.at_most(titled("steepest growth of a time, where linear is 1"), steepest,
-                   most_time_growth);
+    score_.at_most(titled("Steepest growth of a time (linear is 1)"), steepest, most_time_growth);
   }
 
   void add_rates() {
@@ -224,7 +203,7 @@ private:
          {std::pair{"sending", &column::sending_rate}, {"receiving", &column::receiving_rate}}) {
       const figure rate = [of = runs](const column& one) { return median_of(one.*of) / 1e6; };
       add(fmt::format("A busy pair, {} 64 B, million/s", role), rate);
-      score_.at_least(titled(fmt::format("a busy pair, {}, % of its rate alone", role)),
+      score_.at_least(titled(fmt::format("A busy pair, {}, % of its rate alone", role)),
                       100 * rate(all_[2]) / rate(all_[0]), least_rate_percent);
     }
   }
@@ -235,9 +214,11 @@ private:
   bench::table rows_;
 };
 
-void run_at_scale(const plan& chosen, std::size_t sockets, const std::vector<std::string>& flags,
-                  std::string_view setting, scorecard& score) {
-  print_progress(fmt::format("scale: starting {} peers. {}", chosen.peers, setting));
+void run_at_scale(const plan& chosen, bool with_key, scorecard& score) {
+  const std::string_view setting = with_key ? "with a key" : "without a key";
+  const harness::scratch_key key;
+  const auto flags = with_key ? key.added_to(chosen.daemon_flags) : chosen.daemon_flags;
+  print_progress(fmt::format("scale: starting {} peers {}", chosen.peers, setting));
   std::deque<harness::node> crowd;
   std::vector<const harness::node*> peers;
   while (peers.size() < chosen.peers)
@@ -246,11 +227,13 @@ void run_at_scale(const plan& chosen, std::size_t sockets, const std::vector<std
   columns all;
   all.emplace_back(flags, 0, 0);
   for (const std::size_t divisor : {plan::size_step, std::size_t{1}})
-    fill(all.emplace_back(flags, chosen.peers / divisor, sockets / divisor), peers);
+    fill(all.emplace_back(flags, chosen.peers / divisor, chosen.sockets / divisor), peers);
   print_progress("idling");
   measure_hubs(chosen, all);
+  if (with_key)
+    bench::check_encryption(all.back().it.node());
   print_section(
-      fmt::format("Scale. {}", setting),
+      fmt::format("Scale {}", setting),
       fmt::format("Rates are medians of {} x {} s.", chosen.runs, chosen.run_time.count()),
       scale_report{all, setting, score}.rows());
 }
@@ -258,12 +241,9 @@ void run_at_scale(const plan& chosen, std::size_t sockets, const std::vector<std
 } // namespace
 
 void run_scale(const plan& chosen, scorecard& score) {
-  const auto sockets = sockets_that_fit(chosen);
-  score.at_least("Sockets for which the limit on descriptors has room",
-                 static_cast<double>(sockets), static_cast<double>(chosen.sockets));
-  run_at_scale(chosen, sockets, chosen.daemon_flags, "Without a key", score);
-  if (const harness::scratch_key key; chosen.with_key)
-    run_at_scale(chosen, sockets, key.added_to(chosen.daemon_flags), "With a key", score);
+  run_at_scale(chosen, false, score);
+  if (chosen.with_key)
+    run_at_scale(chosen, true, score);
 }
 
 } // namespace rdsd::soak

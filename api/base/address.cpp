@@ -44,6 +44,8 @@ ip_address ip_address::from(const in6_addr& v6, std::uint32_t scope) {
 }
 
 result<ip_address> ip_address::parse(std::string_view text) {
+  if (text.find('\0') != std::string_view::npos) // The C library would stop reading there.
+    return failure{EINVAL, "an address cannot hold a NUL character"};
   const auto percent = text.find('%');
   const std::string host{text.substr(0, percent)};
   if (in_addr v4{}; percent == std::string_view::npos && inet_pton(AF_INET, host.c_str(), &v4) == 1)

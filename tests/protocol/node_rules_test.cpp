@@ -26,6 +26,7 @@ TEST(address, that_is_wrong_says_how) {
   EXPECT_THAT(complaint(endpoint::parse("::1:80")), HasSubstr("[ADDR]:PORT"));
   EXPECT_THAT(complaint(endpoint::parse("10.1.2.3:65536")), HasSubstr("not a port"));
   EXPECT_THAT(complaint(endpoint::parse("10.1.2:80")), HasSubstr("not an IPv4 or IPv6"));
+  EXPECT_THAT(complaint(ip_address::parse({"10.1.2.3\0junk", 13})), HasSubstr("NUL"));
 }
 
 TEST(port_table, a_wildcard_holds_its_port_in_its_own_family) {

@@ -4,6 +4,7 @@ project(rdsd VERSION 0.1.0 LANGUAGES C CXX
 
 option(BUILD_TESTING "Build the tests, examples and benchmarks" ON)
 option(RDSD_WERROR "Treat compiler warnings as errors" OFF)
+option(RDSD_FUZZ "Instrument all for libFuzzer and add its targets; needs Clang" OFF)
 set(RDSD_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize= takes them")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -13,6 +14,12 @@ endif()
 include(GNUInstallDirs)
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
+
+if(RDSD_FUZZ)
+  # The depth of the stack differs from run to run, and a seeded run must repeat.
+  add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=stack-depth
+    -fsanitize-coverage-ignorelist=${PROJECT_SOURCE_DIR}/tests/fuzz/uncounted.txt)
+endif()
 
 add_subdirectory(api)
 add_subdirectory(transport)
@@ -26,4 +33,7 @@ if(BUILD_TESTING)
   add_subdirectory(api/examples)
   add_subdirectory(tests)
   add_subdirectory(integration)
+endif()
+if(BUILD_TESTING OR RDSD_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

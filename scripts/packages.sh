@@ -12,6 +12,7 @@ packages_for() {
     ;;
   bench | release) echo "$testing" ucx-utils ;;
   asan | tsan) echo "$testing" ;;
+  fuzz) echo clang-19 libclang-rt-19-dev ;;
   lint) echo "$testing" clang-format-19 clang-tidy-19 shellcheck mypy ;;
   vm) echo "$testing" qemu-system-x86 busybox-static cpio kmod ;;
   esac

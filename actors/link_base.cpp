@@ -264,6 +264,13 @@ void link_base::say(const link_frame& content) {
 }
 
 void link_base::pass_on_news() {
+  // One from an address that is not allowed gets no answer. The link's others are not to blame.
+  std::erase_if(news_.openings, [this](const lane_opening& each) {
+    const bool is_allowed = bool{node_.admit(each.key.remote)};
+    if (link_attach nowhere{each}; !is_allowed)
+      routes_.attach(nowhere);
+    return !is_allowed;
+  });
   if (!group_ || (!news_.roster && news_.drops.empty() && news_.openings.empty()))
     return;
   news_.link = info_.id;

@@ -37,6 +37,7 @@ target_link_libraries(thread_tests PRIVATE rdsd_control)
 gtest_discover_tests(thread_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS threads)
 
 add_subdirectory(rdma)
+add_subdirectory(security)
 
 compile_as_tests(-O0 unit_tests sim_tests rdma_tests)
 compile_as_tests(${level_when_emulated} rdma_device_tests)

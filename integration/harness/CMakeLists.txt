@@ -4,6 +4,7 @@ add_library(rdsd_harness STATIC
   client.cpp
   cluster.cpp
   environment.cpp
+  key_file.cpp
   network.cpp
   node.cpp
   programs.cpp

@@ -38,7 +38,8 @@ std::vector<ip_address> ipv6_test_addresses(std::size_t count) {
 
 cluster::cluster(const std::vector<ip_address>& addresses, const private_network* network,
                  std::vector<std::string> flags)
-    : network_(network), flags_(std::move(flags)) {
+    : network_(network),
+      flags_(variable("RDSD_TEST_KEY") ? keys_.flags(std::move(flags)) : std::move(flags)) {
   for (const auto& each : addresses)
     add(each).start();
 }

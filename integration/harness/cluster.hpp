@@ -1,6 +1,7 @@
 #pragma once
 
 #include "integration/harness/background.hpp"
+#include "integration/harness/key_file.hpp"
 #include "integration/harness/traffic.hpp"
 
 #include <deque>
@@ -10,6 +11,7 @@
 ///   RDSD_TEST_ADDRESSES   at least 8 local IPv4 addresses, with commas between them; the default
 ///                         is random loopback ones. Tests that share them cannot run side by side.
 ///   RDSD_TEST_ADDRESSES6  at least 2 local IPv6 addresses; the default is a private network
+///   RDSD_TEST_KEY         if set, the nodes have a key
 ///   RDSD_TEST_SLOW        1 on an emulated machine: smaller volumes and longer deadlines
 namespace rdsd::harness {
 
@@ -37,6 +39,7 @@ public:
 
 private:
   const private_network* network_;
+  key_file keys_;
   std::vector<std::string> flags_;
   std::deque<node> nodes_;
 };

@@ -1,3 +1,4 @@
+#include "integration/harness/key_file.hpp"
 #include "integration/kernel/kernel_peer.hpp"
 
 #include <fmt/core.h>
@@ -41,6 +42,25 @@ TEST_P(crossing_dials, end_in_one_link) {
   stream.await_progress();
   EXPECT_EQ(stream.finish(), 0U);
   await_links("transport", {transport});
+}
+
+TEST_F(kernel_peer, a_node_with_a_key_lets_it_in_only_once_it_is_listed) {
+  const key_file keys;
+  start(keys.flags());
+  const auto socket = open();
+  if (beside_rdsd) {
+    socket.send(there(), "held back");
+    other->await("a refusal", [&] { return home->counter("addresses_refused") > 0; });
+    EXPECT_EQ(home->counter("links_established"), 0U);
+    home->options() = options_with(keys.flags({"--kernel-peer", to_string(addresses.other())}));
+    home->restart(SIGTERM);
+    EXPECT_EQ(socket.flush(), 0);
+  } else {
+    (void)socket.try_send(there(0), ""); // It makes the kernel dial.
+    while (socket.receive().payload != "held back")
+      continue;
+  }
+  await_links("dialect", {"kernel"});
 }
 
 TEST_F(kernel_peer, success_is_reported_only_once_the_kernel_has_the_datagram) {

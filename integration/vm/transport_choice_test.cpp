@@ -1,5 +1,6 @@
 #include "api/control/admin.hpp"
 #include "integration/harness/client.hpp"
+#include "integration/harness/key_file.hpp"
 #include "integration/harness/verdict.hpp"
 #include "tests/rdma/soft_roce.hpp"
 
@@ -19,8 +20,9 @@ using rdma::test::rdma_address;
 using testing::AllOf;
 using testing::HasSubstr;
 
-node_options at(const ip_address& address, std::string transport) {
-  return {.addresses = {address}, .transport = std::move(transport)};
+node_options at(const ip_address& address, std::string transport,
+                std::vector<std::string> flags = {}) {
+  return {.addresses = {address}, .transport = std::move(transport), .flags = std::move(flags)};
 }
 
 void exchange(const client& one, const client& other, std::size_t size = 100'000) {
@@ -100,6 +102,45 @@ TEST(transport_auto, picks_rdma) {
   exchange(client{a}, client{b});
   EXPECT_EQ(a.status().at("node").at("rdma").at("available"), true);
   EXPECT_GE(device_counter("rdma_recvs") - receives, 100'000U / (16 << 10));
+}
+
+TEST(transport_auto, with_a_key_authenticates_rdma_and_encrypts_tcp) {
+  const key_file keys;
+  const node a{at(rdma_address(0), "auto", keys.flags())};
+  const node b{at(rdma_address(1), "auto", keys.flags())};
+  EXPECT_EQ(link_after_traffic(a, b, "refused").at("transport"), "rdma");
+  a.await_column("links", "security", {"authenticated", "encrypted"});
+  const auto receives = device_counter("rdma_recvs");
+  exchange(client{a}, client{b});
+  EXPECT_GE(device_counter("rdma_recvs") - receives, 100'000U / (16 << 10));
+}
+
+TEST(transport_auto, keeps_off_rdma_where_encryption_is_required) {
+  const key_file keys;
+  const auto receives = device_counter("rdma_recvs");
+  const node a{at(rdma_address(0), "auto", keys.flags({"--require-encryption"}))};
+  const node b{at(rdma_address(1), "auto", keys.flags())};
+  expect_fallback(b, a, "the peer does not accept RDMA links");
+  expect_fallback(a, b, "--require-encryption");
+  EXPECT_EQ(device_counter("rdma_recvs"), receives);
+}
+
+TEST(transport_rdma, keeps_out_a_node_without_the_key_or_off_the_list_and_says_why) {
+  const key_file keys{{1}};
+  const key_file others{{2}};
+  const node member{
+      at(rdma_address(0), "rdma", keys.flags({"--allow-peer", to_string(rdma_address(1))}))};
+  for (const auto& [options, cause] :
+       {std::pair{at(rdma_address(1), "rdma"), "the peer requires a key"},
+        std::pair{at(rdma_address(1), "rdma", others.flags()), "none of this node's keys"},
+        std::pair{at(rdma_address(2), "rdma", keys.flags()), "is not listed with --allow-peer"}}) {
+    const node stranger{options};
+    const client outside{stranger};
+    outside.send(member.at(0), "");
+    wait_for(cause,
+             [&, wanted = cause] { return stranger.log().find(wanted) != std::string::npos; });
+  }
+  EXPECT_EQ(member.counter("links_established"), 0U);
 }
 
 TEST(transport_auto, falls_back_for_a_peer_that_has_only_tcp) {

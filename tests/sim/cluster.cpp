@@ -4,6 +4,7 @@
 #include "actors/runtime/log.hpp"
 #include "actors/runtime/spawn.hpp"
 #include "actors/runtime/system.hpp"
+#include "tests/security/rings.hpp"
 #include "tests/sim/adapters.hpp"
 #include "transport/journal/file.hpp"
 #include "transport/journal/shares.hpp"
@@ -111,8 +112,10 @@ struct cluster::parts {
       here.journal_file = std::move(*journal::create());
     here.has_crashed = false;
     here.points_until_crash = 0;
-    here.loops =
-        std::make_unique<node_loops>(node_settings{}, node + 1, homes, [](bool /*failed*/) {});
+    node_settings settings;
+    settings.keys = fitted.has_key ? test::ring_of({1}) : nullptr;
+    settings.door.needs_key = fitted.has_key;
+    here.loops = std::make_unique<node_loops>(settings, node + 1, homes, [](bool /*failed*/) {});
     if (const auto opened = here.loops->open_journal(here.journal_file.get(), dice.any() | 1);
         !opened)
       throw std::runtime_error{opened.error().text};

@@ -20,6 +20,7 @@ struct equipment {
   bool rdma = false;
   /// This node knows nothing of link groups.
   std::optional<std::size_t> without_groups;
+  bool has_key = false;
 };
 
 /// Nodes with their real actors and channels, on a virtual clock and a simulated network. All that

@@ -31,8 +31,8 @@ public:
   static constexpr std::uint16_t unbound_port = first_port + ports_per_node;
 
   simulation(std::uint64_t seed, faults allowed)
-      : allowed_(std::move(allowed)), fitted_{2, seed % 4 == 0}, net_(node_count, seed, 3, fitted_),
-        dice_(net_.dice()) {
+      : allowed_(std::move(allowed)), fitted_{2, seed % 4 == 0, {}, seed % 3 == 0},
+        net_(node_count, seed, 3, fitted_), dice_(net_.dice()) {
     for (std::size_t node = 0; node < node_count; ++node)
       for (std::uint16_t port = first_port; port < unbound_port; ++port)
         reopen(seats_.emplace_back(node, port, port == first_port));

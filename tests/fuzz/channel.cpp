@@ -389,9 +389,14 @@ bool run(script& input) {
 
 std::vector<seed> seeds() {
   std::vector<seed> all{story(0, -1, 10), story(0, -1, 250), story(0, -1, 255)};
-  for (std::uint8_t field = 0; field < scribbled_fields(); ++field)
+  for (std::uint8_t field = 0; field < scribbled_fields(); ++field) {
     for (int when = 0; when < 3; ++when)
       all.push_back(story(field, when, 10));
+    auto& looped = all.emplace_back().put(step::deliver, std::uint16_t{0}, step::scribble);
+    put_receive_loop(looped);
+    put_scribble(looped.put(step::scribble), field);
+    looped.put(step::take_over);
+  }
   return all;
 }
 

@@ -273,6 +273,13 @@ std::vector<seed> seeds() {
                              small + link_frames() + after_sync(2, [](frame_writer& /*out*/) {})})
     for (const auto* local : {"\x04", "\x05\x0d\x04\x0c\x15"})
       all.push_back(seed{}.put(part::stream).piece("\x06\x30").piece(local).rest(stream));
+  // A datagram is numbered, its deadline passes, and a new link comes up.
+  const auto sync = after_sync(1, [](frame_writer& /*out*/) {});
+  all.push_back(seed{}
+                    .put(part::stream)
+                    .piece("\x06")
+                    .piece("\x04\x06\x04\x04\x09\x04\x09\x04\x02")
+                    .rest(sync + sync + sync + sync));
   return all;
 }
 

@@ -5,9 +5,12 @@
 #include "actors/node_loops.hpp"
 #include "actors/runtime/log.hpp"
 #include "actors/runtime/system.hpp"
+#include "actors/stream_link.hpp"
 #include "api/channel/mapping.hpp"
 #include "tests/fuzz/harness.hpp"
 #include "transport/journal/file.hpp"
+
+#include <sys/epoll.h>
 
 namespace rdsd::fuzz {
 namespace {
@@ -39,6 +42,55 @@ public:
 
   std::vector<rail> survey() override { return {{quiet_daemon::address(1), 120}}; }
 };
+
+class paired_stream final : public byte_stream {
+public:
+  explicit paired_stream(unique_fd end) : end_(std::move(end)) {}
+
+  void start(rt::loop& home, std::function<void(bool)> on_ready) override {
+    watch_.emplace(home, end_.get(), EPOLLIN | EPOLLOUT,
+                   [on_ready = std::move(on_ready)](std::uint32_t events) {
+                     on_ready(events != EPOLLOUT);
+                   });
+  }
+  void want_writable(bool wanted) override { watch_->change(wanted ? EPOLLIN | EPOLLOUT : EPOLLIN); }
+
+  result<ends> finish_connecting() override {
+    return ends{{quiet_daemon::address(1), tcp_port}, {quiet_daemon::address(2), 40000}};
+  }
+
+  result<std::size_t> read(std::span<std::byte> buffer) override {
+    const auto size = recv(end_.get(), buffer.data(), buffer.size(), 0);
+    return size == 0 ? failure{ECONNRESET, "the peer has closed it"} : moved(size);
+  }
+
+  result<std::size_t> write(std::span<const iovec> parts) override {
+    const msghdr all{.msg_iov = const_cast<iovec*>(parts.data()), .msg_iovlen = parts.size()};
+    return moved(sendmsg(end_.get(), &all, MSG_NOSIGNAL));
+  }
+
+  unique_fd take_socket() override {
+    watch_.reset();
+    return std::move(end_);
+  }
+
+private:
+  static result<std::size_t> moved(ssize_t size) {
+    if (size < 0 && errno != EAGAIN)
+      return system_failure("the link is broken");
+    return static_cast<std::size_t>(std::max<ssize_t>(size, 0));
+  }
+
+  unique_fd end_;
+  std::optional<rt::watch> watch_;
+};
+
+std::array<unique_fd, 2> socket_pair_of(int type) {
+  std::array<int, 2> ends{};
+  require(socketpair(AF_UNIX, type | SOCK_NONBLOCK, 0, ends.data()) == 0,
+          "a socket pair can be made");
+  return {unique_fd{ends[0]}, unique_fd{ends[1]}};
+}
 
 /// Making one takes longer than most inputs do.
 rt::system& shared_system() {
@@ -114,11 +166,17 @@ ip_address quiet_daemon::address(std::uint8_t host) {
 }
 
 unique_fd quiet_daemon::connect() {
-  std::array<int, 2> ends{};
-  require(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, ends.data()) == 0,
-          "a control connection can be made");
-  spawn_session(parts_->system.at(), parts_->loops->first(), parts_->guards, unique_fd{ends[0]});
-  return unique_fd{ends[1]};
+  auto ends = socket_pair_of(SOCK_SEQPACKET);
+  spawn_session(parts_->system.at(), parts_->loops->first(), parts_->guards, std::move(ends[0]));
+  return std::move(ends[1]);
+}
+
+unique_fd quiet_daemon::accept_link() {
+  auto ends = socket_pair_of(SOCK_STREAM);
+  auto& there = parts_->loops->first().for_peer(address(2));
+  spawn_stream_link(*there.home, there, std::make_unique<paired_stream>(std::move(ends[0])),
+                    std::nullopt);
+  return std::move(ends[1]);
 }
 
 void quiet_daemon::settle() {

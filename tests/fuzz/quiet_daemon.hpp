@@ -9,7 +9,7 @@
 namespace rdsd::fuzz {
 
 /// A daemon's real actors, on the calling thread. It has no network, no listener and no keeper
-/// process: every dial fails at once, and clients come by `connect`.
+/// process: every dial fails at once, and clients and peers come by socket pairs.
 class quiet_daemon {
 public:
   explicit quiet_daemon(std::size_t loops);
@@ -22,6 +22,8 @@ public:
 
   /// The client's end of a new control connection.
   unique_fd connect();
+  /// The far end of a link that it accepts from host 2. That is a socket pair too.
+  unique_fd accept_link();
   /// Runs the actors until they have nothing to do, or for a bounded number of turns.
   void settle();
   /// The daemon dies, and another recovers from its journal and sockets.

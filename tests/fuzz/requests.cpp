@@ -1,7 +1,9 @@
-// All that a client can do to a daemon: say anything on the control socket, show any descriptor,
-// and scribble on the channels that it is given. Also what a keeper is told.
+// A daemon's real actors, and all that a client can do to them: say anything on the control socket,
+// show any descriptor, and scribble on its channels. A peer says anything too. Also what a keeper
+// is told.
 #include "actors/keeper/kept_socket.hpp"
 #include "api/channel/send_queue.hpp"
+#include "tests/fuzz/peer_seeds.hpp"
 #include "tests/fuzz/quiet_daemon.hpp"
 #include "tests/fuzz/scribble.hpp"
 
@@ -25,6 +27,8 @@ enum class step : std::uint8_t {
   scribble,
   close,
   restart,
+  /// On one of two links, which may be replaced first.
+  peer_says,
   count,
 };
 
@@ -87,10 +91,12 @@ public:
       lines_.at(choice % lines_.size()) = {};
     else if (next == step::restart)
       restart();
+    else if (next == step::peer_says)
+      speak_as_peer(links_.at(choice % links_.size()), choice >= 128);
     else if (!sockets_.empty())
       use(next, sockets_.begin() + static_cast<std::ptrdiff_t>(choice % sockets_.size()));
     require(!daemon_.has_failed() && daemon_.count(counter::actor_failures) == 0,
-            "no client makes an actor fail");
+            "no input makes an actor fail");
     require(may_stop_ || !daemon_.has_stopped(), "a daemon stops only when it is asked to");
     require(has_misused_ || daemon_.count(counter::corrupt_channels) == 0,
             "requests alone do not make a channel corrupt");
@@ -100,7 +106,9 @@ public:
   bool finish() {
     daemon_.settle();
     const bool valid = !was_refused_ && daemon_.count(counter::bad_requests) == 0 &&
-                       daemon_.count(counter::corrupt_channels) == 0;
+                       daemon_.count(counter::corrupt_channels) == 0 &&
+                       daemon_.count(counter::malformed_frames) == 0 &&
+                       daemon_.count(counter::links_rejected) == 0;
     const auto line = daemon_.connect();
     const auto served = [&](const control::request& asked, int descriptor) {
       control::send_message(line.get(), bytes_of(message_text(asked)), {descriptor, -1}, 0);
@@ -204,8 +212,17 @@ private:
           to, {{&whole, 1}, static_cast<std::uint32_t>(payload.size())}, true);
   }
 
+  void speak_as_peer(unique_fd& link, bool anew) {
+    if (anew || !link)
+      link = daemon_.accept_link();
+    const auto bytes = input_.piece();
+    ::send(link.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    daemon_.settle();
+  }
+
   void restart() {
     daemon_.restart();
+    links_ = {};
     lines_ = {};
     bell_.reset();
     daemon_.settle();
@@ -214,6 +231,7 @@ private:
   script& input_;
   quiet_daemon daemon_;
   std::array<control_line, 2> lines_;
+  std::array<unique_fd, 2> links_;
   unique_fd bell_;
   unique_fd no_socket_{eventfd(0, 0)};
   std::vector<client_socket> sockets_;
@@ -330,6 +348,19 @@ std::vector<seed> seeds() {
     put_send(put_send(made, 1, ping_port), 1, 4002);
     put_scribble(made.put(step::scribble, static_cast<std::uint8_t>(field / 4)), field);
     made.put(std::uint8_t{0}, step::restart, std::uint8_t{0}, step::close, std::uint8_t{1});
+  }
+  for (const auto& said : peer_conversations(peer, quiet_daemon::address(1))) {
+    for (const bool restarts : {false, true}) {
+      auto& made = all.emplace_back(busy_daemon(restarts ? 1 : 0));
+      for (const auto& each : said)
+        made.put(step::peer_says, std::uint8_t{0}).piece(each);
+      put_send(made, 2, 4000);
+      put_scribble(made.put(step::scribble, std::uint8_t{0}), 0);
+      made.put(std::uint8_t{0});
+      if (restarts)
+        made.put(step::restart, std::uint8_t{0});
+      put_request(made, {.what = verb::status}).put(step::close, std::uint8_t{1});
+    }
   }
   return all;
 }

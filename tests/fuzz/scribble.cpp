@@ -3,6 +3,11 @@
 namespace rdsd::fuzz {
 namespace {
 
+/// Bits of a scribble's manner, above those for the flow slot and the size.
+constexpr std::uint8_t adds = 16;
+constexpr std::uint8_t is_unannounced = 32;
+constexpr std::uint8_t jumps = 64;
+
 using place_list = std::array<void*, 40>;
 
 /// The client's cursors say where the records are. They may have been scribbled on too.
@@ -74,23 +79,29 @@ void scribble(const channel::mapping& memory, script& input) {
                                        : static_cast<std::size_t>(named - base) + distance;
   const std::size_t size = std::size_t{8} >> (manner >> 2 & 3);
   auto* const place = base + std::min(offset, channel::channel_bytes - size);
-  if ((manner & 64) != 0) {
+  if ((manner & jumps) != 0) {
     // A jump to somewhere near, which can close a loop of records.
     const auto target = (offset - channel::send_area_offset) % channel::area_bytes - value % 256;
     value = std::bit_cast<std::uint64_t>(
         channel::record_header{static_cast<std::uint32_t>(target), channel::record_kind::jump});
-  } else if (std::uint64_t old = 0; (manner & 16) != 0) {
+  } else if (std::uint64_t old = 0; (manner & adds) != 0) {
     std::memcpy(&old, place, size);
     value += old;
   }
   std::memcpy(place, &value, size);
-  if ((manner & 32) == 0)
+  if ((manner & is_unannounced) == 0)
     memory.state().send.changed.add(slot);
 }
 
 void put_scribble(seed& out, std::uint8_t which) {
   // It adds nothing, so the channel stays valid until the seed is mutated.
-  out.put(which, std::uint8_t{16}, std::uint8_t{0}, std::uint64_t{0});
+  out.put(which, adds, std::uint8_t{0}, std::uint64_t{0});
+}
+
+void put_receive_loop(seed& out) {
+  constexpr std::uint8_t behind_it = 2 * channel::word_bytes + sizeof(channel::origin);
+  out.put(static_cast<std::uint8_t>(scribbled_fields() - 1), jumps, behind_it,
+          std::uint64_t{channel::word_bytes});
 }
 
 std::uint8_t scribbled_fields() {

@@ -118,6 +118,7 @@ hub::restart_times hub::restart() {
   if (caller_.flush() != 0)
     throw std::runtime_error{fmt::format("after a restart, {}", rds_last_error())};
   took.all_peers = clock::now() - start;
+  took.cpu = node_.cpu_time();
   for (auto left = peers_.size(); left > 0; --left)
     caller_.receive();
   return took;

@@ -49,6 +49,8 @@ public:
     seconds first_datagram{};
     /// Until every peer has acknowledged one.
     seconds all_peers{};
+    /// The new daemon's, by then.
+    seconds cpu{};
   };
   restart_times restart();
 

@@ -41,6 +41,7 @@ struct column {
   std::vector<double> receiving_rate;
   std::vector<double> first_datagram_ms;
   std::vector<double> all_peers_ms;
+  std::vector<double> restart_cpu_ms;
 };
 
 /// Alone, small and large.
@@ -61,14 +62,15 @@ void fill(column& one, const std::vector<const harness::node*>& peers) {
 }
 
 void watch_idle(const plan& chosen, columns& all) {
-  std::vector<seconds> before;
+  std::vector<std::chrono::nanoseconds> before;
+  before.reserve(all.size());
   for (const auto& each : all)
-    before.emplace_back(each.it.node().cpu_time());
+    before.push_back(each.it.node().cpu_time());
   const auto start = clock::now();
   std::this_thread::sleep_for(chosen.idle_time);
   for (std::size_t i = 0; i < all.size(); ++i) {
     all[i].idle_cpu_percent =
-        100 * ((all[i].it.node().cpu_time() - before[i]) / (clock::now() - start));
+        100 * (seconds{all[i].it.node().cpu_time() - before[i]} / (clock::now() - start));
     all[i].idle = all[i].it.holdings();
   }
 }
@@ -107,6 +109,7 @@ void measure_hubs(const plan& chosen, columns& all) {
     const auto took = one.it.restart();
     one.first_datagram_ms.push_back(in_ms(took.first_datagram));
     one.all_peers_ms.push_back(in_ms(took.all_peers));
+    one.restart_cpu_ms.push_back(in_ms(took.cpu));
     one.after_restart = one.it.holdings();
   });
   for (auto& each : all) {
@@ -195,6 +198,8 @@ private:
              [](const column& one) { return median_of(one.first_datagram_ms); });
     add_time("until all peers have answered, ms", false,
              [](const column& one) { return median_of(one.all_peers_ms); });
+    add_time("its CPU until then, ms", false,
+             [](const column& one) { return median_of(one.restart_cpu_ms); });
     score_.at_most(titled("Steepest growth of a time (linear is 1)"), steepest, most_time_growth);
   }
 

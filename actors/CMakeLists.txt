@@ -13,6 +13,7 @@ add_library(rdsd_actors STATIC
   connection_lane.cpp
   connection_receiver.cpp
   connection_sender.cpp
+  destination_book.cpp
   group_dialer.cpp
   group_lanes.cpp
   group_status.cpp
@@ -26,6 +27,7 @@ add_library(rdsd_actors STATIC
   link_base.cpp
   link_group.cpp
   link_routes.cpp
+  memory_reserve.cpp
   node.cpp
   node_context.cpp
   node_loops.cpp
@@ -34,9 +36,11 @@ add_library(rdsd_actors STATIC
   socket.cpp
   socket_directory.cpp
   socket_inlet.cpp
+  socket_memory.cpp
   socket_outlet.cpp
   stranger_pass.cpp
-  stream_link.cpp)
+  stream_link.cpp
+  user_ledger.cpp)
 target_link_libraries(rdsd_actors
   PUBLIC rdsd_runtime rdsd_journal rdsd_channel rdsd_security PRIVATE rdsd_tcp)
 
@@ -45,8 +49,10 @@ add_subdirectory(rdma)
 # The actors on this machine's network, with real clients.
 add_library(rdsd_node STATIC
   daemon/acceptor.cpp
+  daemon/allowances.cpp
   daemon/arguments.cpp
   daemon/client_descriptors.cpp
+  daemon/client_door.cpp
   daemon/control_socket.cpp
   daemon/daemon.cpp
   daemon/host.cpp
@@ -58,7 +64,8 @@ add_library(rdsd_node STATIC
   daemon/status_json.cpp
   daemon/tcp_driver.cpp
   keeper/keeper.cpp
-  keeper/keepers.cpp)
+  keeper/keepers.cpp
+  keeper/shelf.cpp)
 target_link_libraries(rdsd_node
   PUBLIC rdsd_actors rdsd_control
   PRIVATE rdsd_rdma_actors rdsd_tcp Boost::program_options nlohmann_json::nlohmann_json)

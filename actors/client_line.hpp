@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 
 namespace rdsd {
 
@@ -20,6 +21,12 @@ public:
                                                   std::function<void()> on_hang_up) = 0;
   /// Asks the kernel. Any thread may call it.
   virtual bool has_hung_up() const = 0;
+
+  /// How much memory the channel takes, if there is a kernel to ask. Any thread may call it.
+  virtual std::optional<std::uint64_t> channel_bytes() const = 0;
+  /// How many of the daemon's descriptors it takes, and whether those for events are among them.
+  virtual std::size_t descriptors() const = 0;
+  virtual bool has_events() const = 0;
 
   /// Makes the socket poll readable, with one token.
   virtual void signal_readable() = 0;

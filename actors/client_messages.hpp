@@ -3,6 +3,7 @@
 #include "actors/handles.hpp"
 #include "actors/link_messages.hpp"
 #include "actors/status.hpp"
+#include "actors/user_ledger.hpp"
 #include "api/base/unique_fd.hpp"
 
 #include <map>
@@ -35,6 +36,9 @@ struct open_request {
   std::uint64_t cookie = 0;
   int pid = 0;
   rt::envelope<request_done> reply;
+  user_id user = 0;
+  /// Set by the node.
+  user_claim memory_claim;
   /// Set for a socket that an earlier daemon served.
   std::shared_ptr<socket_inheritance> inheritance;
 };
@@ -79,6 +83,15 @@ struct channel_ready {};
 struct hung_up {};
 struct linger_expired {};
 struct deadline_passed {};
+struct measure_due {};
+
+/// To the node: the user is short of memory, or may have rung a doorbell in vain.
+struct review_wanted {
+  user_id user = 0;
+};
+
+/// Node -> each socket of that user: give memory back or stop taking more, and look at the channel.
+struct user_review {};
 
 /// Socket -> node: it is closed, and has asked for every route that it still needs.
 struct port_released {
@@ -89,6 +102,8 @@ struct port_released {
   std::vector<std::pair<socket_id, ip_address>> local_senders;
   /// How many datagrams it left unread, by source address and sending socket.
   std::map<std::pair<ip_address, socket_id>, std::uint32_t> unread;
+  /// It still has datagrams to send from the port.
+  bool lingers = false;
 };
 
 struct socket_ended {
@@ -109,7 +124,8 @@ struct drain {};
 
 /// One actor's part of the status. It stays empty if the actor has ended.
 struct status_part {
-  std::variant<std::monostate, socket_status, connection_status, peer_status, std::vector<rail>>
+  std::variant<std::monostate, socket_status, connection_status, peer_status, std::vector<rail>,
+               std::vector<user_status>>
       content;
 };
 
@@ -130,6 +146,8 @@ struct status_request {
   rt::envelope<answers_due> due;
   /// How many queued datagrams all sockets together may list, each way.
   std::uint32_t datagrams_listed = 0;
+  /// If set, nothing is said of other users and their sockets.
+  std::optional<user_id> only_user;
 };
 
 /// To the node: carry out the order, and have each link group tell `collector`.

@@ -10,7 +10,8 @@ using socket_actor =
                  struct local_verdict, struct doorbell, struct flow_congestion,
                  struct route_granted, struct route_lost, struct port_granted, struct hung_up,
                  struct linger_expired, struct deadline_passed, struct peer_news,
-                 struct destination_closed, struct status_query>;
+                 struct destination_closed, struct measure_due, struct user_review,
+                 struct status_query>;
 
 using connection_actor =
     rt::actor_of<struct flow_offer, struct frames_received, struct delivery_verdict,
@@ -55,6 +56,6 @@ using node_actor =
                  struct status_request, struct session_change, struct idle_check, struct review_due,
                  struct drain, struct kernel_link_offered, struct kernel_knock,
                  struct knock_unanswered, struct class_unserved, struct wind_down,
-                 struct wind_down_check>;
+                 struct wind_down_check, struct review_wanted>;
 
 } // namespace rdsd

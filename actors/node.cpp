@@ -1,11 +1,14 @@
 #include "actors/node.hpp"
 
+#include "actors/destination_book.hpp"
 #include "actors/kernel/node_door.hpp"
+#include "actors/memory_reserve.hpp"
 #include "actors/peer_directory.hpp"
 #include "actors/recovery.hpp"
 #include "actors/runtime/log.hpp"
 #include "actors/runtime/spawn.hpp"
 #include "actors/socket_directory.hpp"
+#include "transport/journal/image.hpp"
 #include "transport/protocol/flow_order.hpp"
 
 namespace rdsd {
@@ -23,9 +26,14 @@ public:
        const std::shared_ptr<const journal::image>& past, std::vector<open_request> survivors)
       : context_(context), stop_on_failure_(nullptr, [&context](void*) { context.stop(true); }),
         sockets_(context), peers_(context, self.reminder<review_due>()),
-        kernels_(self, context, peers_), idle_timer_(self.home(), self.reminder<idle_check>()) {
+        destinations_(context, peers_), kernels_(self, context, peers_),
+        idle_timer_(self.home(), self.reminder<idle_check>()) {
     context.commons->rails = context.addresses->survey();
-    for (auto& [route, is_routed] : recover(context, *past, std::move(survivors), sockets_, peers_))
+    auto flows = recover(context, *past, std::move(survivors), sockets_, peers_);
+    for (const auto& [epoch, each] : past->connections)
+      if (each.charged_user)
+        destinations_.restore(each.key, sockets_.users().account_of(*each.charged_user));
+    for (auto& [route, is_routed] : flows)
       if (is_routed)
         join({route.sender, route.flow, route.source, route.destination});
       else
@@ -39,10 +47,11 @@ public:
 
   void on(port_released& message) {
     tell_senders_of(message);
-    sockets_.release(message.socket);
+    sockets_.release(message.socket, message.lingers);
   }
 
   void on(share_request& message) { sockets_.share(message); }
+  void on(review_wanted& message) { sockets_.review(message.user); }
 
   void on(socket_ended& message) {
     tell_senders_of(message.farewell);
@@ -104,6 +113,10 @@ public:
                     "it wants " + to_string(theirs.to) + ", which is not this node's");
     if (const auto allowed = context_.admit(theirs.from); !allowed)
       return reject(allowed.error().code, allowed.error().text);
+    if (!peers_.has_heard_of(theirs.from) && !memory_reserve::is_whole()) {
+      context_.counters.add(counter::refusals_shortage);
+      return reject(ENOMEM, "this node is short of memory");
+    }
     if (const auto group = peers_.identify(theirs.from, theirs.incarnation))
       rt::tell(group, link_offered{std::move(message.link)});
     else
@@ -128,7 +141,7 @@ public:
 
   void on(knock_unanswered& message) {
     if (!flows_to_.contains(message.address))
-      peers_.forget_if_unmet(message.address);
+      destinations_.forget_if_unmet(message.address);
   }
 
   void on(connection_ended& message) { peers_.on(message); }
@@ -170,7 +183,8 @@ public:
 
   void on(status_request& message) {
     rt::tell(message.collector, status_part{context_.commons->rails});
-    ++message.due->count;
+    rt::tell(message.collector, status_part{sockets_.users().describe(message.only_user)});
+    message.due->count += 2;
     const auto ask = [&message](const auto& actors) {
       for (const auto& each : actors)
         rt::tell(each, status_query{
@@ -178,7 +192,7 @@ public:
                            static_cast<std::uint32_t>(message.datagrams_listed / actors.size())});
       message.due->count += actors.size();
     };
-    ask(sockets_.all());
+    ask(sockets_.all(message.only_user));
     ask(peers_.connections());
     ask(peers_.groups());
   }
@@ -253,10 +267,14 @@ private:
         return refuse(claim, outcome::refused_no_route);
       if (!context_.admit(destination))
         return refuse(claim, outcome::refused_no_route);
-      connection = peers_.connection_for(
-          {source, destination, peers_.class_for(destination, claim.traffic_class)});
-      if (!connection)
-        return refuse(claim, outcome::refused_node_limit);
+      const auto account = sockets_.account_of(claim.socket);
+      if (!account) // The socket has ended, and its claims are being given up.
+        return;
+      auto found = destinations_.connect(
+          {source, destination, peers_.class_for(destination, claim.traffic_class)}, account);
+      if (const auto* refusal = std::get_if<outcome>(&found))
+        return refuse(claim, *refusal);
+      connection = std::get<connection_actor>(std::move(found));
     }
     rt::tell(sockets_.by_id(claim.socket),
              route_granted{claim.flow, source, std::move(connection)});
@@ -273,7 +291,7 @@ private:
       grant(*next);
     if (--flows_to_.at(destination.address) == 0) {
       flows_to_.erase(destination.address);
-      peers_.forget_if_unmet(destination.address);
+      destinations_.forget_if_unmet(destination.address);
     }
   }
 
@@ -292,6 +310,7 @@ private:
   std::shared_ptr<void> stop_on_failure_;
   socket_directory sockets_;
   peer_directory peers_;
+  destination_book destinations_;
   kernel_door kernels_;
   flow_order order_;
   std::map<ip_address, std::size_t> flows_to_;

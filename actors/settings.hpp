@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/user_limits.hpp"
 #include "api/base/address.hpp"
 #include "transport/protocol/hello.hpp"
 #include "transport/protocol/link_health.hpp"
@@ -8,6 +9,7 @@
 
 #include <chrono>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,6 +24,9 @@ struct node_settings {
   /// Empty for every local address.
   std::vector<ip_address> addresses;
   std::string socket_path;
+  /// Its permissions, which say who may be a client.
+  std::optional<unsigned> socket_mode;
+  user_limits limits;
   transport_choice transport = transport_choice::automatic;
   std::uint16_t listen_port = tcp_port;
   /// Where to dial a peer over TCP, if not at its own address and the usual port.

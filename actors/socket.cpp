@@ -24,7 +24,9 @@ public:
         ended_(node.node, {request.socket}), memory_(std::move(request.memory)),
         state_(memory_->state()), line_(std::move(request.line)),
         hang_up_watch_(line_->watch_for_hang_up(self.home(), self.reminder<hung_up>())),
-        inlet_(std::make_unique<socket_inlet>(node, *memory_, *line_, id_)),
+        charges_(node, std::move(request.memory_claim), line_, state_,
+                 self.reminder<measure_due>()),
+        inlet_(std::make_unique<socket_inlet>(node, *memory_, *line_, id_, charges_)),
         outlet_(
             self, node, memory_, id_,
             [this](const ip_address& from, std::uint32_t count) { return take_pongs(from, count); },
@@ -86,6 +88,19 @@ public:
     log::debug("{}: bound", name());
   }
 
+  void on(measure_due& /*message*/) { measure(); }
+
+  void on(user_review& /*message*/) {
+    if (is_open() && check(inlet_->refresh())) {
+      if (inlet_->trim()) {
+        charges_.note_trimming(inlet_->queue().unread_count() != 0);
+        measure();
+      }
+      queue_work(true);
+    }
+    obey_memory_limit();
+  }
+
   void on(hung_up& /*message*/) { close(); }
 
   void on(linger_expired& /*message*/) {
@@ -97,6 +112,8 @@ public:
 
   void on(status_query& message) {
     socket_status status{id_, bound_, pid_, !is_open()};
+    status.user = charges_.user();
+    status.memory_bytes = charges_.bytes();
     status.loop = node_.loop_index;
     status.send_buffer_bytes = state_.send_buffer_bytes();
     status.receive_buffer_bytes = state_.receive_buffer_bytes();
@@ -164,6 +181,21 @@ private:
     else
       drop_ballast();
     conclude(outlet_.resume());
+    measure();
+  }
+
+  void measure() {
+    if (const auto measured = charges_.measure(outlet_.queue().slot_count()); !measured) {
+      node_.counters.add(counter::sockets_over_limit);
+      log::warning("{}: dropped, because {}", name(), measured.error().text);
+      return self_.quit();
+    }
+    obey_memory_limit();
+  }
+
+  void obey_memory_limit() {
+    if (outlet_.queue().hold_back(charges_.holds_back()))
+      conclude({});
   }
 
   /// Nothing more will come from a sender whose buffer is full, so there is no reason to wait.
@@ -198,6 +230,7 @@ private:
     if (state_.doorbell.load(channel::relaxed) != 0)
       state_.doorbell = 0;
     hook_.start();
+    charges_.note_activity();
   }
 
   void serve() {
@@ -215,6 +248,8 @@ private:
     const auto before = outlet_.queue().collected();
     const auto collected = outlet_.collect((requests & channel::request::hurry) != 0);
     pace_.note(self_.now(), outlet_.queue().collected() - before);
+    if (charges_.has_grown())
+      measure();
     conclude(collected, limits_changed);
   }
 
@@ -284,6 +319,9 @@ private:
     } else {
       conclude(outlet_.close());
       linger_timer_.start(linger);
+      released.lingers = outlet_.queue().outstanding() != 0;
+      charges_.note_closing();
+      measure();
     }
     rt::tell(node_.node, std::move(released));
     log::debug("{}: closed", name());
@@ -322,9 +360,10 @@ private:
   std::shared_ptr<channel::mapping> memory_;
   channel::header& state_;
   std::optional<endpoint> bound_;
-  // These three go when the client does.
+  // These two and the inlet go when the client does.
   std::shared_ptr<client_line> line_;
   std::shared_ptr<void> hang_up_watch_;
+  socket_memory charges_;
   std::unique_ptr<socket_inlet> inlet_;
   socket_outlet outlet_;
   rt::poll_hook hook_;

@@ -3,36 +3,62 @@
 #include "actors/client_line.hpp"
 #include "actors/runtime/log.hpp"
 #include "actors/socket.hpp"
+#include "actors/socket_memory.hpp"
 #include "transport/journal/log.hpp"
 
 #include <fmt/core.h>
 
 namespace rdsd {
+namespace {
+
+constexpr std::chrono::milliseconds review_users_every{250};
+
+} // namespace
+
+result<> socket_directory::admit(const open_request& request) {
+  if (is_closed_)
+    return failure{ENETDOWN, "the node is stopping"};
+  const auto account = users_.account_of(request.user);
+  for (const auto& [which, more] : {std::pair<resource, std::uint64_t>{resource::sockets, 1},
+                                    {resource::descriptors, request.line->descriptors()},
+                                    {resource::memory, socket_memory::least_bytes}}) {
+    if (account->used(which) + more <= account->limit(which))
+      continue;
+    node_.counters.add(counter::refusals_user_limit);
+    if (which == resource::memory)
+      review(request.user);
+    return account->refusal("cannot open a socket", which);
+  }
+  if (sockets_.size() < max_sockets)
+    return {};
+  node_.counters.add(counter::refusals_shortage);
+  return failure{ENFILE, fmt::format("the node is at its limit of {} sockets", max_sockets)};
+}
 
 void socket_directory::open(open_request request) {
-  if (is_closed_) {
-    request.reply->error = {ENETDOWN, "the node is stopping"};
+  if (const auto admitted = admit(request); !admitted) {
+    request.reply->error = admitted.error();
     return;
   }
-  if (sockets_.size() >= max_sockets) {
-    request.reply->error = {ENFILE,
-                            fmt::format("the node is at its limit of {} sockets", max_sockets)};
-    return;
-  }
-  node_.journal_everywhere(journal::socket_opened{request.socket, request.cookie, request.pid});
+  node_.journal_everywhere(
+      journal::socket_opened{request.socket, request.cookie, request.pid, request.user});
   add(std::move(request));
   node_.counters.add(counter::sockets_opened);
 }
 
 socket_actor socket_directory::restore(const journal::socket_image& socket, open_request request) {
   request.cookie = socket.opened.cookie;
-  request.pid = static_cast<int>(socket.opened.pid);
+  request.pid = socket.opened.pid;
+  request.user = socket.opened.user;
   auto& added = add(std::move(request));
   added.bound = socket.bound;
   added.released = socket.released;
   if (socket.released) {
     cookies_.erase(added.cookie);
     added.line->close_events();
+    added.descriptors.resize(added.line->descriptors());
+    if (socket.bound)
+      lingering_ports_.emplace(socket.bound->port, socket.opened.socket);
   } else if (socket.bound) {
     ports_.bind(*socket.bound, socket.opened.socket);
     if (const auto claimed = node_.addresses->claim(socket.bound->address); !claimed)
@@ -44,7 +70,17 @@ socket_actor socket_directory::restore(const journal::socket_image& socket, open
 
 socket_directory::entry& socket_directory::add(open_request request) {
   cookies_[request.cookie] = request.socket;
-  auto& added = sockets_[request.socket] = {{}, request.cookie, request.pid, request.line};
+  const auto account = users_.account_of(request.user);
+  auto& added = sockets_[request.socket] = {{},
+                                            request.cookie,
+                                            request.pid,
+                                            request.line,
+                                            {account, resource::sockets},
+                                            {account, resource::descriptors}};
+  added.seat.resize(1);
+  added.descriptors.resize(added.line->descriptors());
+  request.memory_claim = {account, resource::memory};
+  request.memory_claim.resize(socket_memory::least_bytes);
   auto& there = node_.for_socket(request.socket);
   added.actor = spawn_socket(there, std::move(request));
   return added;
@@ -75,7 +111,7 @@ void socket_directory::bind(bind_request request) {
   if (const auto claimed = node_.addresses->claim(where.address); !claimed)
     return refuse(claimed.error().code, claimed.error().text);
   if (where.port == 0) {
-    const auto port = ports_.free_port(where.address, node_.draw());
+    const auto port = free_port(where.address, binder.user());
     if (!port)
       return refuse(EADDRINUSE, "every port is in use");
     where.port = *port;
@@ -86,7 +122,12 @@ void socket_directory::bind(bind_request request) {
   const auto rivals = ports_.rivals(where);
   for (const auto id : rivals)
     if (const auto& rival = sockets_.at(id); !rival.line->has_hung_up())
-      return refuse(EADDRINUSE, fmt::format("the port is in use by process {}", rival.pid));
+      return refuse(EADDRINUSE, rival.user() == binder.user()
+                                    ? fmt::format("the port is in use by process {}", rival.pid)
+                                    : "the port is in use by another user");
+  // Those datagrams would seem to be the new owner's, whose own would wait behind them.
+  if (lingers_for_another(where, binder.user()))
+    return refuse(EADDRINUSE, "another user's datagrams are lingering on the port");
   if (!rivals.empty()) {
     sockets_.at(rivals.front()).successors.push_back(std::move(request));
     return;
@@ -97,13 +138,44 @@ void socket_directory::bind(bind_request request) {
   rt::tell(binder.actor, port_granted{where, std::move(request.reply), has_rdma});
 }
 
+bool socket_directory::lingers_for_another(const endpoint& where, user_id user) const {
+  for (auto each = lingering_ports_.lower_bound({where.port, {}});
+       each != lingering_ports_.end() && each->first == where.port; ++each) {
+    const auto& earlier = sockets_.at(each->second);
+    const auto& address = earlier.bound->address;
+    if (earlier.user() != user &&
+        (address == where.address || address == where.address.wildcard() ||
+         address.wildcard() == where.address))
+      return true;
+  }
+  return false;
+}
+
+std::optional<std::uint16_t> socket_directory::free_port(const ip_address& address, user_id user) {
+  // At most half of the ports that go first can have a socket lingering.
+  for (int tries = 0; tries < 64; ++tries)
+    if (const auto port = ports_.free_port(address, node_.draw());
+        !port || !lingers_for_another({address, *port}, user))
+      return port;
+  return std::nullopt;
+}
+
 void socket_directory::share(share_request& request) {
   const auto named = cookies_.find(request.cookie);
   if (named == cookies_.end())
     return;
-  auto& line = *sockets_.at(named->second).line;
+  auto& sharer = sockets_.at(named->second);
+  auto& line = *sharer.line;
+  if (request.which == shared_descriptor::events && !line.has_events() &&
+      !sharer.descriptors.try_add(2)) {
+    node_.counters.add(counter::refusals_user_limit);
+    request.reply->error =
+        sharer.seat.account()->refusal("cannot turn events on", resource::descriptors);
+    return;
+  }
   auto shared =
       request.which == shared_descriptor::channel ? line.share_channel() : line.share_events();
+  sharer.descriptors.resize(line.descriptors());
   request.reply->error = shared ? failure{} : shared.error();
   if (shared)
     request.reply->attachment = std::move(*shared);
@@ -115,7 +187,7 @@ void socket_directory::close_all() {
     rt::tell(each.actor, hung_up{});
 }
 
-void socket_directory::release(socket_id id) {
+void socket_directory::release(socket_id id, bool lingers) {
   const auto found = sockets_.find(id);
   if (found == sockets_.end() || found->second.released)
     return;
@@ -123,7 +195,10 @@ void socket_directory::release(socket_id id) {
   node_.journal_everywhere(journal::socket_released{id});
   leaver.released = true;
   leaver.line->close_events();
+  leaver.descriptors.resize(leaver.line->descriptors());
   cookies_.erase(leaver.cookie);
+  if (leaver.bound && lingers)
+    lingering_ports_.emplace(leaver.bound->port, id);
   if (leaver.bound)
     ports_.release(*leaver.bound);
   for (auto& next : std::exchange(leaver.successors, {}))
@@ -132,9 +207,31 @@ void socket_directory::release(socket_id id) {
 
 void socket_directory::remove(socket_id id) {
   node_.journal_everywhere(journal::socket_gone{id});
-  release(id);
-  sockets_.erase(id);
+  release(id, false);
+  if (const auto gone = sockets_.extract(id); gone && gone.mapped().bound)
+    lingering_ports_.erase({gone.mapped().bound->port, id});
   node_.commons->places.forget(id);
+}
+
+void socket_directory::review(user_id user) {
+  under_review_.insert(user);
+  if (!review_timer_.is_running())
+    review_users();
+}
+
+void socket_directory::review_users() {
+  if (under_review_.empty())
+    return;
+  for (const auto& [id, each] : sockets_)
+    if (under_review_.contains(each.user()))
+      rt::tell(each.actor, user_review{});
+  under_review_.clear();
+  review_timer_.start(review_users_every);
+}
+
+std::shared_ptr<user_account> socket_directory::account_of(socket_id id) const {
+  const auto found = sockets_.find(id);
+  return found == sockets_.end() ? nullptr : found->second.seat.account();
 }
 
 socket_actor socket_directory::by_id(socket_id id) const {
@@ -152,11 +249,12 @@ socket_actor socket_directory::by_port(const endpoint& destination) const {
   return holder ? by_id(*holder) : socket_actor{};
 }
 
-std::vector<socket_actor> socket_directory::all() const {
+std::vector<socket_actor> socket_directory::all(std::optional<user_id> user) const {
   std::vector<socket_actor> actors;
   actors.reserve(sockets_.size());
   for (const auto& [id, each] : sockets_)
-    actors.push_back(each.actor);
+    if (!user || each.user() == *user)
+      actors.push_back(each.actor);
   return actors;
 }
 

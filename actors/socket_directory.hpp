@@ -3,6 +3,8 @@
 #include "actors/node_context.hpp"
 #include "transport/protocol/port_table.hpp"
 
+#include <set>
+
 namespace rdsd {
 namespace journal {
 struct socket_image;
@@ -14,7 +16,9 @@ public:
   /// Lingering ones count too.
   static constexpr std::size_t max_sockets = 16384;
 
-  explicit socket_directory(node_context& node) : node_(node) {}
+  explicit socket_directory(node_context& node)
+      : node_(node), users_(node.settings.limits),
+        review_timer_(*node.home, [this] { review_users(); }) {}
 
   void open(open_request request);
   /// Starts a socket that the journal has.
@@ -23,16 +27,22 @@ public:
   void share(share_request& request);
   /// As if every client had gone. No more are opened.
   void close_all();
-  /// The client has gone, and the port is free. The socket may linger.
-  void release(socket_id id);
+  /// The client has gone, and the port is free: while the socket `lingers`, for its user alone.
+  void release(socket_id id, bool lingers);
   void remove(socket_id id);
+  /// Sends the user's sockets a `user_review` soon, but only so many times a second.
+  void review(user_id user);
 
   /// Each gives an empty handle if there is no such socket.
   socket_actor by_id(socket_id id) const;
   socket_actor by_cookie(std::uint64_t cookie) const;
   socket_actor by_port(const endpoint& destination) const;
 
-  std::vector<socket_actor> all() const;
+  /// Of one user, or of all.
+  std::vector<socket_actor> all(std::optional<user_id> user) const;
+  user_ledger& users() { return users_; }
+  /// Null if there is no such socket.
+  std::shared_ptr<user_account> account_of(socket_id id) const;
   bool is_empty() const { return sockets_.empty(); }
 
 private:
@@ -42,18 +52,31 @@ private:
     int pid = 0;
     /// Keepers hold the socket for as long as this lives.
     std::shared_ptr<client_line> line;
+    user_claim seat;
+    user_claim descriptors;
     bool released = false;
     std::optional<endpoint> bound;
     /// Binds that wait for this socket to notice that its client has gone.
     std::vector<bind_request> successors;
+
+    user_id user() const { return seat.account()->user(); }
   };
 
+  result<> admit(const open_request& request);
   entry& add(open_request request);
+  /// Whether a socket of another user still has datagrams to send from there.
+  bool lingers_for_another(const endpoint& where, user_id user) const;
+  std::optional<std::uint16_t> free_port(const ip_address& address, user_id user);
+  void review_users();
 
   node_context& node_;
   std::map<socket_id, entry> sockets_;
   std::map<std::uint64_t, socket_id> cookies_;
   port_table ports_;
+  std::set<std::pair<std::uint16_t, socket_id>> lingering_ports_;
+  user_ledger users_;
+  std::set<user_id> under_review_;
+  rt::timer review_timer_;
   bool is_closed_ = false;
 };
 

@@ -11,7 +11,7 @@ namespace {
 
 /// One local offer copies about this much, so that other actors get their turn.
 constexpr std::uint64_t local_batch_bytes = 256U << 10;
-constexpr std::chrono::milliseconds look_at_pins_every{100};
+constexpr std::chrono::milliseconds retry_stalled_every{100};
 
 } // namespace
 
@@ -146,8 +146,8 @@ void socket_inlet::publish(std::uint64_t count, journal::published source) {
     node_.journal->write(source);
   if (writer_.publish() && !signal_.announce() && !token_timer_.is_running())
     token_timer_.start(channel::arrival_signal::longest_delay);
-  if (writer_.waits_for_pins() && !pin_timer_.is_running())
-    pin_timer_.start(look_at_pins_every);
+  if (writer_.is_stalled() && !stall_timer_.is_running())
+    stall_timer_.start(retry_stalled_every);
   node_.counters.add(counter::datagrams_delivered, count);
   if (writer_.is_congested() && !std::exchange(counted_congestion_, true))
     node_.counters.add(counter::ports_congested);

@@ -2,6 +2,7 @@
 
 #include "actors/client_line.hpp"
 #include "actors/node_context.hpp"
+#include "actors/socket_memory.hpp"
 #include "api/channel/arrival_signal.hpp"
 #include "api/channel/receive_writer.hpp"
 #include "transport/journal/records.hpp"
@@ -14,11 +15,13 @@ namespace rdsd {
 /// send too many. Call `refresh` before each of the calls that do so.
 class socket_inlet {
 public:
-  socket_inlet(node_context& node, const channel::mapping& memory, client_line& line, socket_id id)
-      : node_(node), id_(id), state_(memory.state()), writer_(memory),
+  socket_inlet(node_context& node, const channel::mapping& memory, client_line& line, socket_id id,
+               socket_memory& charges)
+      : node_(node), id_(id), state_(memory.state()),
+        writer_(memory, std::bind_front(&socket_memory::admits, &charges)),
         signal_(memory.state().receive, [&line] { line.signal_readable(); }),
         token_timer_(*node.home, [this] { signal_.catch_up(); }),
-        pin_timer_(*node.home, [this] { try_again(); }) {}
+        stall_timer_(*node.home, [this] { try_again(); }) {}
 
   /// For a socket that an earlier daemon served, and whose channel had this tail.
   result<> take_over(std::uint32_t tail);
@@ -27,6 +30,8 @@ public:
   /// Finds out how far the client has read, and releases senders if that is far enough.
   result<> refresh();
   const channel::receive_writer& queue() const { return writer_; }
+  /// As `receive_writer::trim`.
+  bool trim() { return writer_.trim(); }
 
   /// Makes the descriptor readable if `receive_side::has_news`.
   void show_news() { signal_.catch_up(); }
@@ -52,7 +57,7 @@ private:
   channel::receive_writer writer_;
   channel::arrival_signal signal_;
   rt::timer token_timer_;
-  rt::timer pin_timer_;
+  rt::timer stall_timer_;
   bool counted_congestion_ = false;
   /// Who was told that the port is congested. Each hears that it has cleared when its entry goes,
   /// whether the port drains, closes or fails.

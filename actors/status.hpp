@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/user_limits.hpp"
 #include "api/base/address.hpp"
 #include "api/base/datagram.hpp"
 #include "transport/protocol/frames.hpp"
@@ -44,6 +45,8 @@ struct socket_status {
   std::vector<ip_address> held_senders;
   /// Some of those with datagrams outstanding.
   std::vector<flow_status> flows;
+  user_id user = 0;
+  std::uint64_t memory_bytes = 0;
   std::size_t loop = 0;
   bool compatible = false;
   /// Its default destination.
@@ -112,6 +115,9 @@ struct node_status {
   std::vector<socket_status> sockets;
   std::vector<connection_status> connections;
   std::vector<peer_status> peers;
+  /// What users hold through their sockets, and through their connections to the control socket.
+  std::vector<user_status> users;
+  std::vector<user_status> clients;
 };
 
 } // namespace rdsd

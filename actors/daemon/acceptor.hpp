@@ -7,8 +7,10 @@ namespace rdsd {
 /// Takes the connections that arrive at a listening socket.
 class acceptor {
 public:
-  /// The descriptors that `on_arrival` gets are non-blocking.
-  acceptor(rt::loop& home, unique_fd listener, std::function<void(unique_fd)> on_arrival);
+  /// The descriptors that `on_arrival` gets are non-blocking. While the process has none left,
+  /// arrivals are shown to `on_refusal` and closed; without that they wait.
+  acceptor(rt::loop& home, unique_fd listener, std::function<void(unique_fd)> on_arrival,
+           std::function<void(const unique_fd&)> on_refusal = {});
 
   int descriptor() const { return listener_.get(); }
   void accept_all() {
@@ -19,9 +21,15 @@ public:
 private:
   /// Returns whether there may be more.
   bool accept_some();
+  /// Returns 0 or an errno value.
+  int refuse_one();
+  void keep_a_spare();
 
   unique_fd listener_;
   std::function<void(unique_fd)> on_arrival_;
+  std::function<void(const unique_fd&)> on_refusal_;
+  /// Holds a number for an arrival that is to be refused.
+  unique_fd spare_;
   rt::watch watch_;
   rt::timer pause_;
   bool is_short_ = false;

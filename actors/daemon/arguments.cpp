@@ -20,6 +20,8 @@ Runs a node for Reliable Datagram Sockets, in the foreground, logging to standar
                           that links can fail over to (default: every local address)
   --socket PATH           where clients find the daemon (default: RDSD_SOCKET, else
                           rdsd/rdsd.sock under XDG_RUNTIME_DIR, else /tmp/rdsd-UID/rdsd.sock)
+  --socket-mode MODE      its permissions, in octal; who may write to it may be a client
+                          (default: 666 for /run/rdsd/rdsd.sock, else 600)
   --transport KIND        auto (RDMA where it works, else TCP), tcp or rdma (default: auto)
   --listen-port N         the TCP port to listen on (default: 16385)
   --peer ADDR=ADDR:PORT   where to dial that peer over TCP; may be repeated
@@ -34,6 +36,12 @@ Runs a node for Reliable Datagram Sockets, in the foreground, logging to standar
   --probe-timeout MS      how long a link may be silent while another answers (default: 200)
   --peer-timeout MS       how long all links to a peer may be silent (default: 5000)
   --probe-interval MS     how often idle links are probed (default: 10000)
+  --user-sockets N        the most sockets of one user, lingering ones too (default: 12288)
+  --user-memory MIB       the most memory of one user's sockets (default: a quarter of the
+                          machine's, and at least 1024)
+  --user-destinations N   the most peer addresses that one user may add (default: 4096)
+  --user-clients N        the most connections of one user to the socket; a process keeps one
+                          (default: an eighth of the limit on descriptors)
   --rdma-memory MIB       the most memory that RDMA links may register (default: 256)
   --rdma-receive-queue Q  shared (by all links of a loop) or per-link (default: shared)
   --threads N             how many loops share the peers and sockets, up to 64 (default: 1)
@@ -116,9 +124,26 @@ option_values read_options(int argc, const char* const* argv) {
     known.add_options()(name, "");
   for (const char* name : {"address", "peer", "dial-subnet", "allow-peer", "kernel-peer"})
     known.add_options()(name, po::value<std::vector<std::string>>());
-  for (const char* name : {"socket", "transport", "listen-port", "connect-timeout", "rdma-memory",
-                           "log-level", "idle-exit", "threads", "cpus", "poll-us", "probe-timeout",
-                           "peer-timeout", "probe-interval", "rdma-receive-queue", "key-file"})
+  for (const char* name : {"socket",
+                           "transport",
+                           "listen-port",
+                           "connect-timeout",
+                           "rdma-memory",
+                           "log-level",
+                           "idle-exit",
+                           "threads",
+                           "cpus",
+                           "poll-us",
+                           "probe-timeout",
+                           "peer-timeout",
+                           "probe-interval",
+                           "rdma-receive-queue",
+                           "key-file",
+                           "socket-mode",
+                           "user-sockets",
+                           "user-memory",
+                           "user-destinations",
+                           "user-clients"})
     known.add_options()(name, po::value<std::string>());
   // An abbreviation that works today would break with the next option.
   const int style = po::command_line_style::unix_style ^ po::command_line_style::allow_guessing;
@@ -182,6 +207,25 @@ void read_loops(const option_values& given, node_settings& settings) {
     option_values::reject("poll-us", "it cannot be combined with --busy-poll");
 }
 
+void read_users(const option_values& given, node_settings& settings) {
+  for (const auto& [name, which] : {std::pair{"user-sockets", resource::sockets},
+                                    {"user-memory", resource::memory},
+                                    {"user-destinations", resource::destinations},
+                                    {"user-clients", resource::clients}})
+    if (given.has(name))
+      settings.limits[which] = std::uint64_t{given.number(name, 1U << 30)}
+                               << (which == resource::memory ? 20 : 0);
+  if (!given.has("socket-mode"))
+    return;
+  const auto& digits = given.text("socket-mode");
+  unsigned mode = 0;
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), mode, 8);
+  if (error != std::errc{} || end != digits.data() + digits.size() || mode > 0777)
+    option_values::reject("socket-mode",
+                          fmt::format("'{}' is not an octal mode such as 660", digits));
+  settings.socket_mode = mode;
+}
+
 constexpr std::uint32_t day_ms = 86'400'000;
 
 std::vector<subnet> read_subnets(const option_values& given, const char* name) {
@@ -239,6 +283,7 @@ daemon_arguments interpret(const option_values& given) {
   read_addresses(given, settings);
   read_failover(given, settings);
   read_loops(given, settings);
+  read_users(given, settings);
   if (given.has("socket") && (settings.socket_path = given.text("socket")).empty())
     option_values::reject("socket", "the path is empty");
   if (given.has("transport"))

@@ -1,16 +1,16 @@
 #include "actors/daemon/client_descriptors.hpp"
 
+#include "actors/daemon/allowances.hpp"
 #include "api/control/protocol.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/resource.h>
 
 namespace rdsd {
 namespace {
 
 /// Left for links, keepers, and requests such as status.
-constexpr rlim_t spare_descriptors = 16;
+constexpr std::uint64_t spare_descriptors = 16;
 
 struct socket_pair {
   unique_fd ours;
@@ -19,18 +19,17 @@ struct socket_pair {
 
 result<socket_pair> make_pair() {
   // The kernel gives out the lowest free numbers, so a high one in use means that few are left.
-  if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
-                      fcntl(static_cast<int>(limit.rlim_cur - spare_descriptors), F_GETFD) >= 0)
-    return failure{EMFILE, "the daemon is at its limit of " + std::to_string(limit.rlim_cur) +
-                               " descriptors"};
+  if (const auto limit = descriptor_limit();
+      fcntl(static_cast<int>(limit - spare_descriptors), F_GETFD) >= 0)
+    return failure{EMFILE,
+                   "the daemon is at its limit of " + std::to_string(limit) + " descriptors"};
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     return system_failure("the daemon cannot create a socket");
   return socket_pair{unique_fd{ends[0]}, unique_fd{ends[1]}};
 }
 
-result<unique_fd> copy_of(const unique_fd& original) {
-  unique_fd copy{fcntl(original.get(), F_DUPFD_CLOEXEC, 0)};
+result<unique_fd> checked_copy(unique_fd copy) {
   if (!copy)
     return system_failure("the daemon cannot copy a descriptor");
   return copy;
@@ -58,6 +57,12 @@ public:
     return poll(&entry, 1, 0) > 0;
   }
 
+  std::optional<std::uint64_t> channel_bytes() const override { return held_->channel_bytes(); }
+  std::size_t descriptors() const override {
+    return (held_->channel ? 2U : 1U) + (has_events_ ? 2U : 0U);
+  }
+  bool has_events() const override { return has_events_; }
+
   void signal_readable() override { send_token(end_); }
   void signal_event() override {
     if (has_events_)
@@ -77,7 +82,7 @@ public:
     }
   }
 
-  result<unique_fd> share_channel() override { return copy_of(held_->channel); }
+  result<unique_fd> share_channel() override { return checked_copy(held_->copy_channel()); }
 
   result<unique_fd> share_events() override {
     if (!held_->events_node_end) {
@@ -89,7 +94,7 @@ public:
       has_events_ = true;
       guards_.hold_events(id_);
     }
-    return copy_of(held_->events_client_end);
+    return checked_copy(unique_fd{fcntl(held_->events_client_end.get(), F_DUPFD_CLOEXEC, 0)});
   }
 
 private:
@@ -108,7 +113,7 @@ result<new_descriptors> make_descriptors(keepers& guards, unique_fd memfd, socke
   auto pair = make_pair();
   if (!pair)
     return pair.error();
-  if (auto named = control::name_node_end(pair->ours.get(), id, daemon_path); !named)
+  if (auto named = control::name_node_end(pair->ours.get(), daemon_path); !named)
     return named.error();
   const int small = 4096; // The kernel doubles it. A little ballast then ends POLLOUT.
   setsockopt(pair->theirs.get(), SOL_SOCKET, SO_SNDBUF, &small, sizeof small);

@@ -1,6 +1,7 @@
 #include "actors/daemon/control_socket.hpp"
 
 #include "api/control/daemon_connection.hpp"
+#include "api/control/discovery.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -50,7 +51,7 @@ control_socket::~control_socket() {
   unlink(lock_path(path_).c_str());
 }
 
-result<unique_fd> control_socket::listen() {
+result<unique_fd> control_socket::listen(std::optional<unsigned> mode) {
   const auto action = "cannot listen on " + path_;
   const auto name = *control::unix_address(path_);
   const auto* generic = reinterpret_cast<const sockaddr*>(&name);
@@ -66,7 +67,11 @@ result<unique_fd> control_socket::listen() {
     unlink(path_.c_str());
   }
   is_bound_ = bind(listener.get(), generic, sizeof name) == 0;
-  if (!is_bound_ || ::listen(listener.get(), SOMAXCONN) != 0)
+  // Nobody can connect before it listens, whatever the umask has made of it.
+  const unsigned usual_mode = path_ == control::system_socket_path ? 0666 : 0600;
+  if (!is_bound_ ||
+      fchmodat(AT_FDCWD, path_.c_str(), mode.value_or(usual_mode), AT_SYMLINK_NOFOLLOW) != 0 ||
+      ::listen(listener.get(), SOMAXCONN) != 0)
     return system_failure(action);
   return listener;
 }

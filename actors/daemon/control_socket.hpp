@@ -4,6 +4,7 @@
 #include "api/base/unique_fd.hpp"
 
 #include <memory>
+#include <optional>
 
 namespace rdsd {
 
@@ -20,8 +21,9 @@ public:
   control_socket& operator=(const control_socket&) = delete;
   ~control_socket();
 
-  /// Replaces a stale socket, but no other kind of file.
-  result<unique_fd> listen();
+  /// Replaces a stale socket, but no other kind of file. Without a `mode`, all users may connect to
+  /// the system's socket, and only the daemon's own to any other.
+  result<unique_fd> listen(std::optional<unsigned> mode);
 
 private:
   std::string path_;

@@ -1,6 +1,8 @@
 #include "actors/daemon/daemon.hpp"
 
+#include "actors/daemon/allowances.hpp"
 #include "actors/daemon/host.hpp"
+#include "actors/memory_reserve.hpp"
 #include "actors/runtime/log.hpp"
 
 #include <sys/epoll.h>
@@ -13,7 +15,7 @@
 namespace rdsd {
 namespace {
 
-/// Each socket costs two to four descriptors, and each link at least one.
+/// Each socket costs up to four descriptors, and each link at least one.
 void raise_descriptor_limit() {
   if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) {
     limit.rlim_cur = limit.rlim_max;
@@ -35,10 +37,13 @@ unique_fd catch_stop_signals() {
 
 result<> run_daemon(const node_settings& settings) {
   raise_descriptor_limit();
+  memory_reserve::set_aside();
+  auto fitted = settings;
+  fitted.limits = fit_to_machine(settings.limits);
   const auto signals = catch_stop_signals();
   if (!signals)
     return system_failure("cannot catch signals");
-  const auto node = host::start(settings, {});
+  const auto node = host::start(fitted, {});
   if (!node)
     return node.error();
   const auto stop = [&](std::uint32_t /*events*/) {

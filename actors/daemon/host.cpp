@@ -1,11 +1,12 @@
 #include "actors/daemon/host.hpp"
 
 #include "actors/daemon/acceptor.hpp"
+#include "actors/daemon/allowances.hpp"
 #include "actors/daemon/client_descriptors.hpp"
+#include "actors/daemon/client_door.hpp"
 #include "actors/daemon/control_socket.hpp"
 #include "actors/daemon/own_addresses.hpp"
 #include "actors/daemon/pinning.hpp"
-#include "actors/daemon/session.hpp"
 #include "actors/daemon/tcp_driver.hpp"
 #include "actors/node_loops.hpp"
 #include "actors/rdma/rdma_driver.hpp"
@@ -14,8 +15,6 @@
 #include "api/channel/mapping.hpp"
 #include "transport/journal/file.hpp"
 #include "transport/security/keyring.hpp"
-
-#include <sys/resource.h>
 
 #include <random>
 
@@ -33,8 +32,7 @@ std::string address_list(const node_settings& settings) {
 
 result<> prepare_for_strangers(node_settings& settings) {
   // They must leave most descriptors to clients and peers.
-  if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0)
-    settings.max_strangers = std::min<std::size_t>(settings.max_strangers, limit.rlim_cur / 4);
+  settings.max_strangers = std::min<std::size_t>(settings.max_strangers, descriptor_limit() / 4);
   if (settings.key_file.empty())
     return {};
   const auto keys = read_key_file(settings.key_file);
@@ -95,7 +93,9 @@ result<> open_journal(keepers& guards, node_loops& loops) {
 result<std::vector<open_request>> map_survivors(keepers& guards) {
   std::vector<open_request> survivors;
   for (const auto& [id, each] : guards.sockets()) {
-    auto memory = channel::mapping::adopt(each->channel.get());
+    const auto file = each->copy_channel();
+    auto memory =
+        file ? channel::mapping::adopt(file.get()) : system_failure("cannot open a channel");
     if (!memory)
       return memory.error();
     survivors.push_back({.memory = std::move(*memory), .socket = id});
@@ -134,10 +134,12 @@ struct host::parts {
   parts(const node_settings& settings, role part)
       : system(settings.threads), guards(system.at(), settings.socket_path, part.has_keepers),
         loops(settings, machine::stable_id(address_list(settings) + settings.socket_path),
-              prepare_loops(system, settings), [this](bool has_failed) {
+              prepare_loops(system, settings),
+              [this](bool has_failed) {
                 failed = failed.value_or(has_failed);
                 system.at().stop();
-              }) {}
+              }),
+        door(loops.first(), guards) {}
   parts(const parts&) = delete;
   parts& operator=(const parts&) = delete;
 
@@ -165,7 +167,7 @@ struct host::parts {
     if (const auto opened = open_journal(guards, loops); !opened)
       return cannot_take_over(opened.error());
     // Clients can ring before any socket's actor stops polling.
-    auto listener = control ? control->listen() : unique_fd{};
+    auto listener = control ? control->listen(loops.first().settings.socket_mode) : unique_fd{};
     if (!listener)
       return listener.error();
     auto survivors = map_survivors(guards);
@@ -173,13 +175,11 @@ struct host::parts {
       return cannot_take_over(survivors.error());
     loops.start(std::move(*survivors));
     if (control)
-      clients.emplace(system.at(), std::move(*listener),
-                      [this](unique_fd arrived) { serve(std::move(arrived)); });
+      clients.emplace(
+          system.at(), std::move(*listener),
+          [this](unique_fd arrived) { door.admit(std::move(arrived)); },
+          [this](const unique_fd& arrived) { door.turn_away(arrived); });
     return {};
-  }
-
-  void serve(unique_fd connection) {
-    spawn_session(system.at(), loops.first(), guards, std::move(connection));
   }
 
   std::unique_ptr<control_socket> control;
@@ -187,6 +187,7 @@ struct host::parts {
   keepers guards;
   std::optional<bool> failed;
   node_loops loops;
+  client_door door;
   std::optional<acceptor> clients;
 };
 
@@ -228,7 +229,7 @@ result<> host::run() {
 }
 
 void host::add_client(unique_fd connection) {
-  parts_->serve(std::move(connection));
+  parts_->door.admit_own(std::move(connection));
 }
 
 void host::ring(std::uint64_t cookie) {

@@ -3,12 +3,15 @@
 #include "actors/daemon/client_descriptors.hpp"
 #include "actors/daemon/kernel_info.hpp"
 #include "actors/daemon/status_json.hpp"
+#include "actors/memory_reserve.hpp"
 #include "actors/runtime/log.hpp"
 #include "actors/runtime/spawn.hpp"
 #include "api/channel/mapping.hpp"
 #include "api/control/protocol.hpp"
 
+#include <linux/sockios.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -18,6 +21,10 @@ namespace {
 using control::verb;
 
 struct request_waits {};
+struct leaving_due {};
+
+constexpr std::chrono::milliseconds first_wait_to_leave{10};
+constexpr std::chrono::milliseconds longest_wait_to_leave{2000};
 
 result<unique_fd> file_with(std::string_view text) {
   unique_fd file{memfd_create("rdsd-status", MFD_CLOEXEC)};
@@ -28,19 +35,24 @@ result<unique_fd> file_with(std::string_view text) {
 
 class session {
 public:
-  using handle = rt::actor_of<request_waits, request_done, status_part, reset_done, answers_due>;
+  using handle =
+      rt::actor_of<request_waits, leaving_due, request_done, status_part, reset_done, answers_due>;
   static constexpr std::string_view kind = "session";
 
-  session(rt::self<handle> self, node_context& node, keepers& guards, unique_fd connection)
-      : self_(self), node_(node), guards_(guards), connection_(std::move(connection)),
-        watch_(self.home(), connection_.get(), EPOLLIN, self.reminder<request_waits>()) {
+  session(rt::self<handle> self, node_context& node, keepers& guards, user_ledger& users,
+          unique_fd connection, caller client)
+      : self_(self), node_(node), guards_(guards), users_(users),
+        connection_(std::move(connection)), watch_(std::in_place, self.home(), connection_.get(),
+                                                   EPOLLIN, self.reminder<request_waits>()),
+        leave_timer_(self.home(), self.reminder<leaving_due>()), client_(std::move(client)),
+        report_claim_(client_.seat.account(), resource::reports) {
     rt::tell(node.node, session_change{true});
     farewell_ = {node.node, {false}};
-    socklen_t length = sizeof client_;
-    getsockopt(connection_.get(), SOL_SOCKET, SO_PEERCRED, &client_, &length);
   }
 
   void on(request_waits& /*message*/) {
+    if (!watch_)
+      return;
     control::request asked;
     control::descriptors shown;
     const auto size = control::receive_message(
@@ -48,19 +60,23 @@ public:
     if (!size && size.error().code == EAGAIN)
       return;
     if (!size || *size == 0)
-      return self_.quit();
+      return leave();
     if (asked.version != control::protocol_version)
       return dismiss(fmt::format("the client speaks control protocol {}, and the daemon {}",
                                  asked.version, control::protocol_version));
     if (*size != sizeof asked)
       return dismiss("a request has the wrong size");
+    // Anybody may ring, since that only makes the node look at a channel.
     if (asked.what == verb::ring)
       return rt::tell(node_.node, doorbell{asked.cookie});
-    if (pending_)
-      return dismiss("a request came before the last one's reply");
+    if (pending_ || has_descriptors_in_flight())
+      return dismiss("a request came before the last one's reply was read");
+    withdraw_report();
     pending_ = pending{asked.what, static_cast<int>(asked.port)};
     begin(asked, shown[0]);
   }
+
+  void on(leaving_due& /*message*/) { leave(); }
 
   void on(request_done& message) {
     if (message.attachment)
@@ -79,6 +95,8 @@ public:
       status.peers.push_back(std::move(*peer));
     else if (auto* rails = std::get_if<std::vector<rail>>(&message.content))
       status.rails = std::move(*rails);
+    else if (auto* users = std::get_if<std::vector<user_status>>(&message.content))
+      status.users = std::move(*users);
     count_answers(1);
   }
 
@@ -107,8 +125,10 @@ private:
     const auto address = asked.address.with_scope(asked.address.scope);
     switch (asked.what) {
     case verb::open:
-      if (const auto opened = open(); !opened)
+      if (const auto opened = open(); !opened) {
+        node_.counters.add(counter::refusals_shortage);
         finish(opened.error());
+      }
       return;
     case verb::bind:
     case verb::share_channel:
@@ -117,12 +137,12 @@ private:
     case verb::source_for:
       return rt::tell(node_.node, source_request{address, {self_.handle(), {}}});
     case verb::status:
-      return rt::tell(node_.node, status_request{self_.handle(), {self_.handle(), {}}});
+      return begin_report(0);
     case verb::kernel_info:
-      return rt::tell(node_.node, status_request{self_.handle(),
-                                                 {self_.handle(), {}},
-                                                 datagrams_listed_for(pending_->info_option)});
+      return begin_report(datagrams_listed_for(pending_->info_option));
     case verb::reset_links:
+      if (!client_.is_operator)
+        return finish({EPERM, "only the daemon's own user may reset its links"});
       return rt::tell(node_.node,
                       reset_request{address.is_wildcard() ? std::nullopt : std::optional{address},
                                     self_.handle(),
@@ -136,7 +156,7 @@ private:
     case verb::probe_links:
       return steer({std::nullopt, link_id{asked.cookie}, address});
     case verb::stop:
-      if (!is_operator())
+      if (!client_.is_operator)
         return finish({EPERM, "only the daemon's own user may stop it"});
       log::info("stopping at the request of process {}", client_.pid);
       node_.stop(false);
@@ -147,10 +167,25 @@ private:
     }
   }
 
-  bool is_operator() const { return client_.uid == 0 || client_.uid == geteuid(); }
+  const user_account& account() const { return *client_.seat.account(); }
+
+  /// Whose sockets the client may know of, unless everybody's.
+  std::optional<user_id> visible_user() const {
+    return client_.is_operator ? std::nullopt : std::optional{account().user()};
+  }
+
+  void begin_report(std::uint32_t datagrams_listed) {
+    if (!report_claim_.try_add(1)) {
+      node_.counters.add(counter::refusals_user_limit);
+      return finish(account().refusal("cannot report", resource::reports));
+    }
+    rt::tell(
+        node_.node,
+        status_request{self_.handle(), {self_.handle(), {}}, datagrams_listed, visible_user()});
+  }
 
   void steer(const link_order& order) {
-    if (order.mode && !is_operator())
+    if (order.mode && !client_.is_operator)
       return finish({EPERM, "only the daemon's own user may change its links"});
     rt::tell(node_.node, steer_request{order, self_.handle(), {self_.handle(), {}}});
   }
@@ -173,6 +208,8 @@ private:
   }
 
   result<> open() {
+    if (!memory_reserve::is_whole())
+      return failure{ENOMEM, "cannot open a socket: the daemon is short of memory"};
     auto made = channel::mapping::create();
     if (!made)
       return made.error();
@@ -197,7 +234,8 @@ private:
                           id,
                           *cookie,
                           client_.pid,
-                          {self_.handle(), {{ENOBUFS, "the daemon could not start the socket"}}}});
+                          {self_.handle(), {{ENOBUFS, "the daemon could not start the socket"}}},
+                          account().user()});
     return {};
   }
 
@@ -216,6 +254,7 @@ private:
                                      node_.rdma_unavailable.empty());
       return array ? finish_with_file(array->bytes, array->element_bytes) : finish(array.error());
     }
+    pending_->status.clients = users_.describe(visible_user());
     const auto json = to_json(
         std::move(pending_->status),
         {node_.node_id, node_.incarnation, node_.rdma_unavailable, node_.starts, guards_.pids()},
@@ -236,35 +275,72 @@ private:
     auto done = *std::exchange(pending_, std::nullopt);
     if (ending.code != 0)
       done.attached = {};
-    done.answer.error = ending.code;
-    ending.text.copy(done.answer.text.data(), done.answer.text.size() - 1);
-    if (control::send_message(connection_.get(), std::as_bytes(std::span{&done.answer, 1}),
-                              {done.attached[0].get(), done.attached[1].get()}, MSG_DONTWAIT) != 0)
-      self_.quit();
+    if (control::send_reply(connection_.get(), done.answer, ending, done.attached) != 0)
+      return leave();
+    has_sent_descriptors_ = has_sent_descriptors_ || done.attached[0];
+    if (report_claim_.amount() != 0 && !report_)
+      report_ = std::move(done.attached[0]);
+  }
+
+  /// Its pages are the daemon's, however long the client keeps the file.
+  void withdraw_report() {
+    if (report_)
+      std::ignore = ftruncate(report_.get(), 0);
+    report_.reset();
+    report_claim_.resize(0);
+  }
+
+  bool has_descriptors_in_flight() {
+    int unread = 0;
+    has_sent_descriptors_ =
+        has_sent_descriptors_ && ioctl(connection_.get(), SIOCOUTQ, &unread) == 0 && unread != 0;
+    return has_sent_descriptors_;
+  }
+
+  /// The kernel counts descriptors in flight against the daemon, and at a limit lets it send no
+  /// more to anybody. So the connection stays on its user's account until they are taken or
+  /// dropped. A report that is being gathered does too.
+  void leave() {
+    watch_.reset();
+    if (!pending_ && !has_descriptors_in_flight()) {
+      withdraw_report();
+      return self_.quit();
+    }
+    shutdown(connection_.get(), SHUT_RDWR);
+    leave_timer_.start(wait_to_leave_);
+    wait_to_leave_ = std::min(2 * wait_to_leave_, longest_wait_to_leave);
   }
 
   void dismiss(const std::string& why) {
     node_.counters.add(counter::bad_requests);
     log::warning("process {}: disconnected: {}", client_.pid, why);
-    pending_ = pending{};
-    finish({EPROTO, why});
-    self_.quit();
+    control::send_reply(connection_.get(), {}, {EPROTO, why}, {});
+    leave();
   }
 
   rt::self<handle> self_;
   node_context& node_;
   keepers& guards_;
+  user_ledger& users_;
   unique_fd connection_;
-  rt::watch watch_;
-  ucred client_{};
+  /// Empty once the session is leaving.
+  std::optional<rt::watch> watch_;
+  rt::timer leave_timer_;
+  std::chrono::milliseconds wait_to_leave_ = first_wait_to_leave;
+  caller client_;
+  user_claim report_claim_;
+  unique_fd report_;
+  bool has_sent_descriptors_ = false;
   rt::envelope<session_change> farewell_;
   std::optional<pending> pending_;
 };
 
 } // namespace
 
-void spawn_session(rt::loop& home, node_context& node, keepers& guards, unique_fd connection) {
-  rt::spawn<session>(home, std::ref(node), std::ref(guards), std::move(connection));
+void spawn_session(node_context& node, keepers& guards, user_ledger& users, unique_fd connection,
+                   caller client) {
+  rt::spawn<session>(*node.home, std::ref(node), std::ref(guards), std::ref(users),
+                     std::move(connection), std::move(client));
 }
 
 } // namespace rdsd

@@ -42,6 +42,7 @@ json describe(const socket_status& socket) {
           {"address", socket.bound ? describe(socket.bound->address) : json{}},
           {"port", socket.bound ? json(socket.bound->port) : json{}},
           {"pid", socket.pid},
+          {"uid", socket.user},
           {"state", socket.lingering ? "lingering" : "open"},
           {"compatible", socket.compatible},
           {"transport", socket.transport ? json(to_string(*socket.transport)) : json{}},
@@ -52,6 +53,7 @@ json describe(const socket_status& socket) {
           {"unacknowledged_datagrams", socket.unacknowledged_datagrams},
           {"unread_datagrams", socket.unread_datagrams},
           {"unread_bytes", socket.unread_bytes},
+          {"memory_bytes", socket.memory_bytes},
           {"held_senders", describe(socket.held_senders)},
           {"flows", describe(socket.flows)},
           {"loop", socket.loop}};
@@ -122,6 +124,32 @@ json describe(const peer_status& peer) {
           {"last_error", peer.last_error}};
 }
 
+json describe_amounts(const per_resource<std::uint64_t>& amounts) {
+  auto fields = json::object();
+  for (const auto& [name, which] : {std::pair{"sockets", resource::sockets},
+                                    {"memory_bytes", resource::memory},
+                                    {"destinations", resource::destinations},
+                                    {"descriptors", resource::descriptors},
+                                    {"clients", resource::clients}})
+    fields[name] = amounts[which] == user_limits::none ? json{} : json(amounts[which]);
+  return fields;
+}
+
+json describe_users(const node_status& status) {
+  std::map<user_id, per_resource<std::uint64_t>> users;
+  for (const auto& each : status.users)
+    users[each.user] = each.used;
+  for (const auto& each : status.clients)
+    users[each.user][resource::clients] = each.used[resource::clients];
+  auto list = json::array();
+  for (const auto& [user, used] : users) {
+    json fields{{"uid", user}};
+    fields.update(describe_amounts(used));
+    list.push_back(std::move(fields));
+  }
+  return list;
+}
+
 json describe(const loop_status& loop) {
   auto counted = json::object();
   for (std::size_t i = 0; i < counter_names.size(); ++i)
@@ -154,6 +182,7 @@ json describe(const node_identity& identity, const node_settings& settings) {
       {"keys", settings.keys ? describe(settings.keys->ids()) : json::array()},
       {"key_required", settings.door.needs_key},
       {"encryption_required", settings.requires_encryption},
+      {"user_limits", describe_amounts(settings.limits)},
       {"on_demand", settings.on_demand},
       {"threads", settings.threads},
       {"rdma",
@@ -180,6 +209,7 @@ std::string to_json(node_status status, const node_identity& identity,
   const json document{{"version", RDSD_VERSION},
                       {"node", describe(identity, settings)},
                       {"sockets", describe(status.sockets)},
+                      {"users", describe_users(status)},
                       {"connections", describe(status.connections)},
                       {"peers", describe(status.peers)},
                       {"rails", describe(status.rails)},

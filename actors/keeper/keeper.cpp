@@ -24,6 +24,7 @@ constexpr std::size_t own_descriptors = max_callers + 12;
 class keeper {
 public:
   void run() {
+    listen(listener_.get(), SOMAXCONN); // Callers now learn of this process, not of its parent.
     while (!quit_ && (daemon_ || !held_.sockets.empty())) {
       // Further callers wait in the listener's queue. Any of them may be the next daemon.
       const bool has_room = callers_.size() < max_callers;
@@ -39,7 +40,7 @@ public:
       hear_daemon();
       if (unique_fd caller{has_room ? accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)
                                     : -1};
-          caller)
+          caller && is_trusted(caller))
         callers_.push_back(std::move(caller));
       for (auto& each : callers_)
         hear_caller(each);
@@ -50,6 +51,12 @@ public:
   }
 
 private:
+  /// The folder keeps others out already, unless somebody has opened it up.
+  static bool is_trusted(const unique_fd& caller) {
+    const auto user = control::peer_of(caller.get()).uid;
+    return user == 0 || user == geteuid();
+  }
+
   void hear_daemon() {
     while (daemon_) {
       control::descriptors attached;
@@ -92,7 +99,7 @@ private:
     for (const auto& [id, each] : held_.sockets)
       if (each->send_all(successor, id) != 0)
         return false;
-    return tell(successor, {keeper_verb::handed_over, getpid(), keeper_capacity()}) == 0;
+    return tell(successor, {.what = keeper_verb::handed_over, .capacity = keeper_capacity()}) == 0;
   }
 
   void tell_clients_of_absence() const {

@@ -1,5 +1,6 @@
 #include "actors/keeper/keepers.hpp"
 
+#include "actors/daemon/allowances.hpp"
 #include "actors/keeper/keeper.hpp"
 #include "actors/runtime/log.hpp"
 #include "api/base/detached_process.hpp"
@@ -104,15 +105,18 @@ result<bool> keepers::take_from(control::keeper::found_keeper found) {
     if (!said)
       return false;
     if (said->what == keeper_verb::handed_over) {
-      enlist(std::move(found.connection), said->pid, said->capacity, found.name).sockets =
+      const int pid = control::keeper::pid_of(daemon_path_, found.name);
+      enlist(std::move(found.connection), pid, said->capacity, found.name).sockets =
           std::move(its_sockets);
       return true;
     }
     if (!attached.at(said->what == keeper_verb::hold_journal ? 0 : 1))
       return system_failure("cannot take the sockets over from their keeper", EMFILE);
-    if (said->what == keeper_verb::hold_socket)
-      its_sockets.insert(said->socket);
     held_.take(*said, std::move(attached));
+    if (said->what == keeper_verb::hold_socket) {
+      its_sockets.insert(said->socket);
+      shelve_channel(*held_.sockets.at(said->socket));
+    }
   }
 }
 
@@ -130,6 +134,17 @@ void keepers::hold(socket_id id, std::shared_ptr<kept_socket> socket) {
   held_.sockets[id] = std::move(socket);
   if (!place(id) || std::ranges::any_of(keepers_, &keeper::has_failed))
     mend();
+  shelve_channel(*held_.sockets.at(id));
+}
+
+void keepers::shelve_channel(kept_socket& socket) {
+  // The kernel gives out the lowest free numbers, so a high one means that many are in use.
+  const auto highest = std::max(socket.channel.get(), socket.node_end.get());
+  if (!are_wanted_ || static_cast<std::uint64_t>(highest) < descriptor_limit() / 8)
+    return;
+  socket.shelved_channel = shelf_.put(socket.channel);
+  if (socket.shelved_channel)
+    socket.channel.reset();
 }
 
 void keepers::hold_events(socket_id id) {
@@ -218,7 +233,8 @@ bool keepers::place(socket_id id) {
 void keepers::check(keeper& told, int error) {
   if (error == 0 || std::exchange(told.has_failed, true))
     return;
-  if (error != EPIPE && error != ECONNRESET) // It lives, since its end is open, but is of no use.
+  // It lives, since its end is open, but is of no use.
+  if (error != EPIPE && error != ECONNRESET && told.pid > 0)
     kill(told.pid, SIGKILL);
   log::warning("keeper {}: {}; replacing it", told.pid, error == EAGAIN ? "not answering" : "gone");
   mend_timer_.start(started_at_ + 20ms - home_.now()); // It may die whenever it starts.

@@ -37,6 +37,7 @@ public:
 private:
   struct keeper {
     unique_fd connection;
+    /// 0 if it is in a pid namespace that ours does not contain.
     int pid = 0;
     std::size_t capacity = 0;
     std::string name;
@@ -52,12 +53,15 @@ private:
   keeper* keeper_of(socket_id id);
   /// Whether a keeper could be found or started for it.
   bool place(socket_id id);
+  /// Leaves the socket one descriptor in place of two, once those are getting scarce.
+  void shelve_channel(kept_socket& socket);
   void check(keeper& told, int error);
   void mend();
 
   rt::loop& home_;
   std::string daemon_path_;
   bool are_wanted_;
+  shelf shelf_;
   holdings held_;
   std::list<keeper> keepers_;
   rt::timer mend_timer_;

@@ -1,6 +1,10 @@
 #pragma once
 
+#include "actors/keeper/shelf.hpp"
 #include "api/control/keeper_protocol.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
 
 #include <map>
 #include <memory>
@@ -14,8 +18,24 @@ struct kept_socket {
   /// Empty until the client turns its events on.
   unique_fd events_node_end;
   unique_fd events_client_end;
+  /// In a daemon with many sockets, this has taken the place of `channel`.
+  std::unique_ptr<shelved_file> shelved_channel;
 
   static constexpr std::size_t max_descriptors = 4;
+
+  /// Empty, with errno set, if no descriptor is left.
+  unique_fd copy_channel() const {
+    return unique_fd{shelved_channel ? open(shelved_channel->path().c_str(), O_RDWR | O_CLOEXEC)
+                                     : fcntl(channel.get(), F_DUPFD_CLOEXEC, 0)};
+  }
+
+  /// How much memory the channel takes.
+  std::uint64_t channel_bytes() const {
+    struct stat file{};
+    const int failed = shelved_channel ? stat(shelved_channel->path().c_str(), &file)
+                                       : fstat(channel.get(), &file);
+    return failed != 0 ? 0 : static_cast<std::uint64_t>(file.st_blocks) * 512;
+  }
 
   /// While any copy of the client's end is open, that stays in the client's epoll set.
   void close_events() {
@@ -30,9 +50,12 @@ struct kept_socket {
                                  {events_node_end.get(), events_client_end.get()});
   }
   int send_all(int connection, socket_id id) const {
+    const auto fetched = shelved_channel ? copy_channel() : unique_fd{};
+    if (shelved_channel && !fetched)
+      return errno;
     const int error = control::keeper::tell(
         connection, {.what = control::keeper::verb::hold_socket, .socket = id},
-        {node_end.get(), channel.get()});
+        {node_end.get(), (fetched ? fetched : channel).get()});
     return error == 0 && events_node_end ? send_events(connection, id) : error;
   }
 };

@@ -26,6 +26,7 @@ enum class outcome : std::uint8_t {
   refused_node_limit = 4,
   refused_deadline = 5,
   refused_flow_stopped = 6,
+  refused_user_limit = 7,
   in_doubt_cancelled = 0x80,
   in_doubt_peer_restarted = 0x81,
   in_doubt_node_fault = 0x82,

@@ -87,9 +87,17 @@ bool chunk_store::join(flow_slot& flow, const claimed_space& space, extent recor
 
 std::optional<extent> chunk_store::find_chunk(const flow_slot& flow, std::uint32_t end) {
   reap_all();
-  const auto pinned = side_.pins.in_use();
-  const auto pages = side_.pages.find_room(chunk_bytes(flow, end), pinned);
-  return pages ? pages : side_.pages.find_room(whole_pages(end + word_bytes), pinned);
+  const auto reach = std::max(side_.reach.load(relaxed), free_area_bytes);
+  for (const auto size : {chunk_bytes(flow, end), whole_pages(end + word_bytes)}) {
+    const auto pages = side_.pages.find_room(size, side_.pins.in_use());
+    if (pages && pages->end() <= reach)
+      return pages;
+    if (pages && side_.held_back == 0) {
+      side_.reach = pages->end();
+      return pages;
+    }
+  }
+  return std::nullopt;
 }
 
 void chunk_store::add_chunk(flow_slot& flow, extent pages, std::uint32_t first_record) {

@@ -26,6 +26,8 @@ enum class admission : std::uint8_t {
   full,
   /// No room, and no outcome is due that would make any: unread events and claims hold it all.
   clogged,
+  /// The same, but it may be the user's limit of memory that leaves no room.
+  held_back,
   /// An earlier failure has stopped the flow.
   stopped,
   /// Too much is claimed already.

@@ -19,7 +19,7 @@
 namespace rdsd::channel {
 
 inline constexpr std::uint64_t magic = 0x4e41484344534452; // "RDSDCHAN"
-inline constexpr std::uint32_t format_version = 3;
+inline constexpr std::uint32_t format_version = 4;
 
 inline constexpr std::uint32_t min_buffer_bytes = 4096;
 /// A compatible socket's can be as small as Linux's.
@@ -27,6 +27,8 @@ inline constexpr std::uint32_t min_compatible_buffer_bytes = 1024;
 inline constexpr std::uint32_t default_buffer_bytes = 4U << 20;
 inline constexpr std::uint32_t max_buffer_bytes = 64U << 20;
 inline constexpr std::uint32_t default_linger_seconds = 30;
+/// Of each area a socket may use this much, which is two chunks, whatever its user holds.
+inline constexpr std::uint32_t free_area_bytes = 136U << 10;
 
 template <class T>
 using shared = std::atomic<T>;
@@ -263,7 +265,9 @@ struct notice_ring {
   bool has_news() const { return head != tail || missed != missed_told; }
 };
 
-struct send_side {
+/// What the node touches for a socket with a few flows lies in the first two pages, and what only
+/// the client touches is far from those: a fault maps the neighbouring pages too.
+struct alignas(page_bytes) send_side {
   client_lock lock;
 
   // Written by the client.
@@ -280,6 +284,8 @@ struct send_side {
   std::uint64_t orphaned_failure;
   /// How often each `setback` has happened.
   std::array<shared<std::uint32_t>, 3> setbacks;
+  /// No chunk has ever ended behind this.
+  shared<std::uint32_t> reach;
 
   // Written by the node.
   alignas(64) shared<std::uint64_t> resolved_charge;
@@ -289,6 +295,8 @@ struct send_side {
   shared<std::uint64_t> in_doubt;
   /// A futex, which rises when `has_sleepers` is cleared.
   shared<std::uint32_t> progress;
+  /// The socket's user is at its limit of memory, so `reach` must not rise.
+  shared<std::uint32_t> held_back;
 
   alignas(64) resolution intent;
   shared<std::uint32_t> has_intent;
@@ -307,11 +315,12 @@ struct send_side {
   flow_set with_events;
   token_state event_token;
 
+  std::array<flow_slot, max_flows> slots;
+  notice_ring notices;
+
   page_map pages;
   /// The first slot of each hash bucket, plus one.
   std::array<std::uint16_t, max_flows> buckets;
-  std::array<flow_slot, max_flows> slots;
-  notice_ring notices;
   pin_table pins;
 
   std::uint64_t backlog() const {
@@ -352,8 +361,8 @@ struct receive_side {
   /// them, and the client takes them.
   shared<std::uint64_t> cleared_ports;
   token_state token;
-  pin_table pins;
   completion_ring completed;
+  pin_table pins;
 
   bool is_empty() const { return head.place.load().index == tail.load(); }
   /// Whether something other than a datagram keeps the descriptor readable.
@@ -423,7 +432,7 @@ struct header {
     return std::clamp(buffer_bytes, min_compatible_buffer_bytes, max_buffer_bytes);
   }
 };
-static_assert(sizeof(header) == 4'660'736, "a change of layout needs a new format version");
+static_assert(sizeof(header) == 4'665'344, "a change of layout needs a new format version");
 
 inline constexpr std::size_t send_area_offset = std::size_t{8} << 20;
 inline constexpr std::size_t receive_area_offset = send_area_offset + area_bytes;

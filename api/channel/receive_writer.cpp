@@ -2,6 +2,8 @@
 
 #include "api/channel/robust_lock.hpp"
 
+#include <sys/mman.h>
+
 namespace rdsd::channel {
 namespace {
 
@@ -48,10 +50,10 @@ std::optional<cursor> walk(area received, cursor place, std::uint32_t end, OnJum
 
 } // namespace
 
-receive_writer::receive_writer(const mapping& memory)
-    : state_(memory.state()), side_(state_.receive), area_(memory.receive_area()) {
+receive_writer::receive_writer(const mapping& memory, chunk_gate admits)
+    : state_(memory.state()), side_(state_.receive), area_(memory.receive_area()),
+      admits_(std::move(admits)) {
   const extent first{receive_start.offset, page_bytes};
-  pages_.occupy(first);
   chunks_.push_back({first, 0});
   chunk_end_ = first.end();
 }
@@ -64,7 +66,8 @@ result<> receive_writer::take_over(std::uint32_t tail) {
     head = side_.head.place;
     read_charge_ = written_charge_ = side_.head.charges[head.index % 2];
   }
-  pages_.clear();
+  pages_.reset();
+  trimmed_at_.reset();
   chunks_.clear();
   // Of each chunk only the pages that are in use can be found again. The others are simply free.
   std::uint32_t begin = head.offset;
@@ -72,7 +75,7 @@ result<> receive_writer::take_over(std::uint32_t tail) {
   const auto end_chunk = [&](cursor jump, std::uint32_t target) {
     begin = begin / page_bytes * page_bytes;
     chunk_end_ = whole_pages(jump.offset + word_bytes);
-    pages_.occupy(chunks_.emplace_back(chunk{{begin, chunk_end_ - begin}, first_index}).pages);
+    chunks_.push_back({{begin, chunk_end_ - begin}, first_index});
     begin = target;
     first_index = jump.index;
   };
@@ -127,7 +130,8 @@ result<> receive_writer::refresh() {
     return failure{EPROTO, "it has read what was never written"};
   // A chunk is done with once a datagram in a later one has been read.
   while (chunks_.size() > 1 && chunks_[1].first_index - read_index_ < index - read_index_) {
-    pages_.release(chunks_.front().pages);
+    if (pages_)
+      pages_->release(chunks_.front().pages);
     chunks_.pop_front();
   }
   read_index_ = index;
@@ -138,7 +142,7 @@ result<> receive_writer::refresh() {
       read_charge_ + buffer_bytes_ +
       (compatible_ ? compatible_headroom_bytes : std::min(buffer_bytes_, max_headroom_bytes));
 
-  if (congested_ && !waits_for_pins_ && clears_with(read_charge_, read_index_)) {
+  if (congested_ && !is_stalled_ && clears_with(read_charge_, read_index_)) {
     congested_ = false;
     area_ran_out_at_ = UINT64_MAX;
     side_.wake_at_charge = 0;
@@ -184,13 +188,15 @@ bool receive_writer::make_room(std::uint32_t size) {
     // Room beside a large datagram would mostly be left unused, or be borrowed and so keep the
     // next large one from taking its place.
     const bool is_large = needed > receive_chunk_bytes / 4;
-    const auto pages = allocate(is_large ? needed : receive_chunk_bytes);
-    if (!pages) {
+    const auto pages = find_room(is_large ? needed : receive_chunk_bytes);
+    if (!pages || (admits_ && !admits_(*pages, unread_count() != 0))) {
+      is_stalled_ = is_stalled_ || unread_count() == 0;
       area_ran_out_at_ = unread_charge();
       congest();
       return false;
     }
     area_.set_header(tail_.offset, {pages->offset, record_kind::jump});
+    pages_->occupy(*pages);
     chunks_.push_back({*pages, tail_.index});
     tail_.offset = pages->offset;
     chunk_end_ = is_large ? pages->offset + origin_record_bytes + size + word_bytes : pages->end();
@@ -202,9 +208,14 @@ bool receive_writer::make_room(std::uint32_t size) {
   return true;
 }
 
-std::optional<extent> receive_writer::allocate(std::uint32_t size) {
+std::optional<extent> receive_writer::find_room(std::uint32_t size) {
+  if (!pages_) {
+    pages_ = std::make_unique<page_map>();
+    for (const auto& each : chunks_)
+      pages_->occupy(each.pages);
+  }
   const auto pinned = side_.pins.in_use();
-  if (const auto pages = pages_.allocate(size, pinned))
+  if (const auto pages = pages_->find_room(size, pinned))
     return pages;
   // A pin that is made meanwhile is for a datagram whose pages we have not released yet.
   std::array<std::atomic<extent>, max_pins> living;
@@ -213,9 +224,39 @@ std::optional<extent> receive_writer::allocate(std::uint32_t size) {
     if (const extent place = pinned[i];
         place.size != 0 && !has_lost_its_owner(side_.pins.holders[i]))
       living[count++] = place;
-  const auto pages = pages_.allocate(size, {living.data(), count});
-  waits_for_pins_ = !pages && count != 0;
+  const auto pages = pages_->find_room(size, {living.data(), count});
+  is_stalled_ = !pages && count != 0;
   return pages;
+}
+
+bool receive_writer::trim() {
+  if (std::exchange(trimmed_at_, read_index_) == read_index_)
+    return false;
+  std::vector<extent> kept{{area_bytes, 0}};
+  if (unread_count() == 0) {
+    kept.push_back({tail_.offset, chunk_end_ - tail_.offset});
+    origin_offset_ = 0; // The last one may be about to go.
+  } else {
+    for (const auto& each : chunks_)
+      kept.push_back(each.pages);
+  }
+  // A datagram is pinned before it counts as read, so the `refresh` has seen to it that these show.
+  for (const extent place : side_.pins.in_use()) {
+    if (place.size != 0 && place.offset < area_bytes) {
+      kept.push_back({place.offset, std::min(place.size, area_bytes - place.offset)});
+      trimmed_at_.reset();
+    }
+  }
+  std::ranges::sort(kept, {}, &extent::offset);
+  // The system's pages may be larger than ours.
+  static const auto unit = static_cast<std::uint32_t>(sysconf(_SC_PAGESIZE));
+  std::uint32_t free_from = 0;
+  for (const auto& each : kept) {
+    if (const auto free_to = each.offset / unit * unit; free_from < free_to)
+      madvise(area_.at(free_from), free_to - free_from, MADV_REMOVE);
+    free_from = std::max(free_from, (each.end() + unit - 1) / unit * unit);
+  }
+  return true;
 }
 
 void receive_writer::congest() {

@@ -5,6 +5,7 @@
 #include "api/channel/mapping.hpp"
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <vector>
 
@@ -15,7 +16,10 @@ class receive_writer {
 public:
   static constexpr std::uint32_t max_overrun_bytes = 32U << 20;
 
-  explicit receive_writer(const mapping& memory);
+  /// Is asked before a chunk is begun at these pages. A refusal congests the port.
+  using chunk_gate = std::function<bool(extent pages, bool has_unread)>;
+
+  explicit receive_writer(const mapping& memory, chunk_gate admits = {});
 
   /// For a new daemon: carries on behind the first `tail` datagrams, which are in the channel even
   /// if they were never published.
@@ -84,15 +88,19 @@ public:
   bool is_congested() const { return congested_; }
   /// Whether a `refresh` would clear the congestion.
   bool has_drained() const {
-    if (!congested_ || waits_for_pins_)
+    if (!congested_ || is_stalled_)
       return false;
     const auto index = side_.head.place.load().index;
     return clears_with(side_.head.charges[index % 2].load(relaxed), index);
   }
-  /// Whether borrowed datagrams have left no room. Nobody says when they are released, so the port
-  /// stays congested until `try_again`.
-  bool waits_for_pins() const { return waits_for_pins_; }
-  void try_again() { waits_for_pins_ = false; }
+  /// Whether borrowed datagrams or the gate have left no room, and reading will make none. Nobody
+  /// says when that changes, so the port stays congested until `try_again`.
+  bool is_stalled() const { return is_stalled_; }
+  void try_again() { is_stalled_ = false; }
+
+  /// After a `refresh`: gives the pages that hold nothing unread or borrowed back to the system.
+  /// Returns false if nothing can have changed since the last time.
+  bool trim();
 
   /// As of the last `refresh`.
   std::uint32_t unread_count() const { return tail_.index - read_index_; }
@@ -133,18 +141,22 @@ private:
     return written_charge_ < full_at_charge_ && origin_offset_ != 0 && size <= room();
   }
   bool make_room(std::uint32_t size);
-  std::optional<extent> allocate(std::uint32_t size);
+  std::optional<extent> find_room(std::uint32_t size);
   void congest();
 
   header& state_;
   receive_side& side_;
   area area_;
-  page_map pages_{};
+  chunk_gate admits_;
+  /// Made from `chunks_` when it is first needed, since an idle socket would spend most on it.
+  std::unique_ptr<page_map> pages_;
   std::deque<chunk> chunks_;
   cursor tail_ = receive_start;
   std::uint32_t chunk_end_ = 0;
   std::uint32_t published_index_ = 0;
   std::uint32_t read_index_ = 0;
+  /// What `read_index_` was at the last `trim`, unless that left something for the next.
+  std::optional<std::uint32_t> trimmed_at_ = 0;
   std::uint64_t written_charge_ = 0;
   std::uint64_t read_charge_ = 0;
   std::uint64_t full_at_charge_ = 0;
@@ -154,7 +166,7 @@ private:
   std::uint32_t origin_offset_ = 0;
   bool compatible_ = false;
   bool congested_ = false;
-  bool waits_for_pins_ = false;
+  bool is_stalled_ = false;
   /// How much was unread when the area ran out before the buffer did, while that congests the port.
   std::uint64_t area_ran_out_at_ = UINT64_MAX;
 };

@@ -26,6 +26,7 @@ admission send_queue::admit(const endpoint& destination, std::optional<std::uint
   // Running out is announced before the last try, so that no outcome can slip in unnoticed.
   for (bool last_try = false;; last_try = true) {
     const bool outcomes_due = last_try && reap_every_flow();
+    const bool was_held_back = side_.held_back != 0;
     if (!slot) {
       chunks_.reap_all();
       slot = table_.add(destination);
@@ -40,8 +41,10 @@ admission send_queue::admit(const endpoint& destination, std::optional<std::uint
         return verdict;
       }
     }
+    if (outcomes_due)
+      return admission::full;
     if (last_try)
-      return outcomes_due ? admission::full : admission::clogged;
+      return was_held_back || side_.held_back != 0 ? admission::held_back : admission::clogged;
     side_.exhausted = 1;
     sweep_pins(side_.pins);
   }

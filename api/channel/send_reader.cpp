@@ -24,7 +24,7 @@ void send_reader::take_over() {
       side_.has_intent != 0 && unfinished.slot < max_flows &&
       side_.slots[unfinished.slot].resolved.load() != unfinished.resolved)
     carry_out(unfinished);
-  side_.has_intent = 0;
+  side_.has_intent = side_.held_back = 0;
   flows_.resize(std::min(side_.slots_used.load(), max_flows));
   for (std::uint32_t slot = 0; slot < flows_.size(); ++slot) {
     auto& theirs = side_.slots[slot];
@@ -188,6 +188,15 @@ void send_reader::set_congested(std::uint32_t slot, bool congested) {
   wake_due_ = wake_due_ || (flows_[slot].congested && !congested);
   flows_[slot].congested = congested;
   side_.slots[slot].congested = congested ? 1 : 0;
+}
+
+bool send_reader::hold_back(bool wanted) {
+  if (std::exchange(holds_back_, wanted) == wanted)
+    return false;
+  side_.held_back = wanted ? 1 : 0;
+  if (!wanted)
+    progressed_ = wake_due_ = true;
+  return !wanted;
 }
 
 send_reader::signals send_reader::announce(bool limits_changed) {

@@ -103,6 +103,8 @@ public:
   result<> conclude(std::uint32_t slot, std::uint32_t count, outcome ending);
   void set_congested(std::uint32_t slot, bool congested);
   void set_down(std::uint32_t slot, bool down) { side_.slots[slot].down = down ? 1 : 0; }
+  /// Sets `send_side::held_back`. Returns whether that has released the client.
+  bool hold_back(bool wanted);
   void post(notice_kind kind, const endpoint& about = {}, std::uint32_t count = 0);
 
   /// Tells the client of the room that it asked for, and wakes its sleepers. Call it after any of
@@ -137,6 +139,7 @@ private:
   std::uint64_t outstanding_ = 0;
   std::uint64_t collected_ = 0;
   std::uint64_t failures_ = 0;
+  bool holds_back_ = false;
   bool progressed_ = false;
   bool wake_due_ = false;
   bool event_due_ = false;

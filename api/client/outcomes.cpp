@@ -25,6 +25,8 @@ meaning meaning_of(outcome ending) {
     return {RDSD_REASON_NO_ROUTE, ENETUNREACH};
   case outcome::refused_node_limit:
     return {RDSD_REASON_NODE_LIMIT, ENOSPC};
+  case outcome::refused_user_limit:
+    return {RDSD_REASON_USER_LIMIT, EDQUOT};
   case outcome::refused_deadline:
     return {RDSD_REASON_DEADLINE, ETIME};
   case outcome::refused_flow_stopped:
@@ -183,7 +185,9 @@ const char* rds_reason_text(uint32_t reason) {
   case RDSD_REASON_NO_ROUTE:
     return "no address of this node reaches the destination";
   case RDSD_REASON_NODE_LIMIT:
-    return "the node is at its limit of peers or connections";
+    return "the node is at its limit of peers, connections or memory";
+  case RDSD_REASON_USER_LIMIT:
+    return "the socket's user is at its limit of destinations (rdsd --user-destinations)";
   case RDSD_REASON_PEER_RESTARTED:
     return "the peer restarted";
   case RDSD_REASON_NODE_FAULT:

@@ -64,6 +64,9 @@ int fail_for(channel::admission verdict, const endpoint& destination) {
     return fail(EPIPE, "a failure has stopped the flow to " + to_string(destination));
   if (verdict == admission::clogged)
     return fail(ENOMEM, "the socket's send space is held by claims or by unread events");
+  if (verdict == admission::held_back)
+    return fail(EDQUOT,
+                "cannot send: the socket's user is at its limit of memory (rdsd --user-memory)");
   if (verdict == admission::overclaimed)
     return fail(ETOOMANYREFS, "cannot claim: the socket is at its limit of 256 claims or 64 MiB");
   return fail_waiting(EAGAIN, "room in the send buffer");

@@ -17,9 +17,9 @@ constexpr std::chrono::seconds patience{20};
 constexpr std::chrono::seconds stop_patience{3};
 
 result<answer> ask(const request& question) {
-  const auto daemon = daemon_connection::open({}, patience);
+  auto daemon = daemon_connection::open({}, patience);
   if (daemon)
-    return daemon->ask(question);
+    return std::move(*daemon).ask_last(question);
   for (const auto& path : socket_candidates())
     if (daemon.error().code == ENETDOWN && keeper::is_present(path))
       return failure{ENETDOWN, "the rdsd at " + path +
@@ -44,11 +44,8 @@ result<> end_daemon(const daemon_connection& daemon) {
     return {};
   // While the connection stands, the pid is still the daemon's.
   pollfd hang_up{daemon.fd(), 0, 0};
-  ucred peer{};
-  socklen_t length = sizeof peer;
-  if (poll(&hang_up, 1, 0) == 0 &&
-      getsockopt(daemon.fd(), SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0 && peer.pid > 0 &&
-      kill(peer.pid, SIGKILL) != 0)
+  const auto pid = peer_of(daemon.fd()).pid;
+  if (poll(&hang_up, 1, 0) == 0 && pid > 0 && kill(pid, SIGKILL) != 0)
     return system_failure("rdsd does not answer, and cannot be killed");
   return await_end(daemon.fd());
 }

@@ -3,6 +3,7 @@
 #include "api/control/discovery.hpp"
 
 #include <poll.h>
+#include <sys/stat.h>
 
 #include <filesystem>
 
@@ -41,6 +42,14 @@ void drive_until_readable(node_driver& driver, int fd) {
   };
   while (driver.run_until(is_readable, node_driver::clock::time_point::max()) == EINTR) {
   }
+}
+
+/// Whether `user` can be listening at `path` without the leave of that folder's owner.
+bool could_be_squatting(const std::string& path, uid_t user) {
+  struct stat folder{};
+  const auto parent = std::filesystem::path{path}.replace_filename(".");
+  return stat(parent.c_str(), &folder) != 0 ||
+         ((folder.st_mode & S_IWOTH) != 0 && folder.st_uid != user);
 }
 
 std::size_t descriptors_due(verb what) {
@@ -83,7 +92,25 @@ result<daemon_connection> daemon_connection::open(const std::string& path,
   return failure{ENETDOWN, complaints};
 }
 
+result<> daemon_connection::check_owner(verb what, int shown) const {
+  if (embedded_ || (what != verb::open && shown < 0))
+    return {};
+  const auto owner = peer_of(fd()).uid;
+  const auto stranger = [&](std::string_view why) {
+    return failure{EACCES, "will not use the rdsd at " + path_ + ": it is run by user " +
+                               std::to_string(owner) + ", " + std::string{why}};
+  };
+  if (shown >= 0 && has_node_end(shown) && peer_of(shown).uid != owner)
+    return stranger("and the socket is from another's");
+  if (shown < 0 && owner != 0 && owner != geteuid() && owner != getuid() &&
+      could_be_squatting(path_, owner))
+    return stranger("in a folder where anybody could have started one");
+  return {};
+}
+
 result<answer> daemon_connection::ask(const request& question, int shown) const {
+  if (const auto trusted = check_owner(question.what, shown); !trusted)
+    return trusted.error();
   const auto gone = [this](std::string_view how) {
     return failure{ENETDOWN, "the rdsd at " + path_ + " " + std::string{how}};
   };
@@ -112,9 +139,16 @@ result<answer> daemon_connection::ask(const request& question, int shown) const 
   return got;
 }
 
+result<answer> daemon_connection::ask_last(const request& question, int shown) && {
+  auto got = ask(question, shown);
+  if (got)
+    got->connection = std::move(socket_);
+  return got;
+}
+
 result<answer> ask_daemon(const std::string& path, const request& question, int shown) {
-  const auto daemon = daemon_connection::open(path);
-  return daemon ? daemon->ask(question, shown) : daemon.error();
+  auto daemon = daemon_connection::open(path);
+  return daemon ? std::move(*daemon).ask_last(question, shown) : daemon.error();
 }
 
 } // namespace rdsd::control

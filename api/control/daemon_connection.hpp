@@ -16,6 +16,8 @@ result<sockaddr_un> unix_address(const std::string& path);
 struct answer {
   reply content;
   descriptors attached;
+  /// Keeps the daemon from emptying an attached report while it is read.
+  unique_fd connection;
 };
 
 /// A client's connection to its daemon.
@@ -27,8 +29,11 @@ public:
   static result<daemon_connection> open(const std::string& path = {},
                                         std::chrono::seconds patience = {});
 
-  /// Fails with the daemon's own error, if it replies with one.
+  /// Fails with the daemon's own error, if it replies with one. A socket is `shown` only to a
+  /// daemon of the user whose daemon made it.
   result<answer> ask(const request& question, int shown = -1) const;
+  /// The same for the last request, whose answer takes the connection over.
+  result<answer> ask_last(const request& question, int shown = -1) &&;
 
   int fd() const { return socket_.get(); }
   const std::string& path() const { return path_; }
@@ -36,6 +41,9 @@ public:
   const std::shared_ptr<local_node>& embedded() const { return embedded_; }
 
 private:
+  /// Fails if the request would put a socket into the hands of another user.
+  result<> check_owner(verb what, int shown) const;
+
   daemon_connection(unique_fd socket, std::string path, std::shared_ptr<local_node> embedded = {})
       : socket_(std::move(socket)), path_(std::move(path)), embedded_(std::move(embedded)) {}
 

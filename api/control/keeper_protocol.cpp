@@ -1,10 +1,39 @@
 #include "api/control/keeper_protocol.hpp"
 
 #include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
 
 #include <memory>
 
 namespace rdsd::control::keeper {
+namespace {
+
+/// A link there may be another user's doing, and lead to any folder of ours.
+unique_fd open_folder(const std::string& daemon_path) {
+  return unique_fd{
+      open(folder_of(daemon_path).c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
+}
+
+bool is_socket(int folder, const char* name) {
+  struct stat found{};
+  return fstatat(folder, name, &found, AT_SYMLINK_NOFOLLOW) == 0 && S_ISSOCK(found.st_mode);
+}
+
+/// Returns 0 or an errno value.
+int connect_in(int folder, const std::string& name, const unique_fd& connection,
+               std::chrono::seconds patience) {
+  for (const timeval limit{patience.count(), 0}; const int option : {SO_SNDTIMEO, SO_RCVTIMEO})
+    setsockopt(connection.get(), SOL_SOCKET, option, &limit, sizeof limit);
+  const auto address = address_in(folder, name);
+  while (connect(connection.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) !=
+         0)
+    if (errno != EINTR)
+      return errno;
+  return 0;
+}
+
+} // namespace
 
 std::string folder_of(const std::string& daemon_path) {
   return daemon_path + ".keepers";
@@ -20,21 +49,15 @@ sockaddr_un address_in(int folder, const std::string& name) {
 std::vector<found_keeper> connect_all(const std::string& daemon_path,
                                       std::chrono::seconds patience) {
   std::vector<found_keeper> found;
-  const std::unique_ptr<DIR, int (*)(DIR*)> folder{opendir(folder_of(daemon_path).c_str()),
-                                                   closedir};
+  auto opened = open_folder(daemon_path);
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder{fdopendir(opened.get()), closedir};
+  if (folder)
+    opened.release();
   while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
-    if (entry->d_name[0] == '.')
+    if (entry->d_name[0] == '.' || !is_socket(dirfd(folder.get()), entry->d_name))
       continue;
     unique_fd connection{socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0)};
-    for (const timeval limit{patience.count(), 0}; const int option : {SO_SNDTIMEO, SO_RCVTIMEO})
-      setsockopt(connection.get(), SOL_SOCKET, option, &limit, sizeof limit);
-    const auto address = address_in(dirfd(folder.get()), entry->d_name);
-    int error = EINTR;
-    while (error == EINTR)
-      error = connect(connection.get(), reinterpret_cast<const sockaddr*>(&address),
-                      sizeof address) == 0
-                  ? 0
-                  : errno;
+    const int error = connect_in(dirfd(folder.get()), entry->d_name, connection, patience);
     if (error == 0)
       found.push_back({std::move(connection), entry->d_name});
     else if (error == ECONNREFUSED)
@@ -43,6 +66,13 @@ std::vector<found_keeper> connect_all(const std::string& daemon_path,
       found.push_back({{}, entry->d_name});
   }
   return found;
+}
+
+int pid_of(const std::string& daemon_path, const std::string& name) {
+  const unique_fd connection{socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0)};
+  const int error =
+      connect_in(open_folder(daemon_path).get(), name, connection, std::chrono::seconds{1});
+  return error == 0 ? peer_of(connection.get()).pid : 0;
 }
 
 bool is_present(const std::string& daemon_path) {

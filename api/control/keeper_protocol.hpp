@@ -28,8 +28,8 @@ enum class verb : std::uint32_t {
 
 struct message {
   verb what{};
-  /// In `handed_over`: the keeper's process id, and how many sockets it has room for.
-  std::int32_t pid = 0;
+  std::uint32_t unused = 0;
+  /// In `handed_over`: how many sockets the keeper has room for.
   std::uint64_t capacity = 0;
   socket_id socket{};
 };
@@ -49,6 +49,9 @@ struct found_keeper {
 /// Connections to all live keepers, on which a call fails after `patience`. Dead ones' files go.
 std::vector<found_keeper> connect_all(const std::string& daemon_path,
                                       std::chrono::seconds patience);
+
+/// The process of a keeper that has answered, as the kernel numbers it for us. 0 if it does not.
+int pid_of(const std::string& daemon_path, const std::string& name);
 
 /// Whether a keeper is there. Of another user's, only the folder can be seen.
 bool is_present(const std::string& daemon_path);

@@ -1,5 +1,6 @@
 #include "api/control/protocol.hpp"
 
+#include <sys/random.h>
 #include <sys/un.h>
 
 #include <cstring>
@@ -53,6 +54,20 @@ result<std::size_t> receive_message(int socket, std::span<std::byte> message, de
   return static_cast<std::size_t>(size);
 }
 
+int send_reply(int socket, reply answer, const failure& ending, const descriptors& attached) {
+  answer.error = ending.code;
+  ending.text.copy(answer.text.data(), answer.text.size() - 1);
+  return send_message(socket, std::as_bytes(std::span{&answer, 1}),
+                      {attached[0].get(), attached[1].get()}, MSG_DONTWAIT);
+}
+
+ucred peer_of(int socket) {
+  ucred peer{0, static_cast<uid_t>(-1), static_cast<gid_t>(-1)};
+  socklen_t length = sizeof peer;
+  getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length);
+  return peer;
+}
+
 result<std::uint64_t> cookie_of(int socket) {
   std::uint64_t cookie = 0;
   socklen_t length = sizeof cookie;
@@ -61,10 +76,13 @@ result<std::uint64_t> cookie_of(int socket) {
   return cookie;
 }
 
-result<> name_node_end(int node_end, socket_id id, std::string_view daemon_path) {
+result<> name_node_end(int node_end, std::string_view daemon_path) {
+  std::uint64_t secret = 0;
+  if (getrandom(&secret, sizeof secret, 0) < 0)
+    return system_failure("cannot name a socket");
   sockaddr_un name{.sun_family = AF_UNIX};
   std::string text{name_prefix};
-  text.append(std::to_string(static_cast<std::uint64_t>(id))).append(":");
+  text.append(std::to_string(secret)).append(":");
   if (text.size() + daemon_path.size() <= sizeof name.sun_path)
     text.append(daemon_path);
   text.copy(name.sun_path, sizeof name.sun_path);

@@ -26,7 +26,8 @@ enum class verb : std::uint32_t {
   share_events = 5,
   /// Replies with the address that best reaches `where`.
   source_for = 6,
-  /// Replies with a file of JSON.
+  /// Replies with a file of JSON. Like that of `kernel_info`, it is emptied when the connection
+  /// ends or has its next request.
   status = 7,
   /// Breaks the links to `where`, or all if that is the wildcard. Replies with how many.
   reset_links = 8,
@@ -77,12 +78,20 @@ int send_message(int socket, byte_view message, std::array<int, 2> attached, int
 result<std::size_t> receive_message(int socket, std::span<std::byte> message, descriptors& attached,
                                     int flags);
 
+/// Sends `answer` with `ending` as its error, and does not wait. Returns 0 or an errno value.
+int send_reply(int socket, reply answer, const failure& ending, const descriptors& attached);
+
+/// Who connected, listened or made the pair at the other end. The pid is 0 if that process is not
+/// in our namespace, and the ids are those of no user if the kernel does not know.
+ucred peer_of(int socket);
+
 /// The kernel's name for a socket, which is the same through every descriptor and never reused.
 result<std::uint64_t> cookie_of(int socket);
 
 /// The node's end of a client's descriptor has an abstract name that says where its daemon listens,
-/// so that any process that comes to hold the descriptor can find it.
-result<> name_node_end(int node_end, socket_id id, std::string_view daemon_path);
+/// so that any process that comes to hold the descriptor can find it. Anybody may bind
+/// such names, so part of it is random.
+result<> name_node_end(int node_end, std::string_view daemon_path);
 /// The path from that name, which is empty if it did not fit. ENOTSOCK if `fd` is not ours.
 result<std::string> daemon_path_of(int fd);
 /// Whether the other end has such a name. It allocates nothing.

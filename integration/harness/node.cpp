@@ -6,11 +6,21 @@
 
 #include <nlohmann/json.hpp>
 
+#include <fcntl.h>
+#include <grp.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include <iostream>
 
 namespace rdsd::harness {
+
+void become(uid_t user) {
+  checked(::setgroups(0, nullptr), "cannot leave root's groups");
+  checked(::setresgid(user, user, user), "cannot change the group");
+  checked(::setresuid(user, user, user), "cannot change the user");
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL); // The change has cleared it.
+}
 
 node::node(node_options options) : options_(std::move(options)) {
   if (options_.started)
@@ -47,6 +57,13 @@ void node::launch() {
     const auto threads = std::stoul(*most) - launches_++ % 2;
     command.insert(command.end(), {"--threads", std::to_string(threads)});
   }
+  unique_fd program;
+  if (options_.user) { // The way to the program may be closed to that user.
+    program.reset(checked(::open(command[0].c_str(), O_PATH | O_CLOEXEC), "cannot open rdsd"));
+    command[0] = "/proc/self/fd/" + std::to_string(program.get());
+    checked(::chown(folder_.path().c_str(), *options_.user, *options_.user),
+            "cannot give a folder away");
+  }
   child_options how{.environment = options_.environment};
   how.prepare = [&] {
     if (options_.network != nullptr)
@@ -54,6 +71,8 @@ void node::launch() {
     if (const rlimit limit{options_.descriptor_limit, options_.descriptor_limit};
         limit.rlim_max != 0)
       checked(::setrlimit(RLIMIT_NOFILE, &limit), "cannot limit descriptors");
+    if (options_.user)
+      become(*options_.user);
   };
   if (constexpr std::size_t most_kept = 4; daemons_.size() == most_kept)
     daemons_.pop_front();

@@ -20,7 +20,12 @@ struct node_options {
   /// If not 0, the daemon's RLIMIT_NOFILE.
   unsigned descriptor_limit = 0;
   environment_changes environment;
+  /// If set, root starts the daemon as this user, who then owns the socket's folder.
+  std::optional<uid_t> user;
 };
+
+/// Makes the calling process this user's for good, in a group of the same number. It must be root.
+void become(uid_t user);
 
 /// A real rdsd with a control socket of its own. The test fails if the daemon ends unasked, exits
 /// with an error or prints a sanitizer's report. A failed test shows its log and last status.

@@ -120,6 +120,9 @@ public:
   void signal_writable() override { kernel_->has_ballast = false; }
   void signal_event() override { ++kernel_->tokens[1]; }
   void close_events() override { kernel_->tokens[1] = 0; }
+  std::optional<std::uint64_t> channel_bytes() const override { return std::nullopt; }
+  std::size_t descriptors() const override { return 0; }
+  bool has_events() const override { return false; }
   result<unique_fd> share_channel() override { return system_failure("simulated", ENOSYS); }
   result<unique_fd> share_events() override { return share_channel(); }
 

@@ -97,6 +97,8 @@ std::string to_string(outcome ending) {
     return "no route";
   case outcome::refused_node_limit:
     return "node limit";
+  case outcome::refused_user_limit:
+    return "user limit";
   case outcome::refused_deadline:
     return "expired";
   case outcome::refused_flow_stopped:

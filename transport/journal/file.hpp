@@ -6,7 +6,7 @@
 /// A node's journal: a memfd that outlives the process, with a log for each of its loops.
 namespace rdsd::journal {
 
-inline constexpr std::uint32_t format_version = 3;
+inline constexpr std::uint32_t format_version = 4;
 inline constexpr std::size_t max_logs = 64;
 
 /// A journal without logs.

@@ -150,11 +150,18 @@ std::vector<const socket_image*> image::sockets_in_order() const {
   return ordered;
 }
 
+void image::take(const connection_charged& next) {
+  if (const auto known = epochs_.find(next.key); known != epochs_.end())
+    connections.at(known->second).charged_user = next.user;
+}
+
 void image::restate(const std::function<void(const record&)>& write) {
   write(node);
   for (const auto& [epoch, each] : connections) {
     write(connection_opened{epoch, each.key, each.next_number});
     write(peer_met{epoch, each.peer_epoch, each.meetings});
+    if (each.charged_user)
+      write(connection_charged{each.key, *each.charged_user});
     for (const auto& [first, range] : each.received)
       write(range);
     if (each.kernel.serial != 0)

@@ -45,6 +45,7 @@ struct connection_image {
   finished_ranges received;
   kernel_met kernel;
   std::array<finished_ranges, 2> received_from_kernel;
+  std::optional<std::uint32_t> charged_user;
 
   /// Null if that epoch is over.
   finished_ranges* received_under(std::uint64_t epoch);
@@ -83,6 +84,7 @@ private:
   void take(const concluded& next);
   void take(const applied& next);
   void take(const kernel_met& next);
+  void take(const connection_charged& next);
 
   flow_image* flow(socket_id socket, std::uint32_t slot);
   void use_numbers_before(std::uint64_t connection, sequence next);

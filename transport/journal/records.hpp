@@ -17,7 +17,8 @@ struct node_started {
 struct socket_opened {
   socket_id socket{};
   std::uint64_t cookie = 0;
-  std::int64_t pid = 0;
+  std::int32_t pid = 0;
+  std::uint32_t user = 0;
 };
 
 struct socket_bound {
@@ -121,9 +122,15 @@ struct kernel_met {
   std::uint64_t carrier = 0;
 };
 
+/// The connection was made for this user's datagrams.
+struct connection_charged {
+  connection_key key;
+  std::uint32_t user = 0;
+};
+
 /// A record's place here and its layout are the journal's format: only append.
 using record = std::variant<node_started, socket_opened, socket_bound, socket_released, socket_gone,
                             published, connection_opened, peer_met, connection_gone, finished,
-                            numbered, rewound, concluded, applied, kernel_met>;
+                            numbered, rewound, concluded, applied, kernel_met, connection_charged>;
 
 } // namespace rdsd::journal

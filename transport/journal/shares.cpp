@@ -81,6 +81,7 @@ std::vector<image> share_out(const image& whole, std::size_t loops, placement& p
       share.apply(connection_opened{epoch, each.key});
       share.apply(peer_met{epoch, each.peer_epoch, each.meetings});
       share.apply(each.kernel);
+      share.connections.at(epoch).charged_user = each.charged_user;
     }
   }
   for (const auto& [epoch, each] : whole.connections)

@@ -178,7 +178,8 @@ RDSD_API int rds_close(int fd);
  *   ECONNREFUSED  no socket was bound to the port
  *   ECANCELED     it was cancelled
  *   ENETUNREACH   the node has no address that reaches the destination
- *   ENOSPC        the node is at its limit of peers or connections
+ *   ENOSPC        the node is at its limit of peers, connections or memory
+ *   EDQUOT        the socket's user is at its limit of destinations
  *   ETIME         its deadline passed before it left
  *   EPIPE         its flow had stopped
  *   ECONNRESET    it is in doubt */
@@ -240,7 +241,8 @@ enum rds_reason {
   RDSD_REASON_PEER_RESTARTED = 5,
   RDSD_REASON_NODE_FAULT = 6,
   RDSD_REASON_DEADLINE = 7,
-  RDSD_REASON_FLOW_STOPPED = 8
+  RDSD_REASON_FLOW_STOPPED = 8,
+  RDSD_REASON_USER_LIMIT = 9
 };
 
 struct rds_event {

@@ -115,6 +115,7 @@ enum class reason : std::uint32_t {
   node_fault = RDSD_REASON_NODE_FAULT,
   deadline = RDSD_REASON_DEADLINE,
   flow_stopped = RDSD_REASON_FLOW_STOPPED,
+  user_limit = RDSD_REASON_USER_LIMIT,
 };
 
 /// A few words for people.

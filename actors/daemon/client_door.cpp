@@ -1,0 +1,59 @@
+#include "actors/daemon/client_door.hpp"
+
+#include "actors/daemon/allowances.hpp"
+#include "actors/memory_reserve.hpp"
+
+namespace rdsd {
+namespace {
+
+constexpr std::string_view connecting = "cannot connect to rdsd";
+/// Left for the operator, and for replacing a keeper.
+constexpr std::uint64_t operators_descriptors = 8;
+
+} // namespace
+
+caller client_door::identify(const unique_fd& connection) {
+  const auto process = control::peer_of(connection.get());
+  return {process.pid,
+          process.uid == 0 || process.uid == geteuid(),
+          {users_.account_of(process.uid), resource::clients}};
+}
+
+void client_door::admit(unique_fd connection) {
+  auto client = identify(connection);
+  const auto& account = *client.seat.account();
+  if (!client.is_operator &&
+      static_cast<std::uint64_t>(connection.get()) + operators_descriptors >= descriptor_limit())
+    return turn_away(connection);
+  if (!client.is_operator && !memory_reserve::is_whole()) {
+    node_.counters.add(counter::refusals_shortage);
+    return refuse(connection, account.user(),
+                  {ENOMEM, std::string{connecting} + ": it is short of memory"});
+  }
+  if (!client.seat.try_add(1)) {
+    node_.counters.add(counter::refusals_user_limit);
+    return refuse(connection, account.user(), account.refusal(connecting, resource::clients));
+  }
+  spawn_session(node_, guards_, users_, std::move(connection), std::move(client));
+}
+
+void client_door::admit_own(unique_fd connection) {
+  auto client = identify(connection);
+  client.seat.resize(1);
+  spawn_session(node_, guards_, users_, std::move(connection), std::move(client));
+}
+
+void client_door::turn_away(const unique_fd& connection) {
+  node_.counters.add(counter::refusals_shortage);
+  refuse(connection, control::peer_of(connection.get()).uid,
+         {EMFILE,
+          fmt::format("{}: it is at its limit of {} descriptors", connecting, descriptor_limit())});
+}
+
+void client_door::refuse(const unique_fd& connection, user_id user, const failure& why) const {
+  control::send_reply(connection.get(), {}, why, {});
+  // It may have come to ring a doorbell, and would not wait to hear this.
+  rt::tell(node_.node, review_wanted{user});
+}
+
+} // namespace rdsd

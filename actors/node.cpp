@@ -124,9 +124,7 @@ public:
   }
 
   void on(connection_wanted& message) {
-    if (const auto allowed = context_.admit(message.key.remote); !allowed)
-      rt::tell(message.link, link_close{allowed.error()});
-    else if (!peers_.knows(message.peer_incarnation))
+    if (!peers_.knows(message.peer_incarnation))
       rt::tell(message.link, link_close{{ESTALE, "the peer has restarted since its hello"}});
     else if (!peers_.identify(message.key.remote, message.peer_incarnation) ||
              !peers_.connection_for(message.key))

@@ -3,6 +3,8 @@
 #include "actors/daemon/allowances.hpp"
 #include "actors/memory_reserve.hpp"
 
+#include <fmt/core.h>
+
 namespace rdsd {
 namespace {
 

@@ -1,5 +1,6 @@
 #include "cli/common/command_line.hpp"
 #include "cli/common/io.hpp"
+#include "cli/common/terminal.hpp"
 #include "cli/rdsctl/commands.hpp"
 
 #include <fmt/core.h>

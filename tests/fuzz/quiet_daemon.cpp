@@ -1,7 +1,7 @@
 #include "tests/fuzz/quiet_daemon.hpp"
 
 #include "actors/daemon/client_descriptors.hpp"
-#include "actors/daemon/session.hpp"
+#include "actors/daemon/client_door.hpp"
 #include "actors/node_loops.hpp"
 #include "actors/runtime/log.hpp"
 #include "actors/runtime/system.hpp"
@@ -48,12 +48,13 @@ public:
   explicit paired_stream(unique_fd end) : end_(std::move(end)) {}
 
   void start(rt::loop& home, std::function<void(bool)> on_ready) override {
-    watch_.emplace(home, end_.get(), EPOLLIN | EPOLLOUT,
-                   [on_ready = std::move(on_ready)](std::uint32_t events) {
-                     on_ready(events != EPOLLOUT);
-                   });
+    watch_.emplace(
+        home, end_.get(), EPOLLIN | EPOLLOUT,
+        [on_ready = std::move(on_ready)](std::uint32_t events) { on_ready(events != EPOLLOUT); });
   }
-  void want_writable(bool wanted) override { watch_->change(wanted ? EPOLLIN | EPOLLOUT : EPOLLIN); }
+  void want_writable(bool wanted) override {
+    watch_->change(wanted ? EPOLLIN | EPOLLOUT : EPOLLIN);
+  }
 
   result<ends> finish_connecting() override {
     return ends{{quiet_daemon::address(1), tcp_port}, {quiet_daemon::address(2), 40000}};
@@ -127,10 +128,11 @@ struct quiet_daemon::parts {
       each.drivers.push_back(std::make_unique<dead_network>());
     }
     loops->first().addresses = std::make_unique<one_address>();
+    door.emplace(loops->first(), guards);
     std::vector<open_request> survivors;
     for (const auto& [id, each] : guards.sockets())
       survivors.push_back(
-          {*channel::mapping::adopt(each->channel.get()), line_for(guards, id), id});
+          {*channel::mapping::adopt(each->copy_channel().get()), line_for(guards, id), id});
     has_failed = has_stopped = false;
     loops->start(std::move(survivors));
     system.step(0); // The other loops begin once the node actor has recovered.
@@ -153,6 +155,7 @@ struct quiet_daemon::parts {
   std::string name = "fuzz-" + std::to_string(getpid());
   keepers guards{system.at(), name, false};
   std::optional<node_loops> loops;
+  std::optional<client_door> door;
   bool has_stopped = false;
   bool has_failed = false;
 };
@@ -167,7 +170,7 @@ ip_address quiet_daemon::address(std::uint8_t host) {
 
 unique_fd quiet_daemon::connect() {
   auto ends = socket_pair_of(SOCK_SEQPACKET);
-  spawn_session(parts_->system.at(), parts_->loops->first(), parts_->guards, std::move(ends[0]));
+  parts_->door->admit_own(std::move(ends[0]));
   return std::move(ends[1]);
 }
 

@@ -1,5 +1,7 @@
 #include "actors/memory_reserve.hpp"
 
+#include "transport/security/openssl_heap.hpp"
+
 #include <array>
 #include <atomic>
 #include <cstdlib>
@@ -26,6 +28,7 @@ void set_aside() {
   is_set_aside = true;
   is_whole();
   std::set_new_handler(spend_a_piece);
+  share_new_handler_with_openssl();
 }
 
 bool is_whole() {

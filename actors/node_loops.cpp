@@ -29,7 +29,13 @@ result<> node_loops::open_journal(int file, std::uint64_t incarnation) {
     return found.error();
   past_ = std::make_shared<journal::image>(journal::merge(std::move(*found)));
   auto& identity = past_->node;
-  identity = {identity.starts == 0 ? incarnation : identity.incarnation, identity.starts + 1};
+  const auto& settings = first().settings;
+  const bool is_guarded = settings.keys || !settings.door.allowed_peers.empty();
+  // Nobody has chosen the flags of a daemon that a tool starts.
+  if (identity.is_guarded != 0 && !is_guarded && settings.on_demand)
+    return failure{EACCES, "it had a key or an allow-list, so start rdsd with those again"};
+  identity = {identity.starts == 0 ? incarnation : identity.incarnation, identity.starts + 1,
+              is_guarded ? 1U : 0U};
   auto logs = journal::begin_anew(
       file, journal::share_out(*past_, contexts_.size(), first().commons->places));
   if (!logs)

@@ -18,9 +18,16 @@ struct stream_ready {
 /// A link sends itself this, so that packets that come together leave in one write.
 struct write_due {};
 
+struct hold_over {};
+
+/// Linux redials at once when a link that was accepted is closed, so one that is refused for its
+/// address stays open for so long, unread. A crowd is not kept waiting.
+constexpr std::chrono::milliseconds hold_refused_for{500};
+constexpr std::size_t hold_among_strangers = 16;
+
 class stream_link final : public link_base {
 public:
-  using handle = link_actor_with<stream_ready, write_due>;
+  using handle = link_actor_with<stream_ready, write_due, hold_over>;
   using link_base::on;
 
   stream_link(rt::self<handle> self, node_context& node, std::unique_ptr<byte_stream> stream,
@@ -31,12 +38,14 @@ public:
   }
 
   void on(stream_ready& message) {
+    if (has_failed())
+      return;
     if (!std::exchange(is_connected_, true)) {
       const auto ends = stream_->finish_connecting();
       if (!ends)
         return fail(ends.error());
       if (const auto welcome = connected(ends->local, ends->remote); !welcome)
-        return fail(welcome.error());
+        return turn_away(welcome.error());
       is_blocked_ = true; // The stream is still reporting that it is writable.
     }
     if (message.readable)
@@ -50,7 +59,15 @@ public:
     write();
   }
 
+  void on(hold_over& /*message*/) { self_.quit(); }
+
 private:
+  void turn_away(const failure& cause) {
+    if (cause.code == EACCES && !info().dialed && node().commons->strangers <= hold_among_strangers)
+      held_ = stream_->take_socket();
+    fail(cause);
+  }
+
   void send(packet content) override {
     output_.push(std::move(content));
     if (output_.footprint() > max_queued_bytes)
@@ -63,7 +80,10 @@ private:
 
   void shut_down() override {
     output_ = {};
-    self_.quit();
+    if (held_)
+      hold_timer_.start(hold_refused_for);
+    else
+      self_.quit();
   }
 
   bool has_output() const { return !output_.is_empty() || (cipher_ && !cipher_->output().empty()); }
@@ -189,7 +209,7 @@ private:
     const auto ends = link.dialed ? address_pair{link.dialers.from, link.dialers.to}
                                   : address_pair{link.local.address, link.remote.address};
     if (const auto allowed = node().admit_kernel(ends.remote); !allowed)
-      return fail(allowed.error());
+      return turn_away(allowed.error());
     auto socket = stream_->take_socket();
     if (!socket)
       return fail({EPROTO, "the kernel's dialect needs a TCP socket"});
@@ -208,6 +228,9 @@ private:
   std::unique_ptr<byte_stream> stream_;
   /// Set from the peer's hello on, if the link is encrypted.
   std::unique_ptr<tls_session> cipher_;
+  /// The socket of a link that was turned away.
+  unique_fd held_;
+  rt::timer hold_timer_{self_.home(), self_.reminder<hold_over>()};
   packet_queue output_;
   block input_;
   std::size_t begin_ = 0;

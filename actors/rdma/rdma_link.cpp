@@ -244,7 +244,8 @@ private:
       pipe_->sender().on_sent(done.id);
       return {};
     }
-    const auto assembled = pipe_->on_received(done.received_bytes);
+    const auto assembled = pipe_->on_received(
+        done.received_bytes, has_hello() ? SIZE_MAX : link_opening::max_input_bytes);
     if (!assembled)
       return assembled.error();
     const auto& whole = *assembled;

@@ -2,6 +2,7 @@
 #include "api/control/daemon_connection.hpp"
 #include "integration/embedded/embedded.hpp"
 #include "integration/harness/background.hpp"
+#include "integration/harness/key_file.hpp"
 #include "integration/harness/signal_handler.hpp"
 
 #include <gmock/gmock.h>
@@ -84,10 +85,13 @@ TEST(driven_node, gets_on_although_its_program_never_waits) {
 }
 
 TEST(driven_node, can_be_stopped_while_its_program_exits) {
-  const node daemon;
+  const key_file keys;
+  const node daemon{{.flags = keys.flags()}};
   const client theirs{daemon};
   child_process program{"program", [&] {
-                          static embedded inside{RDSD_NODE_DRIVEN};
+                          // It ends after whatever the node's libraries leave for the exit.
+                          static std::optional<embedded> kept;
+                          const auto& inside = kept.emplace(RDSD_NODE_DRIVEN, keys.flags());
                           const auto ours = inside.bind();
                           ours.send(theirs.name(), "first");
                           checked(-ours.flush(), "rds_flush");

@@ -10,8 +10,9 @@ namespace rdsd::harness {
 /// to the first node, these two must lose nothing, and their link must stay up.
 class bystanders {
 public:
-  explicit bystanders(const node& victim, const private_network* network = nullptr)
-      : peer_({.network = network}), near_(victim), far_(peer_) {
+  explicit bystanders(const node& victim, const private_network* network = nullptr,
+                      std::vector<std::string> peers_flags = {})
+      : peer_({.flags = std::move(peers_flags), .network = network}), near_(victim), far_(peer_) {
     check();
   }
 

@@ -9,6 +9,12 @@
 
 namespace rdsd::harness {
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+inline constexpr bool is_sanitized = true;
+#else
+inline constexpr bool is_sanitized = false;
+#endif
+
 /// Variables to set, or to remove where the value is empty.
 using environment_changes = std::map<std::string, std::optional<std::string>>;
 

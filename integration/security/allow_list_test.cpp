@@ -30,6 +30,13 @@ TEST_F(allow_list, closes_a_connection_from_elsewhere_whatever_it_claims) {
   EXPECT_THAT(guarded.column("peers", "state"), ElementsAre());
 }
 
+TEST_F(allow_list, keeps_a_caller_waiting_since_a_kernel_would_come_straight_back) {
+  const auto start = std::chrono::steady_clock::now();
+  const auto link = tcp_connect(fresh_loopback_address(), guarded.at(tcp_port));
+  EXPECT_TRUE(is_closed_by_peer(link.get()));
+  EXPECT_GE(std::chrono::steady_clock::now() - start, std::chrono::milliseconds{250});
+}
+
 TEST_F(allow_list, lets_no_listed_address_say_hello_for_another) {
   const auto link = tcp_connect(listed.address(), guarded.at(tcp_port));
   say(link, encode(hello{.incarnation = 1, .from = unlisted, .to = guarded.address()}));

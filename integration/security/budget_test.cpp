@@ -1,5 +1,8 @@
 // What connections that never prove anything can take from a node.
+#include "integration/harness/verdict.hpp"
 #include "integration/security/support.hpp"
+#include "transport/security/keyring.hpp"
+#include "transport/security/link_opening.hpp"
 
 #include <poll.h>
 
@@ -17,6 +20,21 @@ public:
     auto link = tcp_connect(from, target.at(tcp_port));
     say(link, encode(hello{.incarnation = 1, .from = from, .to = target.address()}, {{key}}));
     return link;
+  }
+
+  /// What a peer says up to its first TLS message, as an onlooker could replay it. Then `size`
+  /// bytes of a record that is as long as can be.
+  std::vector<std::byte> replay_with_filler(std::size_t size) const {
+    link_opening peer{
+        {value_of(keyring::of(value_of(read_key_file(keys.path()))))},
+        hello{.incarnation = 1, .from = fresh_loopback_address(), .to = target.address()}};
+    auto said = peer.take_output();
+    value_of(peer.take(encode(key_choice{key_verdict::chosen, key})));
+    std::ranges::copy(peer.take_output(), std::back_inserter(said));
+    std::ranges::copy(std::as_bytes(std::span{"\x17\x03\x03\x40\x00", 5}),
+                      std::back_inserter(said));
+    said.resize(said.size() + size);
+    return said;
   }
 
   const key_file keys;
@@ -48,10 +66,25 @@ TEST(stranger, that_was_refused_and_does_not_leave_is_dropped) {
 
 TEST(stranger, that_sends_more_than_a_handshake_is_dropped_at_once) {
   const guarded_node guard{"600000"};
-  const auto link = guard.begin_handshake(fresh_loopback_address());
-  say(link, std::vector<std::byte>(64U << 10, std::byte{0x16}));
+  const auto link = tcp_connect(fresh_loopback_address(), guard.target.at(tcp_port));
+  say(link, guard.replay_with_filler(link_opening::max_input_bytes));
   EXPECT_TRUE(is_closed_by_peer(link.get()));
-  EXPECT_EQ(guard.target.counter("malformed_frames"), 1U);
+  EXPECT_THAT(guard.target.log(), HasSubstr("the handshake is too long"));
+}
+
+TEST(stranger, in_the_middle_of_a_handshake_holds_little_memory) {
+  const guarded_node guard{"600000"};
+  const auto said = guard.replay_with_filler(link_opening::max_input_bytes - 1024);
+  const auto private_bytes = [&] { return memory_bytes(guard.target.process().pid(), "RssAnon"); };
+  const auto before = private_bytes();
+  std::vector<unique_fd> held;
+  while (held.size() < 200) {
+    say(held.emplace_back(tcp_connect(fresh_loopback_address(), guard.target.at(tcp_port))), said);
+    ASSERT_TRUE(polls(held.back().get(), POLLIN));
+  }
+  EXPECT_EQ(guard.target.counter("links_rejected"), 0U);
+  const auto each = (private_bytes() - before) / held.size();
+  EXPECT_TRUE(is_sanitized || each <= 80U << 10) << each << " bytes each";
 }
 
 TEST(stranger, at_one_address_cannot_crowd_out_a_peer) {

@@ -212,5 +212,19 @@ TEST(keys, are_rotated_one_node_at_a_time_under_traffic) {
   nodes.await_links("key", new_key);
 }
 
+TEST(on_demand_daemon, does_not_take_over_from_one_with_a_key_or_an_allow_list) {
+  const key_file keys;
+  for (const auto& flags : {keys.flags(), {"--allow-peer", "127.0.0.0/8"}}) {
+    node home{{.flags = flags}};
+    const client kept{home};
+    home.stop();
+    const auto ended = run({program_path("rdsd"), "--on-demand", "--socket", home.socket_path()});
+    EXPECT_EQ(ended.status, 1);
+    EXPECT_THAT(ended.errors, HasSubstr("it had a key or an allow-list"));
+    home.start();
+    warm_up(kept, kept);
+  }
+}
+
 } // namespace
 } // namespace rdsd::harness

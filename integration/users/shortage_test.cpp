@@ -1,5 +1,6 @@
 // A daemon that runs out of descriptors or memory refuses new work and keeps the old.
 #include "integration/faults/bystanders.hpp"
+#include "integration/harness/key_file.hpp"
 #include "integration/users/users.hpp"
 
 #include <sys/resource.h>
@@ -71,9 +72,10 @@ TEST_F(shortage, of_descriptors_does_not_keep_channels_from_a_new_keeper_or_daem
 TEST_F(shortage, of_heap_refuses_sockets_and_peers) {
   if (is_sanitized)
     GTEST_SKIP() << "a sanitizer's allocator ends the process when it runs out";
-  const shared_node home;
-  bystanders others{home};
-  const node unknown;
+  const key_file keys;
+  const shared_node home{keys.flags()};
+  bystanders others{home, nullptr, keys.flags()};
+  const node unknown{{.flags = keys.flags()}};
   const client newcomer{unknown};
   const auto hers = home.open_as(alice);
   const auto usual = limit_daemon(home, RLIMIT_DATA, memory_bytes(home.process().pid(), "VmData"));

@@ -19,12 +19,6 @@ inline constexpr uid_t alice = 61001;
 inline constexpr uid_t bob = 61002;
 inline constexpr uid_t service = 61003;
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-inline constexpr bool is_sanitized = true;
-#else
-inline constexpr bool is_sanitized = false;
-#endif
-
 class as_root : public testing::Test {
 protected:
   void SetUp() override {

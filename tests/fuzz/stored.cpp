@@ -33,7 +33,7 @@ result<journal::image> replay(std::string_view records, std::uint64_t error) {
 /// What must outlive any number of daemons, whatever else the records say.
 std::string summary_of(const journal::image& state) {
   seed text;
-  text.put(state.node.incarnation, state.node.starts);
+  text.put(state.node.incarnation, state.node.starts, state.node.is_guarded);
   for (const auto& [id, each] : state.sockets) {
     text.put(id, each.opened.cookie, each.tail, each.released);
     text.rest(each.bound ? to_string(*each.bound) : "unbound");

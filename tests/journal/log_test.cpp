@@ -81,7 +81,7 @@ TEST_F(journal_file, of_a_later_format_or_damaged_is_refused) {
   EXPECT_EQ(test::complaint(read_all(file.get())), "the journal is damaged");
   ASSERT_EQ(pwrite(file.get(), &unknown, sizeof unknown, 8), 4);
   EXPECT_EQ(test::complaint(read_all(file.get())),
-            "the journal has format 2000, and this rdsd knows 3");
+            "the journal has format 2000, and this rdsd knows 4");
 }
 
 /// The journal after a daemon with two loops has started: the socket and the peer are on different
@@ -154,7 +154,8 @@ TEST(journal_format, keeps_its_records_places_and_sizes) {
   const auto sizes = []<class... Records>(std::variant<Records...>* /*all*/) {
     return std::vector<std::size_t>{sizeof(Records)...};
   }(static_cast<record*>(nullptr));
-  EXPECT_THAT(sizes, testing::ElementsAre(16, 24, 32, 8, 8, 48, 64, 24, 8, 48, 40, 32, 24, 16, 48));
+  EXPECT_THAT(sizes,
+              testing::ElementsAre(24, 24, 32, 8, 8, 48, 64, 24, 8, 48, 40, 32, 24, 16, 48, 48));
 }
 
 } // namespace

@@ -45,6 +45,7 @@ struct opening_end {
     auto frame = *opening.answer(acceptors_hello);
     if (!cipher)
       return answer + text_of(frame);
+    frame.resize(frame.size() + bytes_behind_hello);
     const iovec whole{frame.data(), frame.size()};
     EXPECT_TRUE(cipher->seal({&whole, 1}));
     return answer + text_of(cipher->output());
@@ -55,6 +56,7 @@ struct opening_end {
   std::unique_ptr<tls_session> cipher;
   std::string unread;
   std::string error;
+  std::size_t bytes_behind_hello = 0;
 };
 
 struct meeting {
@@ -103,6 +105,16 @@ TEST(link_opening, nodes_that_share_a_key_use_it_whether_or_not_they_need_one) {
       EXPECT_TRUE(met.dialer.cipher && met.acceptor.cipher);
     }
   }
+}
+
+TEST(link_opening, the_acceptors_hello_may_begin_a_full_record) {
+  opening_end dialer{needing({1}), dialers_hello};
+  opening_end acceptor{needing({1}), std::nullopt};
+  acceptor.bytes_behind_hello = 2 * tls_session::record_bytes;
+  for (auto said = dialer.hear(""); !said.empty();)
+    said = dialer.hear(acceptor.hear(said));
+  EXPECT_EQ(dialer.error, "");
+  EXPECT_EQ(dialer.opening.theirs(), acceptors_hello);
 }
 
 TEST(link_opening, the_key_is_the_dialers_first_that_the_acceptor_has) {

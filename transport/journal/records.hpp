@@ -12,6 +12,8 @@ namespace rdsd::journal {
 struct node_started {
   std::uint64_t incarnation = 0;
   std::uint64_t starts = 0;
+  /// 1 if the daemon has a key or an allow-list.
+  std::uint64_t is_guarded = 0;
 };
 
 struct socket_opened {

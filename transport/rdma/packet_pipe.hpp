@@ -21,11 +21,14 @@ public:
   result<posted_chain> post(packet_sender::time_point now) { return sender_.post(credits_, now); }
 
   /// Reads the seat's oldest buffer, and returns the packet that it completes, if any.
-  result<std::optional<whole_packet>> on_received(std::size_t size) {
+  result<std::optional<whole_packet>> on_received(std::size_t size,
+                                                  std::size_t longest_packet = SIZE_MAX) {
     const auto fragment = seat_.oldest().first(size);
     const auto header = parse_fragment_header(fragment);
     if (!header)
       return header.error();
+    if (header->packet_bytes > longest_packet)
+      return failure{EPROTO, "RDMA packet is too long for a link that has had no hello"};
     if (auto paid = credits_.on_fragment(*header); !paid)
       return paid.error();
     auto assembled = reassembler_.add(*header, fragment.subspan(fragment_header_bytes));

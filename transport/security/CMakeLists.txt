@@ -3,5 +3,6 @@ add_library(rdsd_security STATIC
   key_file.cpp
   keyring.cpp
   link_opening.cpp
+  openssl_heap.cpp
   tls_session.cpp)
 target_link_libraries(rdsd_security PUBLIC rdsd_protocol OpenSSL::SSL)

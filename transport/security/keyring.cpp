@@ -33,6 +33,8 @@ bool set_up(SSL_CTX* context) {
 } // namespace
 
 result<std::shared_ptr<const keyring>> keyring::of(std::span<const cluster_key> keys) {
+  // An embedded node may be running while its program exits.
+  OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT, nullptr);
   auto made = std::make_shared<keyring>();
   made->context_ = {SSL_CTX_new(TLS_method()), SSL_CTX_free};
   if (!made->context_ || !set_up(made->context()))

@@ -33,7 +33,10 @@ link_opening::link_opening(terms ours, const std::optional<hello>& dialers)
 link_opening::~link_opening() = default;
 
 result<std::size_t> link_opening::take(byte_view input) {
-  const auto allowed = input.first(std::min(input.size(), max_input_bytes - taken_));
+  // A peer that has proved its key may fill the record that its hello is in.
+  const auto budget =
+      max_input_bytes + (tls_ && tls_->is_established() ? tls_session::record_bytes : 0);
+  const auto allowed = input.first(std::min(input.size(), budget - taken_));
   auto rest = allowed;
   auto state = tls_ ? result<>{} : take_clear(rest);
   if (state && tls_)

@@ -18,7 +18,7 @@ class tls_session;
 /// Nothing of the first hello is believed. On TCP the rest of the link is in TLS too.
 class link_opening {
 public:
-  /// The most that a peer may send up to the end of its hello.
+  /// The most that a peer may send until it has proved its key or said hello.
   static constexpr std::size_t max_input_bytes = 3 * max_hello_bytes;
 
   struct terms {

@@ -1,7 +1,7 @@
 // Runs in which workers exchange messages, while meters watch them and their daemons.
 #include "integration/bench/trials/crew.hpp"
 #include "integration/bench/trials/trials.hpp"
-#include "integration/harness/scratch_key.hpp"
+#include "integration/harness/key_file.hpp"
 
 #include <algorithm>
 
@@ -123,8 +123,8 @@ processes processes_of(const harness::node& node) {
 
 figures try_through_daemons(const workload& work, const setup& how) {
   const auto meter = meter_for(work);
-  const harness::scratch_key key;
-  const auto flags = how.has_key ? key.added_to(how.daemon_flags) : how.daemon_flags;
+  const harness::key_file key;
+  const auto flags = how.has_key ? key.flags(how.daemon_flags) : how.daemon_flags;
   std::deque<harness::node> homes;
   nodes daemons;
   std::vector<place> places;

@@ -1,5 +1,5 @@
 #include "integration/bench/trials/trials.hpp"
-#include "integration/harness/scratch_key.hpp"
+#include "integration/harness/key_file.hpp"
 #include "integration/soak/endurance/faults.hpp"
 #include "integration/soak/endurance/memory_log.hpp"
 #include "integration/soak/parts.hpp"
@@ -16,7 +16,6 @@ using namespace std::chrono_literals;
 
 /// A run of another length is held to the same rate.
 constexpr double datagrams_in_ten_minutes = 100e6;
-constexpr double most_growth_percent = 10;
 /// Without a calm now and then, a later fault could free a flow that an earlier one left stuck.
 constexpr std::size_t decks_between_calms = 4;
 
@@ -67,6 +66,7 @@ bench::table course_of(const audit& sums, const testbed& bed, const fault_dealer
   };
   add("Datagrams accepted", sums.accepted);
   add("acknowledged", sums.acknowledged);
+  add("of those, to the sender's own node", bed.acknowledged_locally());
   add("refused, while a node that had lost its state had no socket", sums.refused);
   add("in doubt, after a loss of state", sums.in_doubt);
   add("in doubt, and arrived", sums.in_doubt_and_arrived);
@@ -100,8 +100,8 @@ void run_endurance(const plan& chosen, scorecard& score) {
   print_progress(fmt::format("endurance, with --seed {}", chosen.seed));
   if (!packet_filter::is_available())
     print_progress("no black holes: they take a network namespace, nft and ss");
-  const harness::scratch_key key;
-  testbed bed{chosen, chosen.with_key ? key.added_to(chosen.daemon_flags) : chosen.daemon_flags};
+  const harness::key_file key;
+  testbed bed{chosen, chosen.with_key ? key.flags(chosen.daemon_flags) : chosen.daemon_flags};
   fault_dealer faults{bed, chosen};
   const auto found = endure(chosen, bed, faults);
   if (chosen.with_key)
@@ -114,12 +114,12 @@ void run_endurance(const plan& chosen, scorecard& score) {
                             chosen.seed),
                 course_of(sums, bed, faults, found));
   print_section("Memory meanwhile", "Medians of two samples a second.", found.memory.by_fifths());
-  score.at_least(fmt::format("Datagrams acknowledged in {:.0f} s", found.length.count()),
-                 static_cast<double>(sums.acknowledged),
-                 std::ceil(datagrams_in_ten_minutes * (chosen.duration / 10min)));
+  score.at_least(
+      fmt::format("Datagrams acknowledged between nodes in {:.0f} s", found.length.count()),
+      static_cast<double>(sums.acknowledged - bed.acknowledged_locally()),
+      std::ceil(datagrams_in_ten_minutes * (chosen.duration / 10min)));
   judge_endurance(sums, bed, score);
-  score.at_most("Growth of resident memory, second fifth to last, %", found.memory.growth_percent(),
-                most_growth_percent);
+  found.memory.judge(score);
 }
 
 } // namespace rdsd::soak

@@ -73,6 +73,13 @@ audit ledger::check() const {
   return sums;
 }
 
+audit ledger::check(flow_key only) const {
+  audit sums;
+  if (const auto found = flows_.find(only); found != flows_.end())
+    check_flow(found->second, sums);
+  return sums;
+}
+
 void ledger::check_flow(const runs_by_fact& flow, audit& sums) {
   const auto runs = [&flow](fact what) -> const auto& {
     return flow.at(static_cast<std::size_t>(what));

@@ -53,6 +53,7 @@ public:
 
   /// Holds what senders were told against what arrived.
   audit check() const;
+  audit check(flow_key only) const;
 
 private:
   struct run {

@@ -38,8 +38,13 @@ bench::table memory_log::by_fifths() const {
   return rows;
 }
 
-double memory_log::growth_percent() const {
-  return 100 * (median(fifths - 1, &reading::resident_mib) / median(1, &reading::resident_mib) - 1);
+void memory_log::judge(scorecard& score) const {
+  constexpr double most_growth_percent = 10;
+  for (const auto& [name, figure] : {std::pair{"resident memory", &reading::resident_mib},
+                                     {"private memory", &reading::private_mib},
+                                     {"descriptors", &reading::descriptors}})
+    score.at_most(std::string{"Growth of "} + name + ", second fifth to last, %",
+                  100 * (median(fifths - 1, figure) / median(1, figure) - 1), most_growth_percent);
 }
 
 double memory_log::median(std::size_t fifth, double reading::* figure) const {

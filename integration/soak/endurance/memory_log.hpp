@@ -13,8 +13,8 @@ public:
 
   /// The medians of each fifth of the samples.
   bench::table by_fifths() const;
-  /// From the second fifth, when buffers have been filled, to the last.
-  double growth_percent() const;
+  /// Compares the last fifth with the second, by when buffers have been filled.
+  void judge(scorecard& score) const;
 
 private:
   static constexpr std::size_t fifths = 5;

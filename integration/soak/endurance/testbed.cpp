@@ -92,10 +92,18 @@ const ledger& testbed::finish() {
   return ledger_;
 }
 
+std::uint64_t testbed::acknowledged_locally() const {
+  std::uint64_t sum = 0;
+  for (const auto each : local_flows_)
+    sum += ledger_.check(each).acknowledged;
+  return sum;
+}
+
 void testbed::start_client(std::size_t place) {
   auto& seat = board_->seats.at(place);
   seat.is_bound = seat.is_talking = false;
-  const auto serial = clients_started_++;
+  const auto serial = static_cast<std::uint32_t>(local_flows_.size());
+  local_flows_.push_back({serial, static_cast<std::uint32_t>(place)});
   clients_.at(place) =
       std::make_unique<harness::child_process>("client of node " + std::to_string(place), [&] {
         talker{chosen_, *board_, node(place), static_cast<std::uint32_t>(place), serial}

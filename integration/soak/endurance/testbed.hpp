@@ -34,6 +34,8 @@ public:
 
   /// Ends the traffic, and returns what all clients have learnt. All daemons must be running.
   const ledger& finish();
+  /// After that, how many acknowledged datagrams crossed no link.
+  std::uint64_t acknowledged_locally() const;
   /// After that, the sum over every daemon that there has been.
   std::uint64_t counted(const std::string& name) const { return counters_.at(name); }
 
@@ -50,7 +52,8 @@ private:
   std::deque<harness::node> nodes_;
   /// Null while a node has none.
   std::vector<std::unique_ptr<harness::child_process>> clients_;
-  std::uint32_t clients_started_ = 0;
+  /// Each client's flow to its own node, by its serial.
+  std::vector<flow_key> local_flows_;
   ledger ledger_;
   std::map<std::string, std::uint64_t> counters_;
 };

@@ -1,5 +1,5 @@
 #include "integration/bench/trials/trials.hpp"
-#include "integration/harness/scratch_key.hpp"
+#include "integration/harness/key_file.hpp"
 #include "integration/soak/parts.hpp"
 #include "integration/soak/scale/hub.hpp"
 
@@ -183,7 +183,8 @@ private:
       add(name, of, is_of_crowd);
       steepest = std::max(steepest, growth_of(of));
     };
-    add("Idle CPU, % of a core", [](const column& one) { return one.idle_cpu_percent; });
+    add_time("Idle CPU, % of a core", false,
+             [](const column& one) { return one.idle_cpu_percent; });
     add_time("CPU to meet the peers, ms", true,
              [](const column& one) { return in_ms(one.meeting.cpu); });
     add_time("CPU to open the sockets, ms", true,
@@ -221,8 +222,8 @@ private:
 
 void run_at_scale(const plan& chosen, bool with_key, scorecard& score) {
   const std::string_view setting = with_key ? "with a key" : "without a key";
-  const harness::scratch_key key;
-  const auto flags = with_key ? key.added_to(chosen.daemon_flags) : chosen.daemon_flags;
+  const harness::key_file key;
+  const auto flags = with_key ? key.flags(chosen.daemon_flags) : chosen.daemon_flags;
   print_progress(fmt::format("scale: starting {} peers {}", chosen.peers, setting));
   std::deque<harness::node> crowd;
   std::vector<const harness::node*> peers;

@@ -62,6 +62,8 @@ void fill(column& one, const std::vector<const harness::node*>& peers) {
 }
 
 void watch_idle(const plan& chosen, columns& all) {
+  // Sockets that have just been used are still to be measured for their user's account.
+  std::this_thread::sleep_for(chosen.idle_time / 10);
   std::vector<std::chrono::nanoseconds> before;
   before.reserve(all.size());
   for (const auto& each : all)

@@ -38,7 +38,7 @@ public:
   }
 
   lent_area area() const override {
-    return {{memory_->send_area().at(0), channel::area_bytes}, memory_};
+    return {{memory_->send_area().at(0), channel::area_bytes}, memory_->life_of_send_pages()};
   }
 
   /// The payload of `count` datagrams and the place behind them, unless the area is corrupt.

@@ -37,8 +37,9 @@ struct open_request {
   int pid = 0;
   rt::envelope<request_done> reply;
   user_id user = 0;
-  /// Set by the node.
+  /// These two are set by the node.
   user_claim memory_claim;
+  bool has_awaited_review = false;
   /// Set for a socket that an earlier daemon served.
   std::shared_ptr<socket_inheritance> inheritance;
 };
@@ -85,13 +86,17 @@ struct linger_expired {};
 struct deadline_passed {};
 struct measure_due {};
 
-/// To the node: the user is short of memory, or may have rung a doorbell in vain.
+/// To the node: a user's memory has become short or ceased to be, or a doorbell was rung in vain.
 struct review_wanted {
-  user_id user = 0;
+  /// Empty for all users.
+  std::optional<user_id> user;
 };
 
 /// Node -> each socket of that user: give memory back or stop taking more, and look at the channel.
-struct user_review {};
+struct user_review {
+  /// What waits for the last of the user's sockets to have done so.
+  std::vector<std::shared_ptr<void>> waiting;
+};
 
 /// Socket -> node: it is closed, and has asked for every route that it still needs.
 struct port_released {

@@ -5,6 +5,7 @@
 #include "actors/socket_inlet.hpp"
 #include "actors/socket_outlet.hpp"
 #include "api/channel/compatible_rules.hpp"
+#include "api/channel/idle_pages.hpp"
 #include "api/channel/look_pace.hpp"
 #include "api/channel/token_gate.hpp"
 #include "transport/journal/log.hpp"
@@ -13,6 +14,11 @@
 
 namespace rdsd {
 namespace {
+
+/// A closed socket's channel is stripped if it has grown by this much since the last time.
+constexpr std::uint64_t worth_stripping_bytes = 1U << 20;
+/// A call that was under way as the socket closed is left this long to end.
+constexpr std::chrono::seconds last_call_ends_within{1};
 
 class socket {
 public:
@@ -88,17 +94,16 @@ public:
     log::debug("{}: bound", name());
   }
 
-  void on(measure_due& /*message*/) { measure(); }
+  void on(measure_due& /*message*/) {
+    tidy();
+    if (is_open() && charges_.is_spent()) // The user's other sockets may have pages to spare.
+      charges_.ask_for_review();
+  }
 
   void on(user_review& /*message*/) {
-    if (is_open() && check(inlet_->refresh())) {
-      if (inlet_->trim()) {
-        charges_.note_trimming(inlet_->queue().unread_count() != 0);
-        measure();
-      }
+    tidy();
+    if (is_open())
       queue_work(true);
-    }
-    obey_memory_limit();
   }
 
   void on(hung_up& /*message*/) { close(); }
@@ -112,7 +117,7 @@ public:
 
   void on(status_query& message) {
     socket_status status{id_, bound_, pid_, !is_open()};
-    status.user = charges_.user();
+    status.user = charges_.account().user();
     status.memory_bytes = charges_.bytes();
     status.loop = node_.loop_index;
     status.send_buffer_bytes = state_.send_buffer_bytes();
@@ -168,6 +173,7 @@ private:
   }
 
   void take_over(const socket_inheritance& inherited) {
+    charges_.note_inheritance();
     if (inherited.bound)
       bind(*inherited.bound);
     if (!check(inlet_->take_over(inherited.received)))
@@ -184,18 +190,47 @@ private:
     measure();
   }
 
-  void measure() {
-    if (const auto measured = charges_.measure(outlet_.queue().slot_count()); !measured) {
-      node_.counters.add(counter::sockets_over_limit);
-      log::warning("{}: dropped, because {}", name(), measured.error().text);
-      return self_.quit();
+  /// Gives back the pages that should go, and measures the rest.
+  void tidy() {
+    if (!is_open()) {
+      if (measure())
+        strip();
+      return;
     }
-    obey_memory_limit();
+    const bool is_pressed = charges_.is_pressed();
+    inlet_->ring_when_read(is_pressed);
+    if (is_pressed) {
+      if (!check(inlet_->refresh()))
+        return;
+      if (const auto kept = inlet_->trim())
+        charges_.note_trimming(*kept, inlet_->queue().unread_count() != 0);
+      if (outlet_.queue().wipe())
+        conclude({});
+    }
+    measure();
   }
 
-  void obey_memory_limit() {
-    if (outlet_.queue().hold_back(charges_.holds_back()))
+  void strip() {
+    if (!abandoned_at_ || outlet_.queue().outstanding() == 0 ||
+        charges_.channel_bytes() < stripped_to_bytes_ + worth_stripping_bytes ||
+        (channel::is_in_a_call(state_) && self_.now() < *abandoned_at_ + last_call_ends_within))
+      return;
+    channel::strip_closed(*memory_, outlet_.queue());
+    measure();
+    stripped_to_bytes_ = charges_.channel_bytes();
+  }
+
+  /// Returns false if that has ended the socket.
+  bool measure() {
+    if (const auto measured = charges_.measure(outlet_.queue()); !measured) {
+      node_.counters.add(counter::sockets_over_limit);
+      log::warning("{}: dropped, because {}", name(), measured.error().text);
+      self_.quit();
+      return false;
+    }
+    if (outlet_.queue().hold_back(charges_.is_spent()))
       conclude({});
+    return true;
   }
 
   /// Nothing more will come from a sender whose buffer is full, so there is no reason to wait.
@@ -310,6 +345,8 @@ private:
       node_.counters.add(counter::datagrams_unread_at_close, inlet_->queue().unread_count());
       released.unread = inlet_->queue().unread_by_sender();
     }
+    if (line_->has_hung_up()) // A node that drains closes sockets whose clients may still read.
+      abandoned_at_ = self_.now();
     hook_.stop();
     inlet_.reset();
     hang_up_watch_.reset();
@@ -321,7 +358,7 @@ private:
       linger_timer_.start(linger);
       released.lingers = outlet_.queue().outstanding() != 0;
       charges_.note_closing();
-      measure();
+      tidy();
     }
     rt::tell(node_.node, std::move(released));
     log::debug("{}: closed", name());
@@ -369,6 +406,9 @@ private:
   rt::poll_hook hook_;
   channel::look_pace pace_;
   rt::timer linger_timer_;
+  /// When the last descriptor was found closed.
+  std::optional<rt::clock::time_point> abandoned_at_;
+  std::uint64_t stripped_to_bytes_ = 0;
   /// Unlike any that a client may remember from an earlier daemon.
   std::uint32_t armings_ = static_cast<std::uint32_t>(node_.draw());
   bool ready_is_queued_ = false;

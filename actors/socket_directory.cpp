@@ -12,6 +12,10 @@ namespace rdsd {
 namespace {
 
 constexpr std::chrono::milliseconds review_users_every{250};
+/// With many sockets reviews are rarer, so that they take a small part of the node's time.
+constexpr std::chrono::microseconds pause_per_reviewed_socket{100};
+/// For each user. Each has descriptors that are on no account yet.
+constexpr std::size_t max_opens_awaiting_review = 8;
 
 } // namespace
 
@@ -25,8 +29,6 @@ result<> socket_directory::admit(const open_request& request) {
     if (account->used(which) + more <= account->limit(which))
       continue;
     node_.counters.add(counter::refusals_user_limit);
-    if (which == resource::memory)
-      review(request.user);
     return account->refusal("cannot open a socket", which);
   }
   if (sockets_.size() < max_sockets)
@@ -35,7 +37,24 @@ result<> socket_directory::admit(const open_request& request) {
   return failure{ENFILE, fmt::format("the node is at its limit of {} sockets", max_sockets)};
 }
 
+bool socket_directory::await_review(open_request& request) {
+  const auto user = request.user;
+  const auto account = users_.account_of(user);
+  if (std::exchange(request.has_awaited_review, true) ||
+      account->used(resource::memory) + socket_memory::least_bytes <=
+          account->limit(resource::memory))
+    return false;
+  auto& waiting = under_review_[user].waiting;
+  if (waiting.size() == max_opens_awaiting_review)
+    return false;
+  waiting.push_back(rt::sealed(node_.node, std::move(request)));
+  review(user);
+  return true;
+}
+
 void socket_directory::open(open_request request) {
+  if (await_review(request))
+    return;
   if (const auto admitted = admit(request); !admitted) {
     request.reply->error = admitted.error();
     return;
@@ -213,20 +232,29 @@ void socket_directory::remove(socket_id id) {
   node_.commons->places.forget(id);
 }
 
-void socket_directory::review(user_id user) {
-  under_review_.insert(user);
+void socket_directory::review(std::optional<user_id> user) {
+  if (user)
+    under_review_.try_emplace(*user);
+  else
+    reviews_all_ = true;
   if (!review_timer_.is_running())
     review_users();
 }
 
 void socket_directory::review_users() {
-  if (under_review_.empty())
+  const auto users = std::exchange(under_review_, {});
+  const bool takes_all = std::exchange(reviews_all_, false);
+  if (users.empty() && !takes_all)
     return;
-  for (const auto& [id, each] : sockets_)
-    if (under_review_.contains(each.user()))
-      rt::tell(each.actor, user_review{});
-  under_review_.clear();
-  review_timer_.start(review_users_every);
+  rt::clock::duration pause{};
+  for (const auto& [id, each] : sockets_) {
+    const auto found = users.find(each.user());
+    if (found == users.end() && !takes_all)
+      continue;
+    rt::tell(each.actor, found == users.end() ? user_review{} : found->second);
+    pause += pause_per_reviewed_socket;
+  }
+  review_timer_.start(std::max<rt::clock::duration>(pause, review_users_every));
 }
 
 std::shared_ptr<user_account> socket_directory::account_of(socket_id id) const {

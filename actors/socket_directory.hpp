@@ -30,8 +30,8 @@ public:
   /// The client has gone, and the port is free: while the socket `lingers`, for its user alone.
   void release(socket_id id, bool lingers);
   void remove(socket_id id);
-  /// Sends the user's sockets a `user_review` soon, but only so many times a second.
-  void review(user_id user);
+  /// Sends the sockets of one user, or of all, a `user_review` soon, but only so often.
+  void review(std::optional<user_id> user);
 
   /// Each gives an empty handle if there is no such socket.
   socket_actor by_id(socket_id id) const;
@@ -62,6 +62,8 @@ private:
     user_id user() const { return seat.account()->user(); }
   };
 
+  /// Takes the request if its user is short of memory that a review may find.
+  bool await_review(open_request& request);
   result<> admit(const open_request& request);
   entry& add(open_request request);
   /// Whether a socket of another user still has datagrams to send from there.
@@ -75,7 +77,8 @@ private:
   port_table ports_;
   std::set<std::pair<std::uint16_t, socket_id>> lingering_ports_;
   user_ledger users_;
-  std::set<user_id> under_review_;
+  std::map<user_id, user_review> under_review_;
+  bool reviews_all_ = false;
   rt::timer review_timer_;
   bool is_closed_ = false;
 };

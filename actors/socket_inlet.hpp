@@ -18,7 +18,7 @@ public:
   socket_inlet(node_context& node, const channel::mapping& memory, client_line& line, socket_id id,
                socket_memory& charges)
       : node_(node), id_(id), state_(memory.state()),
-        writer_(memory, std::bind_front(&socket_memory::admits, &charges)),
+        writer_(memory, std::bind_front(&socket_memory::admit, &charges)),
         signal_(memory.state().receive, [&line] { line.signal_readable(); }),
         token_timer_(*node.home, [this] { signal_.catch_up(); }),
         stall_timer_(*node.home, [this] { try_again(); }) {}
@@ -30,8 +30,9 @@ public:
   /// Finds out how far the client has read, and releases senders if that is far enough.
   result<> refresh();
   const channel::receive_writer& queue() const { return writer_; }
-  /// As `receive_writer::trim`.
-  bool trim() { return writer_.trim(); }
+  /// As those of `receive_writer`.
+  std::optional<std::uint32_t> trim() { return writer_.trim(); }
+  void ring_when_read(bool wanted) { writer_.ring_when_read(wanted); }
 
   /// Makes the descriptor readable if `receive_side::has_news`.
   void show_news() { signal_.catch_up(); }

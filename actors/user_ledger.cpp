@@ -16,6 +16,7 @@ failure user_account::refusal(std::string_view action, resource which) const {
     return at_limit(EMFILE, limit(which), "of the daemon's descriptors (its ulimit -n)");
   case resource::memory:
   case resource::overdraft:
+  case resource::overrun:
     return at_limit(EDQUOT, limit(resource::memory) >> 20, "MiB of memory (rdsd --user-memory)");
   case resource::destinations:
     return at_limit(EDQUOT, limit(which), "destinations (rdsd --user-destinations)");
@@ -48,9 +49,12 @@ bool user_claim::try_add(std::uint64_t more) {
   return false;
 }
 
-void user_claim::resize(std::uint64_t amount) {
-  if (amount != amount_) // The difference wraps around when the claim shrinks.
-    account_->used_[which_].fetch_add(amount - std::exchange(amount_, amount));
+bool user_claim::resize(std::uint64_t amount) {
+  if (amount == amount_)
+    return false;
+  const auto more = amount - std::exchange(amount_, amount); // It wraps when the claim shrinks.
+  const auto before = account_->used_[which_].fetch_add(more);
+  return before >= account_->limit(which_) && before + more < account_->limit(which_);
 }
 
 std::shared_ptr<user_account> user_ledger::account_of(user_id user) {

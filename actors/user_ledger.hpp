@@ -48,8 +48,9 @@ public:
 
   /// Fails, and changes nothing, if that would take the user past the limit.
   [[nodiscard]] bool try_add(std::uint64_t more);
-  /// For what is held already, whatever the limit.
-  void resize(std::uint64_t amount);
+  /// For what is held already, whatever the limit. Returns whether that has brought the user back
+  /// below it.
+  bool resize(std::uint64_t amount);
 
 private:
   std::shared_ptr<user_account> account_;

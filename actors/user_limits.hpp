@@ -19,6 +19,8 @@ enum class resource : std::uint8_t {
   memory,
   /// The part of `memory` that is lent beyond its limit to sockets with nothing to read.
   overdraft,
+  /// The same for what kernels send, since a refusal pauses their link for every user.
+  overrun,
   /// Connections that the node has made for the user's datagrams, and still has.
   destinations,
   /// To the control socket.
@@ -26,7 +28,7 @@ enum class resource : std::uint8_t {
   /// Requests for status that are being answered or read.
   reports,
 };
-inline constexpr std::size_t resource_count = 7;
+inline constexpr std::size_t resource_count = 8;
 
 /// An amount of each resource.
 template <class Number>
@@ -48,6 +50,7 @@ struct user_limits : per_resource<std::uint64_t> {
     amounts.fill(none);
     (*this)[resource::sockets] = 12288;
     (*this)[resource::overdraft] = 48U << 20;
+    (*this)[resource::overrun] = 48U << 20;
     (*this)[resource::destinations] = 4096;
     (*this)[resource::reports] = 32;
   }

@@ -4,6 +4,7 @@ target_include_directories(rdsd_base PUBLIC ${PROJECT_SOURCE_DIR})
 add_library(rdsd_channel STATIC
   channel/chunk_store.cpp
   channel/flow_table.cpp
+  channel/idle_pages.cpp
   channel/mapping.cpp
   channel/page_map.cpp
   channel/pins.cpp

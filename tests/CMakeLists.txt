@@ -1,6 +1,7 @@
 include(GoogleTest)
 
 add_executable(unit_tests
+  channel/idle_pages_test.cpp
   channel/in_place_test.cpp
   channel/lock_test.cpp
   channel/poll_gauge_test.cpp

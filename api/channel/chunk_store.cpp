@@ -92,7 +92,7 @@ std::optional<extent> chunk_store::find_chunk(const flow_slot& flow, std::uint32
     const auto pages = side_.pages.find_room(size, side_.pins.in_use());
     if (pages && pages->end() <= reach)
       return pages;
-    if (pages && side_.held_back == 0) {
+    if (pages && side_.held_back == 0 && (side_.wipe & wipe_under_way) == 0) {
       side_.reach = pages->end();
       return pages;
     }
@@ -177,7 +177,23 @@ void chunk_store::free_before(flow_slot& flow, cursor place) {
   }
 }
 
+void chunk_store::answer_wipe() {
+  if ((side_.wipe.fetch_and(~wipe_asked) & wipe_unheeded) == 0)
+    return;
+  for (std::uint32_t slot = 0; slot < side_.slots_used; ++slot) {
+    auto& flow = side_.slots[slot];
+    harvest looked = flow.harvests[flow.current_harvest.load(relaxed)];
+    looked.place = flow.resolved;
+    commit(flow, looked);
+    flow.oldest_chunk = 0;
+  }
+  side_.pages.clear();
+  side_.reach = 0;
+  side_.wipe.fetch_and(~wipe_unheeded);
+}
+
 void chunk_store::repair() {
+  heed_wipe();
   side_.pages.clear();
   for (std::uint32_t slot = 0; slot < side_.slots_used; ++slot) {
     auto& flow = side_.slots[slot];

@@ -53,6 +53,11 @@ public:
   static void commit(flow_slot& flow, const harvest& next);
   sent_record record_at(cursor place) const;
 
+  /// Comes first under each hold of the lock. See `wipe_flag`.
+  void heed_wipe() {
+    if (side_.wipe.load() != 0) [[unlikely]]
+      answer_wipe();
+  }
   void repair();
 
 private:
@@ -70,6 +75,7 @@ private:
   /// Free pages for a chunk whose first record ends `end` bytes into it.
   std::optional<extent> find_chunk(const flow_slot& flow, std::uint32_t end);
   void add_chunk(flow_slot& flow, extent pages, std::uint32_t first_record);
+  void answer_wipe();
   void free_before(flow_slot& flow, cursor place);
   chunk_header& chunk(std::uint32_t offset) const {
     return *reinterpret_cast<chunk_header*>(area_.at(offset));

@@ -208,6 +208,18 @@ enum request : std::uint32_t {
   show_news = 1U << 3,
 };
 
+/// How the node gives back the send area of a socket that has nothing outstanding, as bits. It
+/// cannot take the lock, so it asks, sees that the lock is free, and begins unless a call has come
+/// since.
+enum wipe_flag : std::uint32_t {
+  /// Each call clears it.
+  wipe_asked = 1U << 0,
+  /// The chunks are gone. The next call forgets them without reading them, and clears this.
+  wipe_unheeded = 1U << 1,
+  /// Until the node clears it, only the first `free_area_bytes` may be used.
+  wipe_under_way = 1U << 2,
+};
+
 /// What a socket wants to receive beside payloads, as bits.
 enum annotation : std::uint32_t {
   sender_id = 1U << 0,
@@ -284,8 +296,10 @@ struct alignas(page_bytes) send_side {
   std::uint64_t orphaned_failure;
   /// How often each `setback` has happened.
   std::array<shared<std::uint32_t>, 3> setbacks;
-  /// No chunk has ever ended behind this.
+  /// No chunk has ended behind this since the last wipe.
   shared<std::uint32_t> reach;
+  /// `wipe_flag` bits, which the node sets. It is here since each send reads it.
+  shared<std::uint32_t> wipe;
 
   // Written by the node.
   alignas(64) shared<std::uint64_t> resolved_charge;

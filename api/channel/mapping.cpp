@@ -54,7 +54,20 @@ result<std::shared_ptr<mapping>> mapping::open(int memfd) {
   return memory;
 }
 
+std::weak_ptr<const void> mapping::life_of_send_pages() const {
+  const std::lock_guard lock{life_mutex_};
+  if (!send_life_)
+    send_life_ = std::make_shared<char>();
+  return send_life_;
+}
+
+void mapping::end_life_of_send_pages() const {
+  const std::lock_guard lock{life_mutex_};
+  send_life_.reset();
+}
+
 mapping::~mapping() {
+  send_life_.reset(); // Before another channel can be mapped here.
   munmap(base_, channel_bytes);
 }
 

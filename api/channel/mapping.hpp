@@ -5,6 +5,7 @@
 #include "api/channel/layout.hpp"
 
 #include <memory>
+#include <mutex>
 
 namespace rdsd::channel {
 
@@ -30,8 +31,15 @@ public:
   area send_area() const { return area{base_ + send_area_offset}; }
   area receive_area() const { return area{base_ + receive_area_offset}; }
 
+  /// For the node, on any thread. It expires when the send area's pages are given back or unmapped,
+  /// so a device that has them registered must let go.
+  std::weak_ptr<const void> life_of_send_pages() const;
+  void end_life_of_send_pages() const;
+
 private:
   std::byte* base_;
+  mutable std::mutex life_mutex_;
+  mutable std::shared_ptr<const void> send_life_;
 };
 
 } // namespace rdsd::channel

@@ -1,8 +1,7 @@
 #include "api/channel/receive_writer.hpp"
 
+#include "api/channel/idle_pages.hpp"
 #include "api/channel/robust_lock.hpp"
-
-#include <sys/mman.h>
 
 namespace rdsd::channel {
 namespace {
@@ -136,6 +135,7 @@ result<> receive_writer::refresh() {
   }
   read_index_ = index;
   read_charge_ = charge;
+  may_overrun_ = false;
   buffer_bytes_ = state_.receive_buffer_bytes();
   compatible_ = is_compatible(state_);
   full_at_charge_ =
@@ -189,10 +189,15 @@ bool receive_writer::make_room(std::uint32_t size) {
     // next large one from taking its place.
     const bool is_large = needed > receive_chunk_bytes / 4;
     const auto pages = find_room(is_large ? needed : receive_chunk_bytes);
-    if (!pages || (admits_ && !admits_(*pages, unread_count() != 0))) {
-      is_stalled_ = is_stalled_ || unread_count() == 0;
+    auto answer = pages ? grant::given : grant::refused;
+    if (pages && admits_)
+      answer = admits_(*pages, unread_count() != 0, may_overrun_);
+    if (answer != grant::given) {
       area_ran_out_at_ = unread_charge();
       congest();
+    }
+    if (answer == grant::refused) {
+      is_stalled_ = is_stalled_ || unread_count() == 0;
       return false;
     }
     area_.set_header(tail_.offset, {pages->offset, record_kind::jump});
@@ -229,10 +234,10 @@ std::optional<extent> receive_writer::find_room(std::uint32_t size) {
   return pages;
 }
 
-bool receive_writer::trim() {
+std::optional<std::uint32_t> receive_writer::trim() {
   if (std::exchange(trimmed_at_, read_index_) == read_index_)
-    return false;
-  std::vector<extent> kept{{area_bytes, 0}};
+    return std::nullopt;
+  std::vector<extent> kept;
   if (unread_count() == 0) {
     kept.push_back({tail_.offset, chunk_end_ - tail_.offset});
     origin_offset_ = 0; // The last one may be about to go.
@@ -241,22 +246,11 @@ bool receive_writer::trim() {
       kept.push_back(each.pages);
   }
   // A datagram is pinned before it counts as read, so the `refresh` has seen to it that these show.
-  for (const extent place : side_.pins.in_use()) {
-    if (place.size != 0 && place.offset < area_bytes) {
-      kept.push_back({place.offset, std::min(place.size, area_bytes - place.offset)});
-      trimmed_at_.reset();
-    }
+  for (const auto& place : living_pins(side_.pins)) {
+    kept.push_back(place);
+    trimmed_at_.reset();
   }
-  std::ranges::sort(kept, {}, &extent::offset);
-  // The system's pages may be larger than ours.
-  static const auto unit = static_cast<std::uint32_t>(sysconf(_SC_PAGESIZE));
-  std::uint32_t free_from = 0;
-  for (const auto& each : kept) {
-    if (const auto free_to = each.offset / unit * unit; free_from < free_to)
-      madvise(area_.at(free_from), free_to - free_from, MADV_REMOVE);
-    free_from = std::max(free_from, (each.end() + unit - 1) / unit * unit);
-  }
-  return true;
+  return keep_only(area_, std::move(kept));
 }
 
 void receive_writer::congest() {

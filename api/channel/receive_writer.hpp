@@ -11,13 +11,16 @@
 
 namespace rdsd::channel {
 
+/// The answer to a wish for a chunk of the receive area. All but the first congest the port.
+enum class grant : std::uint8_t { given, given_as_overrun, refused };
+
 /// The node's end of the receiving direction, with the port's congestion.
 class receive_writer {
 public:
   static constexpr std::uint32_t max_overrun_bytes = 32U << 20;
 
-  /// Is asked before a chunk is begun at these pages. A refusal congests the port.
-  using chunk_gate = std::function<bool(extent pages, bool has_unread)>;
+  /// Is asked before a chunk is begun at these pages.
+  using chunk_gate = std::function<grant(extent pages, bool has_unread, bool may_overrun)>;
 
   explicit receive_writer(const mapping& memory, chunk_gate admits = {});
 
@@ -28,7 +31,10 @@ public:
   /// Finds out how far the client has read. Fails if it claims the impossible.
   result<> refresh();
   /// Until the next `refresh`, a congested port takes far more than usual.
-  void allow_overrun() { full_at_charge_ = read_charge_ + buffer_bytes_ + max_overrun_bytes; }
+  void allow_overrun() {
+    full_at_charge_ = read_charge_ + buffer_bytes_ + max_overrun_bytes;
+    may_overrun_ = true;
+  }
 
   /// Who sent the datagrams that are appended from now on.
   void set_origin(const origin& from) {
@@ -99,8 +105,14 @@ public:
   void try_again() { is_stalled_ = false; }
 
   /// After a `refresh`: gives the pages that hold nothing unread or borrowed back to the system.
-  /// Returns false if nothing can have changed since the last time.
-  bool trim();
+  /// Returns how much is left, unless nothing can have changed since the last time.
+  std::optional<std::uint32_t> trim();
+  /// Whether the client should ring once it has read all that it has now. A congested port has it
+  /// ring earlier anyway. A `refresh` follows, since it may have done so already.
+  void ring_when_read(bool wanted) {
+    if (!congested_)
+      side_.wake_at_charge = wanted && unread_count() != 0 ? written_charge_ : 0;
+  }
 
   /// As of the last `refresh`.
   std::uint32_t unread_count() const { return tail_.index - read_index_; }
@@ -167,6 +179,7 @@ private:
   bool compatible_ = false;
   bool congested_ = false;
   bool is_stalled_ = false;
+  bool may_overrun_ = false;
   /// How much was unread when the area ran out before the buffer did, while that congests the port.
   std::uint64_t area_ran_out_at_ = UINT64_MAX;
 };

@@ -58,10 +58,23 @@ inline bool has_lost_its_owner([[maybe_unused]] pthread_mutex_t& mutex) {
 #endif
 }
 
+/// The same. It says no, too, until a dead holder's work has been repaired.
+inline bool is_unlocked([[maybe_unused]] pthread_mutex_t& mutex) {
+#ifdef __GLIBC__
+  return std::atomic_ref{mutex.__data.__lock}.load() == 0;
+#else
+  return false;
+#endif
+}
+
 /// If the last holder died, `repair` runs first; it must itself be safe to interrupt and run again.
 template <class Repair>
 void lock_robustly(pthread_mutex_t& mutex, Repair repair) {
   const int error = keeping_pending(pthread_mutex_lock, mutex);
+#ifdef __GLIBC__
+  // Makes the locking sequentially consistent, for the sake of `is_unlocked`.
+  std::atomic_ref{mutex.__data.__lock}.fetch_or(0);
+#endif
   if (error == 0) [[likely]]
     return;
   if (error != EOWNERDEAD)

@@ -11,10 +11,10 @@ admission send_queue::offer(const endpoint& destination, bool will_poll, Place p
     verdict = admit(destination, slot, place);
     if (will_poll && (verdict == admission::full || verdict == admission::congested))
       turn_away(slot, verdict);
-    else if (verdict != admission::accepted)
-      return verdict;
-    else
+    else if (verdict == admission::accepted)
       add_ballast_if_full();
+    else if (verdict != admission::held_back) // A ring has the node look for memory to give back.
+      return verdict;
   }
   notify_node(state_, line_);
   return verdict;
@@ -25,7 +25,7 @@ admission send_queue::admit(const endpoint& destination, std::optional<std::uint
                             Place place) {
   // Running out is announced before the last try, so that no outcome can slip in unnoticed.
   for (bool last_try = false;; last_try = true) {
-    const bool outcomes_due = last_try && reap_every_flow();
+    const bool news_due = last_try && (reap_every_flow() || (side_.wipe & wipe_under_way) != 0);
     const bool was_held_back = side_.held_back != 0;
     if (!slot) {
       chunks_.reap_all();
@@ -41,7 +41,7 @@ admission send_queue::admit(const endpoint& destination, std::optional<std::uint
         return verdict;
       }
     }
-    if (outcomes_due)
+    if (news_due)
       return admission::full;
     if (last_try)
       return was_held_back || side_.held_back != 0 ? admission::held_back : admission::clogged;

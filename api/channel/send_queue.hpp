@@ -95,9 +95,17 @@ public:
   void complete(std::uint32_t cookie);
 
 private:
-  robust_guard lock() {
-    return {side_.lock, [this] { repair(); }};
-  }
+  class send_guard {
+  public:
+    explicit send_guard(send_queue& queue) : held_(queue.side_.lock, [&queue] { queue.repair(); }) {
+      queue.chunks_.heed_wipe();
+    }
+
+  private:
+    robust_guard held_;
+  };
+
+  send_guard lock() { return send_guard{*this}; }
   /// `place` finds room in a slot whose flow may send, or returns `admission::full`.
   template <class Place>
   admission offer(const endpoint& destination, bool will_poll, Place place);
@@ -134,6 +142,7 @@ public:
     burst open{queue};
     {
       const quick_guard guard{open.state_.send.lock, [&queue] { queue.repair(); }};
+      open.chunks_.heed_wipe();
       fill(open);
       if (open.slot_ == flow_table::no_slot) [[unlikely]]
         return;

@@ -2,10 +2,14 @@
 
 #include "api/channel/compatible_rules.hpp"
 #include "api/channel/futex.hpp"
+#include "api/channel/idle_pages.hpp"
 #include "api/channel/notices.hpp"
+#include "api/channel/robust_lock.hpp"
 
 namespace rdsd::channel {
 namespace {
+
+constexpr std::uint32_t largest_chunk_bytes = max_datagram_bytes + 2 * page_bytes;
 
 failure corrupt(std::string what) {
   return {EPROTO, std::move(what)};
@@ -25,6 +29,9 @@ void send_reader::take_over() {
       side_.slots[unfinished.slot].resolved.load() != unfinished.resolved)
     carry_out(unfinished);
   side_.has_intent = side_.held_back = 0;
+  if ((side_.wipe & wipe_under_way) != 0)
+    keep_only(area_, {{0, free_area_bytes}});
+  side_.wipe &= wipe_unheeded;
   flows_.resize(std::min(side_.slots_used.load(), max_flows));
   for (std::uint32_t slot = 0; slot < flows_.size(); ++slot) {
     auto& theirs = side_.slots[slot];
@@ -194,9 +201,31 @@ bool send_reader::hold_back(bool wanted) {
   if (std::exchange(holds_back_, wanted) == wanted)
     return false;
   side_.held_back = wanted ? 1 : 0;
-  if (!wanted)
+  reach_ceiling_ = area_bytes;
+  if (wanted) // A call that has just missed the flag takes one more chunk.
+    reach_ceiling_ = std::min(plausible_reach() + largest_chunk_bytes, area_bytes);
+  else
     progressed_ = wake_due_ = true;
   return !wanted;
+}
+
+bool send_reader::wipe() {
+  if (outstanding_ != 0 || side_.reach <= free_area_bytes || side_.wipe != 0)
+    return false;
+  // A call takes the lock and then looks at the flags, so one of the two notices the other.
+  std::uint32_t asked = wipe_asked;
+  side_.wipe = asked;
+  const bool is_at_rest = is_unlocked(side_.lock.mutex) && living_pins(side_.pins).empty() &&
+                          side_.sent_count == side_.resolved_count && !side_.with_events.any();
+  if (!is_at_rest || !side_.wipe.compare_exchange_strong(asked, wipe_unheeded | wipe_under_way)) {
+    side_.wipe = 0;
+    return false;
+  }
+  memory_.end_life_of_send_pages();
+  keep_only(area_, {{0, free_area_bytes}});
+  side_.wipe &= ~wipe_under_way;
+  progressed_ = wake_due_ = true;
+  return true;
 }
 
 send_reader::signals send_reader::announce(bool limits_changed) {

@@ -73,7 +73,7 @@ public:
   };
 
   explicit send_reader(const mapping& memory)
-      : state_(memory.state()), side_(state_.send), area_(memory.send_area()) {}
+      : memory_(memory), state_(memory.state()), side_(state_.send), area_(memory.send_area()) {}
 
   /// For a new daemon: carries on from the outcomes that the channel has. A thorough `collect`
   /// follows.
@@ -105,6 +105,11 @@ public:
   void set_down(std::uint32_t slot, bool down) { side_.slots[slot].down = down ? 1 : 0; }
   /// Sets `send_side::held_back`. Returns whether that has released the client.
   bool hold_back(bool wanted);
+  /// Gives the send area back to the system, but for its first `free_area_bytes`, if nothing in it
+  /// is outstanding, claimed, or still to be told of in an event. Returns whether it did.
+  bool wipe();
+  /// How much of the send area the library can have used.
+  std::uint32_t plausible_reach() const { return std::min(side_.reach.load(), reach_ceiling_); }
   void post(notice_kind kind, const endpoint& about = {}, std::uint32_t count = 0);
 
   /// Tells the client of the room that it asked for, and wakes its sleepers. Call it after any of
@@ -130,6 +135,7 @@ private:
   /// For a flow that is not congested. Returns whether that is news to the client.
   bool tell_of_clearing(std::uint32_t slot);
 
+  const mapping& memory_;
   header& state_;
   send_side& side_;
   area area_;
@@ -139,6 +145,7 @@ private:
   std::uint64_t outstanding_ = 0;
   std::uint64_t collected_ = 0;
   std::uint64_t failures_ = 0;
+  std::uint32_t reach_ceiling_ = area_bytes;
   bool holds_back_ = false;
   bool progressed_ = false;
   bool wake_due_ = false;

@@ -114,6 +114,25 @@ TEST_F(from_kernel, a_congested_port_is_shown_in_the_map_and_holds_up_no_other) 
   EXPECT_EQ(home.counter("kernel_links_paused"), 0U);
 }
 
+TEST_F(from_kernel, a_user_at_its_limit_of_memory_is_congested_and_holds_up_no_other_port) {
+  home.options().flags = {"--user-memory", "1"};
+  const client other{home, our_port + 1};
+  socket.set_option(SOL_SOCKET, SO_RCVBUF, RDSD_MAX_BUFFER);
+  home.restart();
+  wire = link_up();
+  constexpr std::uint64_t count = 32;
+  for (std::uint64_t i = 0; i < count; ++i)
+    kernel.send(wire, its_port, our_port, random_bytes(i, 1 << 20));
+  kernel.send(wire, its_port, our_port + 1, "overtakes");
+  EXPECT_EQ(other.receive().payload, "overtakes");
+  kernel.read_until(wire, [](const auto& each) { return each.shows_congested(our_port); });
+  home.await_counter("datagrams_delivered", count + 1);
+  for (std::uint64_t i = 0; i < count; ++i)
+    ASSERT_TRUE(socket.receive().payload == random_bytes(i, 1 << 20)) << i;
+  kernel.read_until(
+      wire, [](const auto& each) { return each.is_map() && !each.shows_congested(our_port); });
+}
+
 TEST_F(from_kernel, a_flood_that_ignores_the_map_pauses_the_link_and_loses_nothing) {
   constexpr std::uint64_t count = 150;
   background flood{[this] {

@@ -1,5 +1,6 @@
 // All that a node reads from a channel, whose client may scribble on it between any two calls.
 #include "api/channel/arrival_signal.hpp"
+#include "api/channel/idle_pages.hpp"
 #include "api/channel/notices.hpp"
 #include "api/channel/receive_queue.hpp"
 #include "api/channel/receive_writer.hpp"
@@ -30,6 +31,8 @@ enum class step : std::uint8_t {
   deliver,
   inspect,
   take_over,
+  trim,
+  strip,
   count,
 };
 
@@ -102,8 +105,15 @@ endpoint destination_for(std::uint32_t choice) {
 
 /// What the node keeps of a socket. A new daemon starts with a new one.
 struct node_side {
-  explicit node_side(const channel::mapping& memory)
-      : reader(memory), writer(memory), signal(memory.state().receive, [] {}) {}
+  /// The gate answers whatever `verdict` is by then.
+  node_side(const channel::mapping& memory, const channel::grant& verdict)
+      : reader(memory), writer(memory,
+                               [&verdict](channel::extent pages, bool, bool) {
+                                 require(pages.end() <= channel::area_bytes,
+                                         "a chunk lies within the receive area");
+                                 return verdict;
+                               }),
+        signal(memory.state().receive, [] {}) {}
 
   channel::send_reader reader;
   channel::receive_writer writer;
@@ -140,7 +150,7 @@ private:
     }
     const auto first = input_.take<std::uint8_t>();
     const auto second = input_.take<std::uint8_t>();
-    if (has_scribbled_) // The library trusts its own memory.
+    if (has_scribbled_ || has_closed_) // The library trusts its own memory.
       return true;
     if (next == step::cancel)
       sending_.cancel(destination_for(first % 3U));
@@ -189,6 +199,10 @@ private:
       return inspect(choice);
     case step::take_over:
       return take_over();
+    case step::trim:
+      return trim(choice);
+    case step::strip:
+      return strip();
     default:
       break;
     }
@@ -264,6 +278,8 @@ private:
 
   bool deliver(std::uint8_t manner, std::uint8_t size) {
     auto& writer = node_->writer;
+    if (has_closed_)
+      return true;
     if (!writer.refresh())
       return false;
     if (manner >= 224)
@@ -279,7 +295,7 @@ private:
 
   bool inspect(std::uint8_t most) {
     auto& writer = node_->writer;
-    if (writer.waits_for_pins())
+    if (writer.is_stalled())
       writer.try_again();
     if (!writer.refresh())
       return false;
@@ -295,10 +311,32 @@ private:
     return true;
   }
 
+  /// What the node does for a user who is short of memory.
+  bool trim(std::uint8_t manner) {
+    verdict_ = static_cast<channel::grant>(manner % 3U);
+    node_->reader.hold_back((manner & 4U) != 0);
+    node_->writer.ring_when_read((manner & 8U) != 0);
+    if (!node_->writer.refresh())
+      return false;
+    node_->writer.trim();
+    node_->reader.wipe();
+    return true;
+  }
+
+  /// The client has gone. What it sent must outlast that, and a new daemon.
+  bool strip() {
+    if (!collect(true))
+      return false;
+    has_closed_ = true;
+    unread_.clear();
+    channel::strip_closed(memory_, node_->reader);
+    return take_over();
+  }
+
   bool take_over() {
     const auto tail = node_->writer.tail();
     channel::post_absence(state_); // As the keeper does.
-    node_.emplace(memory_);
+    node_.emplace(memory_, verdict_);
     node_->reader.take_over();
     if (!collect(true) || !node_->writer.take_over(tail))
       return false;
@@ -334,11 +372,13 @@ private:
   channel::send_queue sending_{memory_, line_};
   channel::receive_queue receiving_{memory_, line_};
   std::shared_ptr<checked_source> source_ = std::make_shared<checked_source>(memory_.send_area());
-  std::optional<node_side> node_{std::in_place, memory_};
+  channel::grant verdict_ = channel::grant::given;
+  std::optional<node_side> node_{std::in_place, memory_, verdict_};
   /// These two hold until the first scribble.
   std::map<endpoint, std::deque<std::string_view>> unresolved_;
   std::deque<std::string_view> unread_;
   bool has_scribbled_ = false;
+  bool has_closed_ = false;
 };
 
 /// Traffic both ways, with the scribble `field` at the place `when`.
@@ -374,6 +414,12 @@ seed story(std::uint8_t field, int when, std::uint8_t size) {
   add(step::expire, 64 + 2);
   add(step::refuse, 4);
   add(step::deliver, 0, size);
+  add(step::receive, 2, 0);
+  add(step::trim, 8 + 4 + 2);
+  add(step::deliver, 224, size);
+  add(step::trim, 0);
+  add(step::strip, 0);
+  add(step::transmit, 0);
   return made;
 }
 

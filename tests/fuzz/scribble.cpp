@@ -8,7 +8,7 @@ constexpr std::uint8_t adds = 16;
 constexpr std::uint8_t is_unannounced = 32;
 constexpr std::uint8_t jumps = 64;
 
-using place_list = std::array<void*, 40>;
+using place_list = std::array<void*, 43>;
 
 /// The client's cursors say where the records are. They may have been scribbled on too.
 void* within(channel::area records, cursor place) {
@@ -41,6 +41,9 @@ place_list places_in(const channel::mapping& memory, std::uint32_t slot) {
           &receive.pins.holders,
           &send.sent_charge,
           &send.slots_used,
+          &send.reach,
+          &send.wipe,
+          &send.pins.used,
           &send.resolved_charge,
           &send.intent,
           &send.has_intent,

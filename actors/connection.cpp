@@ -125,6 +125,7 @@ public:
   void on(link_ready& message) {
     if (message.membership != membership_)
       return;
+    receiver_.note_contact();
     lane_.begin(group_, message);
     watch_demand();
   }

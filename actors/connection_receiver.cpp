@@ -12,6 +12,11 @@ void connection_receiver::inherit() {
     window_.recall(first, range.count, range.refused != 0);
 }
 
+void connection_receiver::note_contact() {
+  if (meetings_ == 0)
+    node_.journal_everywhere(journal::peer_met{epoch_, peer_epoch_, ++meetings_});
+}
+
 void connection_receiver::meet(std::uint64_t peer_epoch, sequence base) {
   peer_epoch_ = peer_epoch;
   node_.journal_everywhere(journal::peer_met{epoch_, peer_epoch, ++meetings_});

@@ -20,6 +20,8 @@ public:
 
   /// Carries on from what the journal has of this connection.
   void inherit();
+  /// The peer is about to learn our epoch, so a successor must keep the connection.
+  void note_contact();
   /// The peer's numbers begin anew.
   void meet(std::uint64_t peer_epoch, sequence base);
   std::uint64_t peer_epoch() const { return peer_epoch_; }

@@ -45,6 +45,8 @@ struct route_granted {
   connection_actor connection;
   /// Set if there is no route: the outcome of the datagrams that are waiting.
   std::optional<outcome> refusal;
+  /// Somebody has answered at the destination's address.
+  bool is_met = false;
 };
 
 /// To the socket, once neither the connection nor a packet can read the flow any more.

@@ -38,6 +38,9 @@ public:
         join({route.sender, route.flow, route.source, route.destination});
       else
         on(route);
+    for (const auto& [epoch, each] : past->connections)
+      if (!flows_to_.contains(each.key.remote))
+        destinations_.forget_if_unmet(each.key.remote);
     watch_idleness();
   }
 
@@ -274,8 +277,9 @@ private:
         return refuse(claim, *refusal);
       connection = std::get<connection_actor>(std::move(found));
     }
-    rt::tell(sockets_.by_id(claim.socket),
-             route_granted{claim.flow, source, std::move(connection)});
+    rt::tell(
+        sockets_.by_id(claim.socket),
+        route_granted{claim.flow, source, std::move(connection), {}, peers_.has_met(destination)});
   }
 
   /// The socket gives the claim up in turn.

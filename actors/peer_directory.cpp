@@ -26,9 +26,9 @@ connection_actor peer_directory::restore(const connection_key& key, std::uint64_
   auto* far = find_or_add(key.remote, nullptr);
   if (far == nullptr)
     return {};
-  far->met = true;
-  has_met_kernel_ =
-      has_met_kernel_ || node_.journal->state().connections.at(epoch).kernel.offset != 0;
+  const auto& known = node_.journal->state().connections.at(epoch);
+  far->met = far->met || known.meetings != 0;
+  has_met_kernel_ = has_met_kernel_ || known.kernel.offset != 0;
   return far->connections[key] =
              spawn_connection(node_.for_peer(key.remote), key, far->owner->group, epoch);
 }

@@ -42,6 +42,10 @@ public:
   bool has_heard_of(const ip_address& address) const {
     return remotes_.contains(address) || claims_.is_claimed(address);
   }
+  bool has_met(const ip_address& address) const {
+    const auto far = remotes_.find(address);
+    return far != remotes_.end() && far->second.met;
+  }
   /// No flow goes to `address` any more. If nobody ever answered there, nothing is kept of it.
   void forget_if_unmet(const ip_address& address);
 

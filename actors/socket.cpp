@@ -34,7 +34,7 @@ public:
                  self.reminder<measure_due>()),
         inlet_(std::make_unique<socket_inlet>(node, *memory_, *line_, id_, charges_)),
         outlet_(
-            self, node, memory_, id_,
+            self, node, memory_, id_, charges_.account(),
             [this](const ip_address& from, std::uint32_t count) { return take_pongs(from, count); },
             request.inheritance.get()),
         hook_(

@@ -19,8 +19,9 @@ failure bad_record() {
 
 socket_outlet::socket_outlet(rt::self<socket_actor> self, node_context& node,
                              std::shared_ptr<channel::mapping> memory, socket_id id,
-                             pong_taker take_pongs, socket_inheritance* inherited)
-    : self_(self), node_(node), memory_(std::move(memory)), id_(id),
+                             const user_account& account, pong_taker take_pongs,
+                             socket_inheritance* inherited)
+    : self_(self), node_(node), memory_(std::move(memory)), id_(id), account_(account),
       take_pongs_(std::move(take_pongs)),
       reader_(inherited == nullptr ? channel::send_reader{*memory_} : std::move(inherited->reader)),
       local_source_(std::make_shared<channel_source>(memory_)), routes_(reader_.slot_count()),
@@ -28,13 +29,15 @@ socket_outlet::socket_outlet(rt::self<socket_actor> self, node_context& node,
   if (inherited == nullptr)
     return;
   bound_ = inherited->bound;
-  for (auto& [flow, destination, connection, source_address, offered] : inherited->routes)
+  for (auto& [flow, destination, connection, source_address, offered] : inherited->routes) {
     routes_[slot_of(flow)] = {connection ? stage::remote : stage::routing,
                               flow,
                               destination,
                               source_address,
                               connection,
                               offered};
+    routes_[slot_of(flow)].is_met = static_cast<bool>(connection); // It has numbered datagrams.
+  }
 }
 
 socket_outlet::~socket_outlet() {
@@ -137,6 +140,7 @@ result<> socket_outlet::on(route_granted& message) {
   path->source_address = message.source;
   path->connection = std::move(message.connection);
   path->offered = flow.start.index;
+  path->is_met = message.is_met;
   if (path->now == stage::remote)
     rt::tell(path->connection,
              flow_open{name_of(*path), path->id, self_.handle(),
@@ -208,9 +212,10 @@ result<> socket_outlet::on(deadline_passed& /*message*/) {
 }
 
 void socket_outlet::tell_of_peer(const peer_news& news) {
-  const auto* path = find(news.flow);
+  auto* path = find(news.flow);
   if (path == nullptr || !path->claimed)
     return;
+  path->is_met = path->is_met || !news.down;
   reader_.set_down(slot_of(news.flow), news.down);
   if (peers_.size() > 2 * channel::max_flows) // Most have lost their slot.
     peers_.clear();
@@ -236,7 +241,7 @@ result<> socket_outlet::advance(std::uint32_t slot) {
   auto& path = routes_[slot];
   if (flow.outstanding() == 0) {
     path.given_up.reset();
-    if (closed_)
+    if (!keeps_idle(path))
       release(slot);
     return {};
   }
@@ -251,6 +256,16 @@ result<> socket_outlet::advance(std::uint32_t slot) {
   if (path.now == stage::unrouted)
     return ask_for_route(slot);
   return path.now == stage::local && !path.congested ? offer_locally(slot) : result<>{};
+}
+
+/// A route keeps its destination on the user's account, even if nobody has ever answered there. A
+/// socket with events wants to hear when somebody does, and may spend half of the limit on that.
+bool socket_outlet::keeps_idle(const route& path) const {
+  if (closed_)
+    return false;
+  return path.now != stage::remote || path.is_met ||
+         (memory_->state().events_enabled != 0 &&
+          account_.used(resource::destinations) <= account_.limit(resource::destinations) / 2);
 }
 
 /// The place before which the flow's datagrams must be given up now, if any, and why.

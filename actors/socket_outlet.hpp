@@ -16,8 +16,8 @@ public:
   using pong_taker = std::function<result<>(const ip_address& from, std::uint32_t count)>;
 
   socket_outlet(rt::self<socket_actor> self, node_context& node,
-                std::shared_ptr<channel::mapping> memory, socket_id id, pong_taker take_pongs,
-                socket_inheritance* inherited);
+                std::shared_ptr<channel::mapping> memory, socket_id id, const user_account& account,
+                pong_taker take_pongs, socket_inheritance* inherited);
   socket_outlet(const socket_outlet&) = delete;
   socket_outlet& operator=(const socket_outlet&) = delete;
   ~socket_outlet();
@@ -58,6 +58,8 @@ private:
     socket_actor receiver;
     bool offer_is_out = false;
     bool congested = false;
+    /// Somebody has answered at the address.
+    bool is_met = false;
     /// The index up to which the connection has been told to give up.
     std::optional<std::uint32_t> given_up;
   };
@@ -72,6 +74,7 @@ private:
   flow_name name_of(const route& path) const;
   result<> take_changes(bool thorough);
   result<> advance(std::uint32_t slot);
+  bool keeps_idle(const route& path) const;
   std::optional<std::pair<cursor, surrender>> due_surrender(std::uint32_t slot);
   result<> ask_for_route(std::uint32_t slot);
   void offer_remotely(std::uint32_t slot, bool hurry);
@@ -84,6 +87,7 @@ private:
   node_context& node_;
   std::shared_ptr<channel::mapping> memory_;
   socket_id id_;
+  const user_account& account_;
   pong_taker take_pongs_;
   channel::send_reader reader_;
   std::shared_ptr<const channel_source> local_source_;

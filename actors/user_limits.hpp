@@ -51,7 +51,6 @@ struct user_limits : per_resource<std::uint64_t> {
     (*this)[resource::sockets] = 12288;
     (*this)[resource::overdraft] = 48U << 20;
     (*this)[resource::overrun] = 48U << 20;
-    (*this)[resource::destinations] = 4096;
     (*this)[resource::reports] = 32;
   }
 };

@@ -21,9 +21,10 @@ user_limits fit_to_machine(user_limits limits) {
   const auto machine_bytes =
       static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   fill_in(resource::memory, std::max<std::uint64_t>(machine_bytes >> 22, 1024) << 20);
-  // One user leaves a quarter of the descriptors to links and to other users.
+  // One user leaves an eighth of the descriptors to other users, even while it dials.
   fill_in(resource::descriptors, descriptor_limit() * 5 / 8);
   fill_in(resource::clients, std::clamp<std::uint64_t>(descriptor_limit() / 8, 8, 16384));
+  fill_in(resource::destinations, std::clamp<std::uint64_t>(descriptor_limit() / 8, 8, 4096));
   return limits;
 }
 

@@ -39,7 +39,8 @@ Runs a node for Reliable Datagram Sockets, in the foreground, logging to standar
   --user-sockets N        the most sockets of one user, lingering ones too (default: 12288)
   --user-memory MIB       the most memory of one user's sockets (default: a quarter of the
                           machine's, and at least 1024)
-  --user-destinations N   the most peer addresses that one user may add (default: 4096)
+  --user-destinations N   the most peer addresses that one user may add (default: an eighth
+                          of the limit on descriptors, and at most 4096)
   --user-clients N        the most connections of one user to the socket; a process keeps one
                           (default: an eighth of the limit on descriptors)
   --rdma-memory MIB       the most memory that RDMA links may register (default: 256)

@@ -57,6 +57,7 @@ add_library(rdsd_node STATIC
   daemon/daemon.cpp
   daemon/host.cpp
   daemon/kernel_info.cpp
+  daemon/linger_guard.cpp
   daemon/machine.cpp
   daemon/own_addresses.cpp
   daemon/pinning.cpp

@@ -1,5 +1,6 @@
 #include "actors/daemon/acceptor.hpp"
 
+#include "actors/daemon/linger_guard.hpp"
 #include "actors/runtime/log.hpp"
 #include "api/base/result.hpp"
 
@@ -20,9 +21,16 @@ acceptor::acceptor(rt::loop& home, unique_fd listener, std::function<void(unique
                    std::function<void(const unique_fd&)> on_refusal)
     : listener_(std::move(listener)), on_arrival_(std::move(on_arrival)),
       on_refusal_(std::move(on_refusal)),
-      watch_(home, listener_.get(), EPOLLIN, [this](std::uint32_t /*events*/) { accept_some(); }),
-      pause_(home, [this] { watch_.change(EPOLLIN); }) {
+      watch_(std::in_place, home, listener_.get(), EPOLLIN,
+             [this](std::uint32_t /*events*/) { accept_some(); }),
+      pause_(home, [this] { watch_->change(EPOLLIN); }) {
   keep_a_spare();
+}
+
+acceptor::~acceptor() {
+  watch_.reset();
+  spare_.reset();
+  close_promptly(listener_); // Connections that wait there close with it.
 }
 
 void acceptor::keep_a_spare() {
@@ -36,7 +44,7 @@ int acceptor::refuse_one() {
   const int error = arrived ? 0 : errno;
   if (arrived)
     on_refusal_(arrived);
-  arrived.reset();
+  close_promptly(arrived);
   keep_a_spare();
   return error;
 }
@@ -56,7 +64,7 @@ bool acceptor::accept_some() {
     if (error == EMFILE || error == ENFILE || error == ENOBUFS || error == ENOMEM) {
       if (!std::exchange(is_short_, true))
         log::warning("{}", system_failure("cannot accept connections for now", error).text);
-      watch_.change(0);
+      watch_->change(0);
       pause_.start(pause_when_short);
     }
     return false;

@@ -2,6 +2,8 @@
 
 #include "actors/runtime/loop.hpp"
 
+#include <optional>
+
 namespace rdsd {
 
 /// Takes the connections that arrive at a listening socket.
@@ -11,6 +13,9 @@ public:
   /// arrivals are shown to `on_refusal` and closed; without that they wait.
   acceptor(rt::loop& home, unique_fd listener, std::function<void(unique_fd)> on_arrival,
            std::function<void(const unique_fd&)> on_refusal = {});
+  acceptor(const acceptor&) = delete;
+  acceptor& operator=(const acceptor&) = delete;
+  ~acceptor();
 
   int descriptor() const { return listener_.get(); }
   void accept_all() {
@@ -30,7 +35,7 @@ private:
   std::function<void(const unique_fd&)> on_refusal_;
   /// Holds a number for an arrival that is to be refused.
   unique_fd spare_;
-  rt::watch watch_;
+  std::optional<rt::watch> watch_;
   rt::timer pause_;
   bool is_short_ = false;
 };

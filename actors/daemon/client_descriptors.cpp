@@ -1,6 +1,7 @@
 #include "actors/daemon/client_descriptors.hpp"
 
 #include "actors/daemon/allowances.hpp"
+#include "actors/daemon/linger_guard.hpp"
 #include "api/control/protocol.hpp"
 
 #include <fcntl.h>
@@ -71,6 +72,7 @@ public:
 
   void signal_writable() override {
     std::array<std::byte, 16384> ballast;
+    const linger_guard guard;
     recv(end_.get(), ballast.data(), ballast.size(), MSG_DONTWAIT);
   }
 
@@ -117,8 +119,7 @@ result<new_descriptors> make_descriptors(keepers& guards, unique_fd memfd, socke
     return named.error();
   const int small = 4096; // The kernel doubles it. A little ballast then ends POLLOUT.
   setsockopt(pair->theirs.get(), SOL_SOCKET, SO_SNDBUF, &small, sizeof small);
-  guards.hold(id,
-              std::make_shared<kept_socket>(kept_socket{std::move(pair->ours), std::move(memfd)}));
+  guards.hold(id, std::make_shared<kept_socket>(std::move(pair->ours), std::move(memfd)));
   return new_descriptors{line_for(guards, id), std::move(pair->theirs)};
 }
 

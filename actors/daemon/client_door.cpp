@@ -1,6 +1,7 @@
 #include "actors/daemon/client_door.hpp"
 
 #include "actors/daemon/allowances.hpp"
+#include "actors/daemon/linger_guard.hpp"
 #include "actors/memory_reserve.hpp"
 
 #include <fmt/core.h>
@@ -23,20 +24,19 @@ caller client_door::identify(const unique_fd& connection) {
 
 void client_door::admit(unique_fd connection) {
   auto client = identify(connection);
-  const auto& account = *client.seat.account();
   if (!client.is_operator &&
-      static_cast<std::uint64_t>(connection.get()) + operators_descriptors >= descriptor_limit())
-    return turn_away(connection);
-  if (!client.is_operator && !memory_reserve::is_whole()) {
+      static_cast<std::uint64_t>(connection.get()) + operators_descriptors >= descriptor_limit()) {
+    turn_away(connection);
+  } else if (!client.is_operator && !memory_reserve::is_whole()) {
     node_.counters.add(counter::refusals_shortage);
-    return refuse(connection, account.user(),
-                  {ENOMEM, std::string{connecting} + ": it is short of memory"});
-  }
-  if (!client.seat.try_add(1)) {
+    refuse(connection, {ENOMEM, std::string{connecting} + ": it is short of memory"});
+  } else if (!client.seat.try_add(1)) {
     node_.counters.add(counter::refusals_user_limit);
-    return refuse(connection, account.user(), account.refusal(connecting, resource::clients));
+    refuse(connection, client.seat.account()->refusal(connecting, resource::clients));
+  } else {
+    return spawn_session(node_, guards_, users_, std::move(connection), std::move(client));
   }
-  spawn_session(node_, guards_, users_, std::move(connection), std::move(client));
+  close_promptly(connection);
 }
 
 void client_door::admit_own(unique_fd connection) {
@@ -47,15 +47,15 @@ void client_door::admit_own(unique_fd connection) {
 
 void client_door::turn_away(const unique_fd& connection) {
   node_.counters.add(counter::refusals_shortage);
-  refuse(connection, control::peer_of(connection.get()).uid,
-         {EMFILE,
-          fmt::format("{}: it is at its limit of {} descriptors", connecting, descriptor_limit())});
+  refuse(connection, {EMFILE, fmt::format("{}: it is at its limit of {} descriptors", connecting,
+                                          descriptor_limit())});
 }
 
-void client_door::refuse(const unique_fd& connection, user_id user, const failure& why) const {
+void client_door::refuse(const unique_fd& connection, const failure& why) const {
   control::send_reply(connection.get(), {}, why, {});
-  // It may have come to ring a doorbell, and would not wait to hear this.
-  rt::tell(node_.node, review_wanted{user});
+  // It may have come to ring a doorbell, and would not wait to hear this. The socket may be any
+  // user's, since one that is handed over stays on its opener's account.
+  rt::tell(node_.node, review_wanted{});
 }
 
 } // namespace rdsd

@@ -20,7 +20,7 @@ public:
 
 private:
   caller identify(const unique_fd& connection);
-  void refuse(const unique_fd& connection, user_id user, const failure& why) const;
+  void refuse(const unique_fd& connection, const failure& why) const;
 
   node_context& node_;
   keepers& guards_;

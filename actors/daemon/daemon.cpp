@@ -2,6 +2,7 @@
 
 #include "actors/daemon/allowances.hpp"
 #include "actors/daemon/host.hpp"
+#include "actors/daemon/linger_guard.hpp"
 #include "actors/memory_reserve.hpp"
 #include "actors/runtime/log.hpp"
 
@@ -37,6 +38,7 @@ unique_fd catch_stop_signals() {
 
 result<> run_daemon(const node_settings& settings) {
   raise_descriptor_limit();
+  linger_guard::enable();
   memory_reserve::set_aside();
   auto fitted = settings;
   fitted.limits = fit_to_machine(settings.limits);

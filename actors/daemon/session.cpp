@@ -2,6 +2,7 @@
 
 #include "actors/daemon/client_descriptors.hpp"
 #include "actors/daemon/kernel_info.hpp"
+#include "actors/daemon/linger_guard.hpp"
 #include "actors/daemon/status_json.hpp"
 #include "actors/memory_reserve.hpp"
 #include "actors/runtime/log.hpp"
@@ -49,14 +50,19 @@ public:
     rt::tell(node.node, session_change{true});
     farewell_ = {node.node, {false}};
   }
+  session(const session&) = delete;
+  session& operator=(const session&) = delete;
+  ~session() {
+    watch_.reset();
+    close_promptly(connection_);
+  }
 
   void on(request_waits& /*message*/) {
     if (!watch_)
       return;
     control::request asked;
-    control::descriptors shown;
-    const auto size = control::receive_message(
-        connection_.get(), std::as_writable_bytes(std::span{&asked, 1}), shown, MSG_DONTWAIT);
+    shown_cookie shown;
+    const auto size = receive(asked, shown);
     if (!size && size.error().code == EAGAIN)
       return;
     if (!size || *size == 0)
@@ -73,7 +79,7 @@ public:
       return dismiss("a request came before the last one's reply was read");
     withdraw_report();
     pending_ = pending{asked.what, static_cast<int>(asked.port)};
-    begin(asked, shown[0]);
+    begin(asked, shown);
   }
 
   void on(leaving_due& /*message*/) { leave(); }
@@ -111,6 +117,9 @@ public:
   }
 
 private:
+  /// That of the descriptor that came with a request, if one did.
+  using shown_cookie = std::optional<result<std::uint64_t>>;
+
   struct pending {
     verb what{};
     int info_option = 0;
@@ -121,7 +130,17 @@ private:
     std::optional<std::size_t> due;
   };
 
-  void begin(const control::request& asked, const unique_fd& shown) {
+  result<std::size_t> receive(control::request& asked, shown_cookie& shown) const {
+    const linger_guard guard;
+    control::descriptors attached;
+    auto size = control::receive_message(
+        connection_.get(), std::as_writable_bytes(std::span{&asked, 1}), attached, MSG_DONTWAIT);
+    if (attached[0])
+      shown = control::cookie_of(attached[0].get());
+    return size;
+  }
+
+  void begin(const control::request& asked, const shown_cookie& shown) {
     const auto address = asked.address.with_scope(asked.address.scope);
     switch (asked.what) {
     case verb::open:
@@ -191,10 +210,10 @@ private:
   }
 
   void begin_for_socket(const control::request& asked, const endpoint& where,
-                        const unique_fd& shown) {
+                        const shown_cookie& shown) {
     if (!shown)
       return finish({EMFILE, "the daemon did not get the descriptor; it may be at its limit"});
-    const auto cookie = control::cookie_of(shown.get());
+    const auto& cookie = *shown;
     if (!cookie)
       return finish(cookie.error());
     rt::envelope<request_done> reply{self_.handle(),

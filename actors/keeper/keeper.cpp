@@ -165,6 +165,7 @@ std::size_t keeper_capacity() {
 
 void run_keeper(const std::string& socket_path) {
   prctl(PR_SET_NAME, keeper_name);
+  linger_guard::enable();
   keeper only;
   only.run();
   std::error_code ignored;

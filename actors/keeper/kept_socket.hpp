@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/daemon/linger_guard.hpp"
 #include "actors/keeper/shelf.hpp"
 #include "api/control/keeper_protocol.hpp"
 
@@ -13,6 +14,15 @@ namespace rdsd {
 
 /// The descriptors behind one client socket. The daemon and one keeper each hold them.
 struct kept_socket {
+  kept_socket(unique_fd end, unique_fd memfd)
+      : node_end(std::move(end)), channel(std::move(memfd)) {}
+  kept_socket(const kept_socket&) = delete;
+  kept_socket& operator=(const kept_socket&) = delete;
+  ~kept_socket() {
+    close_promptly(node_end);
+    close_events();
+  }
+
   unique_fd node_end;
   unique_fd channel;
   /// Empty until the client turns its events on.
@@ -40,7 +50,7 @@ struct kept_socket {
   /// While any copy of the client's end is open, that stays in the client's epoll set.
   void close_events() {
     events_client_end.reset();
-    events_node_end.reset();
+    close_promptly(events_node_end);
   }
 
   /// These return 0 or an errno value.
@@ -78,9 +88,9 @@ struct holdings {
     if (said.what == verb::hold_journal) {
       journal = std::move(first);
     } else if (said.what == verb::hold_socket && second) {
-      sockets[said.socket] =
-          std::make_shared<kept_socket>(kept_socket{std::move(first), std::move(second)});
+      sockets[said.socket] = std::make_shared<kept_socket>(std::move(first), std::move(second));
     } else if (said.what == verb::hold_events && known != sockets.end()) {
+      known->second->close_events();
       known->second->events_client_end = std::move(second);
       known->second->events_node_end = std::move(first);
     } else if (said.what == verb::drop && known != sockets.end()) {

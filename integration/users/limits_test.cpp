@@ -65,6 +65,46 @@ TEST_F(limit, on_destinations_counts_those_that_the_node_keeps_and_outlasts_rest
   }
 }
 
+TEST_F(limit, on_destinations_forgets_those_that_never_answered_while_the_socket_lives) {
+  shared_node home{{"--user-destinations", "4"}};
+  const node far;
+  const auto prober = home.open_as(alice);
+  const auto counts = [&](std::uint64_t destinations) {
+    return eventually([&] { return home.held_by(alice, "destinations") == destinations; });
+  };
+  exchange(prober, client{far});
+  for (int round = 0; round < 6; ++round) {
+    const endpoint nobody{fresh_loopback_address(), 4000};
+    prober.send(nobody, "anybody there?");
+    ASSERT_TRUE(counts(2));
+    if (round % 2 == 0)
+      home.restart();
+    prober.cancel(nobody);
+    ASSERT_TRUE(counts(1));
+  }
+}
+
+TEST_F(limit, on_destinations_lets_a_socket_with_events_follow_silent_ones_with_half) {
+  const shared_node home{{"--user-destinations", "4"}};
+  node late{{.started = false}};
+  const auto prober = home.open_as(alice);
+  prober.enable_events();
+  for (int round = 0; round < 6; ++round) {
+    const endpoint silent{round == 0 ? late.address() : fresh_loopback_address(), 4000};
+    prober.send(silent, "anybody there?");
+    take_event(prober, RDSD_EVENT_PEER_DOWN);
+    prober.cancel(silent);
+  }
+  EXPECT_TRUE(eventually([&] { return home.held_by(alice, "destinations") == 2; }));
+  late.start();
+  EXPECT_EQ(destination_of(take_event(prober, RDSD_EVENT_PEER_UP)).address, late.address());
+}
+
+TEST_F(limit, on_destinations_follows_the_daemons_descriptors) {
+  const shared_node home{{}, {.descriptor_limit = 256}};
+  EXPECT_EQ(home.status().at("node").at("user_limits").at("destinations"), 32);
+}
+
 TEST_F(limit, on_clients_turns_further_connections_away) {
   const shared_node home{{"--user-clients", "3"}};
   std::list<control::daemon_connection> idle;
@@ -77,17 +117,19 @@ TEST_F(limit, on_clients_turns_further_connections_away) {
 }
 
 TEST_F(limit, on_clients_does_not_strand_a_datagram_whose_doorbell_is_turned_away) {
-  shared_node home{{"--user-clients", "3"}};
-  const auto hers = home.open_as(alice);
-  home.restart();
-  std::list<control::daemon_connection> idle;
-  while (idle.size() < 3)
-    idle.push_back(home.connect_as(alice));
-  const auto shared = home.channel_of(hers);
-  wait_for("the daemon to stop polling", [&] { return shared->state().doorbell != 0; });
-  as(alice, [&] { hers.send(hers.name(), "heard"); });
-  EXPECT_TRUE(polls(hers.fd(), POLLIN));
-  EXPECT_GE(home.counter("refusals_user_limit"), 1U);
+  for (const uid_t opener : {alice, bob}) {
+    shared_node home{{"--user-clients", "3"}};
+    const auto hers = home.open_as(opener);
+    home.restart();
+    std::list<control::daemon_connection> idle;
+    while (idle.size() < 3)
+      idle.push_back(home.connect_as(alice));
+    const auto shared = home.channel_of(hers);
+    wait_for("the daemon to stop polling", [&] { return shared->state().doorbell != 0; });
+    as(alice, [&] { hers.send(hers.name(), "heard"); });
+    EXPECT_TRUE(polls(hers.fd(), POLLIN));
+    EXPECT_GE(home.counter("refusals_user_limit"), 1U);
+  }
 }
 
 TEST_F(limit, on_descriptors_leaves_some_to_other_users) {

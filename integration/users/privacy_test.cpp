@@ -81,6 +81,37 @@ TEST_F(privacy, a_port_with_nothing_lingering_is_free_to_all_at_once) {
     EXPECT_NO_THROW(home.open_as(round % 2 == 0 ? alice : bob, 4000));
 }
 
+TEST_F(privacy, knowing_a_sockets_cookie_gets_nothing_of_it) {
+  const shared_node home;
+  const auto hers = as(alice, [&] { return client::unbound(home); });
+  const auto his = as(bob, [&] { return client::unbound(home); });
+  const auto her_cookie = value_of(control::cookie_of(hers.fd()));
+  const auto ask = [&](control::verb what, int shown) {
+    // A bind takes its flags from the cookie's lowest bit.
+    const auto cookie = what == control::verb::bind && shown >= 0
+                            ? her_cookie & ~control::bind_needs_rdma
+                            : her_cookie;
+    return home.connect_as(bob).ask(
+        {.what = what, .cookie = cookie, .address = home.address(), .port = 4000}, shown);
+  };
+  using control::verb;
+  const auto unrelated = home.connect_as(bob);
+  for (const auto what : {verb::share_channel, verb::share_events, verb::bind})
+    for (const int shown : {-1, unrelated.fd()})
+      EXPECT_FALSE(ask(what, shown));
+
+  const auto file = value_of(ask(verb::share_channel, his.fd()));
+  EXPECT_EQ(value_of(channel::mapping::open(file.attached[0].get()))->state().cookie,
+            value_of(control::cookie_of(his.fd())));
+  const auto descriptors = home.held_by(alice, "descriptors");
+  EXPECT_TRUE(ask(verb::share_events, his.fd()));
+  EXPECT_EQ(home.held_by(alice, "descriptors"), descriptors);
+  EXPECT_EQ(home.held_by(bob, "descriptors"), descriptors + 2);
+  EXPECT_TRUE(ask(verb::bind, his.fd()));
+  EXPECT_EQ(his.name(), home.at(4000));
+  EXPECT_EQ(hers.try_bind(home.at(5000)), 0);
+}
+
 TEST_F(privacy, rewriting_a_channel_neither_forges_nor_cancels_anothers_datagrams) {
   const shared_node home;
   const node far;

@@ -89,6 +89,9 @@ TEST_F(news, a_ping_is_enough_to_hear_of_a_peer_that_others_have_found) {
 }
 
 TEST_F(news, a_closed_destination_tells_each_sender_what_it_left_unread) {
+  // Of two dials that cross, one link is dropped, and the event may be lost with it.
+  home.options().flags = {"--listen-port", "26385"};
+  home.restart();
   far.start();
   for (node* there : {&far, &home}) {
     const client one{home};

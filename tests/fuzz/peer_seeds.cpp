@@ -50,8 +50,12 @@ std::vector<std::string> as_kernel() {
 std::vector<std::vector<std::string>> peer_conversations(const ip_address& from,
                                                          const ip_address& to) {
   const auto greeting = [&](std::uint32_t features) {
-    return std::string{text_of(encode(hello{
-        .features = features, .node_id = 2, .incarnation = 12, .from = from, .to = to, .dial = 1}))};
+    return std::string{text_of(encode(hello{.features = features,
+                                            .node_id = 2,
+                                            .incarnation = 12,
+                                            .from = from,
+                                            .to = to,
+                                            .dial = 1}))};
   };
   auto second_rail = from;
   second_rail.bytes.back() += 10;

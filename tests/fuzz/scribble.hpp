@@ -12,7 +12,8 @@ void scribble(const channel::mapping& memory, script& input);
 
 /// Appends one `scribble` to a seed. `which` picks the field.
 void put_scribble(seed& out, std::uint8_t which);
-/// Appends one that puts a jump behind the first received datagram, if that is empty, and back to it.
+/// Appends one that puts a jump behind the first received datagram, if that is empty, and back to
+/// it.
 void put_receive_loop(seed& out);
 /// How many fields there are to pick from.
 std::uint8_t scribbled_fields();

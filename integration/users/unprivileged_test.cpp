@@ -18,6 +18,7 @@ TEST_F(unprivileged, buffers_beyond_a_64_mib_dev_shm_fill_up_and_outlive_both_da
                           const std::array senders{client{near}, client{near}};
                           const std::array receivers{client{far}, client{far}};
                           const auto payload = [](std::size_t number) {
+                            // NOLINTNEXTLINE(bugprone-string-constructor): the largest datagram.
                             return std::string(RDSD_MAX_DATAGRAM, static_cast<char>('a' + number));
                           };
                           for (std::size_t port = 0; port < receivers.size(); ++port) {

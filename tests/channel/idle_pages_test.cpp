@@ -13,7 +13,7 @@ constexpr std::uint32_t beyond_free_area = 4 * free_area_bytes;
 
 std::vector<std::string> acknowledged_payloads(channel_rig& rig) {
   std::vector<std::string> payloads;
-  rig.serve([&](const endpoint& /*to*/, auto payload) {
+  rig.serve([&](const endpoint& /*to*/, const auto& payload) {
     payloads.emplace_back(payload);
     return outcome::acknowledged;
   });

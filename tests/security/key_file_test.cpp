@@ -21,15 +21,16 @@ TEST(key_file, reads_the_bytes_in_order) {
 TEST(key_file, means_the_same_however_it_was_saved) {
   const auto clean = *parse_keys(key_text + "\n" + other_key_text + "\n");
   const std::string mark = "\xEF\xBB\xBF";
-  for (const auto& text : {
-           key_text + "\n" + other_key_text,
-           key_text + "\r\n" + other_key_text + "\r\n",
-           key_text + "\r" + other_key_text + "\r",
-           mark + key_text + "\r\n" + mark + other_key_text,
-           "\n\n \t" + key_text + " \xC2\xA0\n  \n" + std::string(64, 'B') + "\n\n",
-           "# caf\xE9\n" + key_text + " # until May\n" + other_key_text + "#\n",
-           key_text + "\n" + other_key_text + "\n" + key_text,
-       }) {
+  const std::vector<std::string> texts{
+      key_text + "\n" + other_key_text,
+      key_text + "\r\n" + other_key_text + "\r\n",
+      key_text + "\r" + other_key_text + "\r",
+      mark + key_text + "\r\n" + mark + other_key_text,
+      "\n\n \t" + key_text + " \xC2\xA0\n  \n" + std::string(64, 'B') + "\n\n",
+      "# caf\xE9\n" + key_text + " # until May\n" + other_key_text + "#\n",
+      key_text + "\n" + other_key_text + "\n" + key_text,
+  };
+  for (const auto& text : texts) {
     const auto keys = parse_keys(text);
     ASSERT_TRUE(succeeds(keys)) << text;
     EXPECT_EQ(*keys, clean) << text;

@@ -141,8 +141,8 @@ private:
   using figure = std::function<double(const column&)>;
 
   /// What the hub that is alone has nothing of is left blank.
-  void add(std::string name, const figure& of, bool is_of_crowd = false) {
-    auto& row = rows_.emplace_back(1, std::move(name));
+  void add(const std::string& name, const figure& of, bool is_of_crowd = false) {
+    auto& row = rows_.emplace_back(1, name);
     for (const auto& each : all_)
       row.push_back(is_of_crowd && each.peers == 0 ? "" : figure_text(of(each)));
   }

@@ -1,5 +1,6 @@
 #include "transport/security/key_file.hpp"
 
+#include "api/base/text_lines.hpp"
 #include "api/base/unique_fd.hpp"
 #include "transport/protocol/hello.hpp"
 
@@ -12,20 +13,6 @@
 
 namespace rdsd {
 namespace {
-
-/// With the no-break space of web pages, and the byte order mark, which files that were joined have
-/// on any line.
-constexpr std::array<std::string_view, 4> blanks{" ", "\t", "\xC2\xA0", "\xEF\xBB\xBF"};
-
-std::string_view trimmed(std::string_view line) {
-  for (auto before = line.size() + 1; line.size() < std::exchange(before, line.size());) {
-    for (const auto blank : blanks) {
-      line.remove_prefix(line.starts_with(blank) ? blank.size() : 0);
-      line.remove_suffix(line.ends_with(blank) ? blank.size() : 0);
-    }
-  }
-  return line;
-}
 
 result<cluster_key> parse_key(std::string_view digits) {
   cluster_key key{};
@@ -81,9 +68,7 @@ result<std::vector<cluster_key>> parse_keys(std::string_view text) {
     return failure{EINVAL, "it is binary or UTF-16, and must be ASCII or UTF-8 text"};
   std::vector<cluster_key> keys;
   for (std::size_t number = 1; !text.empty(); ++number) {
-    auto line = text.substr(0, text.find_first_of("\r\n"));
-    text.remove_prefix(line.size());
-    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
+    auto line = take_line(text);
     line = trimmed(line.substr(0, line.find('#')));
     if (line.empty())
       continue;

@@ -5,6 +5,15 @@
 
 namespace rdsd {
 
+void link_health::set_times(duration tick, duration peer_timeout) {
+  if (tick == tick_ && peer_timeout / tick == peer_ticks_)
+    return;
+  tick_ = tick;
+  peer_ticks_ = peer_timeout / tick;
+  for (auto& [id, each] : links_)
+    each.missed = each.strikes = 0;
+}
+
 bool link_health::ask(link_id link) {
   const auto found = links_.find(link);
   if (found == links_.end() || found->second.asked)

@@ -32,6 +32,9 @@ public:
   link_health(duration tick, duration peer_timeout)
       : tick_(tick), peer_ticks_(peer_timeout / tick) {}
 
+  /// If that changes anything, open questions get their whole time again.
+  void set_times(duration tick, duration peer_timeout);
+
   void add(link_id link) { links_[link]; }
   void remove(link_id link) { links_.erase(link); }
 

@@ -26,6 +26,11 @@ bool is_down(std::span<const rail> rails, const ip_address& address) {
 
 } // namespace
 
+void path_plan::set_allowed(std::vector<subnet> allowed) {
+  policy_.allowed = std::move(allowed);
+  match_ = match_rails(ours_, theirs_, policy_);
+}
+
 void path_plan::set_ours(std::vector<rail> rails) {
   const auto before = std::exchange(ours_, std::move(rails));
   std::erase_if(removed_, [&](const ip_address& each) { return find_rail(ours_, each); });

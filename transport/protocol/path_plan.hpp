@@ -14,6 +14,8 @@ public:
   path_plan(std::vector<transport_kind> transports, std::vector<subnet> allowed)
       : transports_(std::move(transports)), policy_{std::move(allowed)} {}
 
+  /// Pairs that have had links stay remembered.
+  void set_allowed(std::vector<subnet> allowed);
   void set_ours(std::vector<rail> rails);
   /// For a peer that is new, or has restarted. `is_local` if it was reached over loopback.
   void meet(bool has_rdma, bool is_local);

@@ -24,4 +24,17 @@ result<> admission::check_kernel(const ip_address& peer) const {
   return check(peer);
 }
 
+result<> admission::check_link(const link_credentials& link, std::span<const key_id> keys) const {
+  for (const auto& address : {link.peer, link.source.value_or(link.peer)})
+    if (auto allowed = check(address); !allowed)
+      return allowed;
+  if (link.key && std::ranges::find(keys, *link.key) == keys.end())
+    return failure{EACCES, "its key " + to_string(*link.key) + " has been removed"};
+  if (!link.key && needs_key)
+    return failure{EACCES, "it has no key, and this node now requires one"};
+  if (!keys.empty() && link.key != keys.front() && link.preferred_key != keys.front())
+    return failure{EALREADY, "this node has a new first key"};
+  return {};
+}
+
 } // namespace rdsd

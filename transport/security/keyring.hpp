@@ -27,6 +27,11 @@ private:
   std::shared_ptr<SSL_CTX> context_;
 };
 
+/// None if there is no ring.
+inline std::span<const key_id> ids_of(const std::shared_ptr<const keyring>& ring) {
+  return ring ? std::span{ring->ids()} : std::span<const key_id>{};
+}
+
 /// "`action`: what OpenSSL says of its latest failure on this thread".
 failure openssl_failure(int code, std::string_view action);
 

@@ -44,13 +44,13 @@ add_library(rdsd_actors STATIC
 target_link_libraries(rdsd_actors
   PUBLIC rdsd_runtime rdsd_journal rdsd_channel rdsd_security PRIVATE rdsd_tcp)
 
+add_subdirectory(config)
 add_subdirectory(rdma)
 
 # The actors on this machine's network, with real clients.
 add_library(rdsd_node STATIC
   daemon/acceptor.cpp
   daemon/allowances.cpp
-  daemon/arguments.cpp
   daemon/client_descriptors.cpp
   daemon/client_door.cpp
   daemon/control_socket.cpp
@@ -61,6 +61,7 @@ add_library(rdsd_node STATIC
   daemon/machine.cpp
   daemon/own_addresses.cpp
   daemon/pinning.cpp
+  daemon/reloader.cpp
   daemon/session.cpp
   daemon/status_json.cpp
   daemon/tcp_driver.cpp
@@ -68,9 +69,9 @@ add_library(rdsd_node STATIC
   keeper/keepers.cpp
   keeper/shelf.cpp)
 target_link_libraries(rdsd_node
-  PUBLIC rdsd_actors rdsd_control
-  PRIVATE rdsd_rdma_actors rdsd_tcp Boost::program_options nlohmann_json::nlohmann_json)
-set_source_files_properties(daemon/arguments.cpp daemon/host.cpp daemon/status_json.cpp PROPERTIES
+  PUBLIC rdsd_actors rdsd_config rdsd_control
+  PRIVATE rdsd_rdma_actors rdsd_tcp nlohmann_json::nlohmann_json)
+set_source_files_properties(daemon/host.cpp daemon/status_json.cpp PROPERTIES
   COMPILE_DEFINITIONS RDSD_VERSION="${PROJECT_VERSION}")
 
 add_subdirectory(embedded)

@@ -162,6 +162,12 @@ struct steer_request {
   rt::envelope<answers_due> due;
 };
 
+/// To the node: every loop has new settings. Have each link group act on them and tell `collector`.
+struct settings_changed {
+  rt::actor_of<reset_done> collector;
+  rt::envelope<answers_due> due;
+};
+
 /// To the node: have the link group of `peer`, or each one, break its links and tell `collector`.
 struct reset_request {
   std::optional<ip_address> peer;

@@ -60,7 +60,7 @@ group_lanes::findings group_lanes::arrange(std::vector<spreading::candidate> lin
   const bool may_move = leads() && links.size() > 1;
   spreading choice{std::move(links)};
   for (auto& [key, each] : members_)
-    if (each.link == link_id{})
+    if (each.link == link_id{} && is_allowed(key))
       if (const auto link = choice.place({key.local, key.remote}); link != link_id{})
         begin_lane(each, link, false);
   // One move can make room for another, and each is for the better, so this ends.
@@ -69,6 +69,18 @@ group_lanes::findings group_lanes::arrange(std::vector<spreading::candidate> lin
       if (const auto link = choice.improve({key.local, key.remote}, each.link); link != each.link)
         moved = begin_lane(each, link, false);
   return std::exchange(findings_, {});
+}
+
+std::set<link_id> group_lanes::bar_forbidden() {
+  std::set<link_id> crossed;
+  for (auto& [key, each] : members_) {
+    if (each.link == link_id{} || is_allowed(key))
+      continue;
+    crossed.insert(each.link);
+    end_lane(each);
+    rt::tell(each.connection, link_lost{each.membership, true});
+  }
+  return crossed;
 }
 
 void group_lanes::tell_of_loss(bool unreachable) {
@@ -113,7 +125,7 @@ bool group_lanes::settle(link_id link, held_opening& held) {
     return false;
   }
   link_attach order{opening};
-  if (found != members_.end() && accept(link, opening, found->second)) {
+  if (found != members_.end() && is_allowed(opening.key) && accept(link, opening, found->second)) {
     order.connection = found->second.connection;
     order.lane = found->second.lane;
     found->second.is_attached = true;

@@ -39,6 +39,9 @@ public:
   /// Answers the peer's openings, finds a link for each connection that has none, and moves those
   /// that have a better one. `links` are the confirmed ones.
   findings arrange(std::vector<spreading::candidate> links);
+  /// Ends the lanes of the connections whose addresses are no longer allowed; they get no more.
+  /// Returns the links that they were on, which must be closed so that the peer's lanes end too.
+  std::set<link_id> bar_forbidden();
   /// For when there is no link. `unreachable` once dialing has failed as well.
   void tell_of_loss(bool unreachable);
 
@@ -84,6 +87,9 @@ private:
     link_actor handle;
   };
 
+  bool is_allowed(const connection_key& key) const {
+    return bool{node_.settings.door.check(key.remote)};
+  }
   /// Returns false if the opening must wait.
   bool settle(link_id link, held_opening& held);
   /// Returns whether the opening is the peer's side of the member's lane from now on.

@@ -54,6 +54,16 @@ public:
     await_idle_tick();
   }
 
+  void follow_settings() {
+    health_.set_times(settings_.health_tick(), settings_.peer_timeout);
+    if (health_timer_.is_running())
+      health_timer_.start(settings_.health_tick());
+    if (idle_timer_.is_running()) {
+      idle_timer_.cancel();
+      await_idle_tick();
+    }
+  }
+
   bool is_suspect(link_id link) const { return health_.is_suspect(link); }
 
 private:

@@ -51,7 +51,7 @@ std::vector<link_status> describe_links(const node_context& node, const link_set
     link.dialed = each.latest.dialed;
     link.local = more.local;
     link.remote = more.remote;
-    link.key = more.key;
+    link.key = more.credentials.key;
     link.connections = lanes.connections_on(each.latest.id);
     link.round_trip = more.round_trip;
     link.probes_answered = more.probes_answered;

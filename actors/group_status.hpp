@@ -11,7 +11,7 @@ struct held_link {
   /// The transport's own two ends.
   endpoint local;
   endpoint remote;
-  std::optional<key_id> key;
+  link_credentials credentials;
   /// The serial of the last roster that went on it.
   std::uint64_t roster_told = 0;
   std::optional<link_time::duration> round_trip;

@@ -30,8 +30,9 @@ using link_group_actor =
                  struct withdraw, struct link_offered, struct link_closed, struct dial_ended,
                  struct lane_stalled, struct link_heard, struct link_news, struct tag_freed,
                  struct health_tick, struct idle_tick, struct review_due, struct rails_changed,
-                 struct steer_links, struct kernel_link_offered, struct kernel_knock,
-                 struct wind_down, struct reset_link, struct retire, struct status_query>;
+                 struct steer_links, struct follow_settings, struct kernel_link_offered,
+                 struct kernel_knock, struct wind_down, struct reset_link, struct retire,
+                 struct status_query>;
 
 /// What every link takes, whatever its transport, after that transport's own frequent messages.
 template <class... Own>
@@ -56,6 +57,6 @@ using node_actor =
                  struct status_request, struct session_change, struct idle_check, struct review_due,
                  struct drain, struct kernel_link_offered, struct kernel_knock,
                  struct knock_unanswered, struct class_unserved, struct wind_down,
-                 struct wind_down_check, struct review_wanted>;
+                 struct wind_down_check, struct review_wanted, struct settings_changed>;
 
 } // namespace rdsd

@@ -13,6 +13,8 @@ link_base::link_base(rt::self<link_actor> self, node_context& node, transport_ki
       stranger_(node, !plan), handshake_timer_(self.home(), self.reminder<handshake_overdue>()),
       timeout_(plan && plan->timeout.count() != 0 ? plan->timeout : node.settings.connect_timeout) {
   handshake_timer_.start(timeout_);
+  if (node.settings.keys)
+    info_.preferred_key = node.settings.keys->ids().front();
   if (plan) {
     expected_incarnation_ = plan->peer_incarnation;
     info_.dialers = plan->greeting;

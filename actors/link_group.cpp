@@ -6,6 +6,7 @@
 #include "actors/kernel/group_links.hpp"
 #include "actors/runtime/log.hpp"
 #include "actors/runtime/spawn.hpp"
+#include "transport/security/keyring.hpp"
 
 #include <sys/random.h>
 
@@ -17,15 +18,19 @@ namespace {
 /// How long a link that has not failed stays open for the peer to read why it is closed.
 constexpr std::chrono::milliseconds parting_time{200};
 
+std::vector<subnet> dialable_subnets(const node_settings& settings) {
+  auto allowed = settings.dial_subnets;
+  for (const auto& [address, detour] : settings.dial_instead)
+    allowed.push_back({address});
+  return allowed;
+}
+
 path_plan plan_for(const node_context& node) {
   // RDMA is dialed last, since a peer that keeps only one link keeps the later.
   std::vector<transport_kind> transports;
   for (const auto& driver : node.drivers)
     transports.insert(transports.begin(), driver->kind());
-  auto allowed = node.settings.dial_subnets;
-  for (const auto& [address, detour] : node.settings.dial_instead)
-    allowed.push_back({address});
-  return {std::move(transports), std::move(allowed)};
+  return {std::move(transports), dialable_subnets(node.settings)};
 }
 
 /// Not `node_context::draw` alone, which follows from what every hello says.
@@ -188,6 +193,25 @@ public:
     review();
   }
 
+  void on(follow_settings& message) {
+    plan_.set_allowed(dialable_subnets(node_.settings));
+    prober_.follow_settings();
+    dialer_.schedule().end_slow_waits(); // What stood in a dial's way may be gone.
+    const auto crossed = lanes_.bar_forbidden();
+    std::vector<std::pair<link_id, failure>> revoked;
+    for (const auto& [id, each] : links_) {
+      if (const auto allowed = check(each.credentials); !allowed)
+        revoked.emplace_back(id, allowed.error());
+      else if (crossed.contains(id))
+        revoked.emplace_back(id, failure{EACCES, "one of its connections is no longer allowed"});
+    }
+    for (const auto& [id, cause] : revoked)
+      lose(id, cause, drop_reason::disabled);
+    message.reply->links = static_cast<std::uint32_t>(revoked.size()) + kernel_.close_forbidden();
+    node_.counters.add(counter::links_revoked, message.reply->links);
+    review();
+  }
+
   void on(status_query& message) {
     auto addresses = lanes_.remote_addresses();
     if (!links_.empty() || addresses.empty())
@@ -290,12 +314,21 @@ private:
     }
   }
 
+  result<> check(const link_credentials& link) const {
+    return node_.settings.door.check_link(link, ids_of(node_.settings.keys));
+  }
+
   result<> adopt(const greeted_link& link) {
     const link_path path{{link.dialed ? link.dialers.from : link.theirs.to,
                           link.dialed ? link.dialers.to : link.theirs.from},
                          link.transport};
     if (plan_.own_mode(path) == link_mode::disabled)
       return failure{EPERM, std::string{plan_.own_obstacle(path)}};
+    const link_credentials credentials{
+        path.ends.remote, link.dialed ? std::nullopt : std::optional{link.remote.address}, link.key,
+        link.preferred_key};
+    if (auto allowed = check(credentials); !allowed) // A reload may have overtaken its handshake.
+      return allowed;
     link_set::arrival news{link.id, path, link.dialed, link.theirs, link.dialers};
     news.theirs.features &= node_.features | feature_rdma;
     const auto replaced = set_.admit(news, node_.commons->links_made);
@@ -310,7 +343,7 @@ private:
     set_.add(news, secret_token(node_), self_.now());
     lanes_.meet(news.theirs);
     lanes_.add_link(link.id, link.handle);
-    links_[link.id] = {link.handle, link.local, link.remote, link.key};
+    links_[link.id] = {link.handle, link.local, link.remote, credentials};
     if (link.dialed)
       plan_.remember(path.ends);
     if (link.transport == transport_kind::tcp)

@@ -63,6 +63,8 @@ struct greeted_link {
   endpoint remote;
   /// The key that the peer has proved to have.
   std::optional<key_id> key;
+  /// The node's first key when the link was begun.
+  std::optional<key_id> preferred_key;
 };
 
 /// Link -> node, which finds the link's group.
@@ -230,6 +232,11 @@ struct reset_link {
 /// Node -> link group.
 struct steer_links {
   link_order order;
+  rt::envelope<reset_done> reply;
+};
+
+/// Node -> link group: close the links that the new settings do not allow, and keep to the rest.
+struct follow_settings {
   rt::envelope<reset_done> reply;
 };
 

@@ -182,6 +182,17 @@ public:
     }
   }
 
+  void on(settings_changed& message) {
+    sockets_.users().set_limits(context_.settings.limits);
+    for (const auto& each : sockets_.users().describe(std::nullopt))
+      sockets_.review(each.user);
+    for (const auto& group : peers_.groups()) {
+      rt::tell(group, follow_settings{{message.collector, {}}});
+      ++message.due->count;
+    }
+    watch_idleness();
+  }
+
   void on(status_request& message) {
     rt::tell(message.collector, status_part{context_.commons->rails});
     rt::tell(message.collector, status_part{sockets_.users().describe(message.only_user)});

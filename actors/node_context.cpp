@@ -19,4 +19,13 @@ void node_context::set_rdma_unavailable(const std::string& why) {
       other->home->post([other, why] { other->rdma_unavailable = why; });
 }
 
+void node_context::set_settings(const node_settings& next) {
+  if (next.is_guarded() != settings.is_guarded())
+    journal_everywhere(journal::node_started{incarnation, starts, next.is_guarded() ? 1U : 0U});
+  settings = next;
+  for (auto* other : commons->loops)
+    if (other != this)
+      other->home->post([other, next] { other->settings = next; });
+}
+
 } // namespace rdsd

@@ -16,6 +16,7 @@ namespace rdsd {
 namespace journal {
 class log;
 }
+class reloader;
 
 /// What a dialed link starts with.
 struct dial_plan {
@@ -87,6 +88,7 @@ struct node_commons {
 /// What the actors on one loop know of their node. It is complete before the first of them runs,
 /// and outlives them. The node actor and the sessions are on the first loop.
 struct node_context {
+  /// `set_settings` may replace it between any two messages.
   node_settings settings;
   std::uint64_t node_id = 0;
   /// Also seeds everything random in the node, so that a simulation repeats.
@@ -101,6 +103,8 @@ struct node_context {
   node_actor node;
   /// Only the first loop has these.
   std::unique_ptr<host_addresses> addresses;
+  /// Null where the settings are fixed, as in a simulation.
+  reloader* reloads = nullptr;
   /// In order of preference.
   std::vector<std::unique_ptr<link_driver>> drivers;
   /// Why the node takes no RDMA links, if it takes none.
@@ -134,8 +138,10 @@ struct node_context {
   /// Commits a record to this loop's log, and has every other loop add it to its own before that
   /// handles any mail that follows from it.
   void journal_everywhere(const journal::record& news) const;
-  /// On the first loop: sets it here, and on every other loop before any mail that follows.
+  /// On the first loop: each sets it here, and on every other loop before any mail that follows.
   void set_rdma_unavailable(const std::string& why);
+  /// Send the node `settings_changed` afterwards.
+  void set_settings(const node_settings& next);
 
   /// Above any count of this incarnation's earlier daemons.
   std::uint64_t serial_base() const { return (starts - 1) << 40; }

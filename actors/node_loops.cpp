@@ -30,7 +30,7 @@ result<> node_loops::open_journal(int file, std::uint64_t incarnation) {
   past_ = std::make_shared<journal::image>(journal::merge(std::move(*found)));
   auto& identity = past_->node;
   const auto& settings = first().settings;
-  const bool is_guarded = settings.keys || !settings.door.allowed_peers.empty();
+  const bool is_guarded = settings.is_guarded();
   // Nobody has chosen the flags of a daemon that a tool starts.
   if (identity.is_guarded != 0 && !is_guarded && settings.on_demand)
     return failure{EACCES, "it had a key or an allow-list, so start rdsd with those again"};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/runtime/log.hpp"
 #include "actors/user_limits.hpp"
 #include "api/base/address.hpp"
 #include "transport/protocol/hello.hpp"
@@ -9,6 +10,7 @@
 
 #include <chrono>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,7 +21,8 @@ class keyring;
 
 enum class transport_choice : std::uint8_t { automatic, tcp, rdma };
 
-/// What the operator decides about a node. It does not change while the node runs.
+/// What the operator decides about a node. config/table.cpp names each setting, and says which can
+/// change while the node runs.
 struct node_settings {
   /// Empty for every local address.
   std::vector<ip_address> addresses;
@@ -31,9 +34,11 @@ struct node_settings {
   std::uint16_t listen_port = tcp_port;
   /// Where to dial a peer over TCP, if not at its own address and the usual port.
   std::map<ip_address, endpoint> dial_instead;
-  /// Empty if the node has no key. `keys` is what the file held when the node started.
+  /// Empty if the node has no key. `keys` is what the file held when it was last read.
   std::string key_file;
   std::shared_ptr<const keyring> keys;
+  /// `door.needs_key` follows from this and `key_file`.
+  bool key_optional = false;
   admission door;
   /// It has only links that TLS encrypts.
   bool requires_encryption = false;
@@ -61,6 +66,11 @@ struct node_settings {
   /// Listen only on addresses that get bound, and exit after `idle_exit` without a client.
   bool on_demand = false;
   std::chrono::milliseconds idle_exit{5000};
+  /// It holds for the whole process.
+  std::optional<log::level> log_level;
+
+  /// Whether a successor that nobody has configured must leave the node's sockets alone.
+  bool is_guarded() const { return keys || !door.allowed_peers.empty(); }
 
   /// How often links are looked at while something is overdue on them.
   std::chrono::microseconds health_tick() const {

@@ -110,7 +110,17 @@ struct peer_status {
   std::vector<link_status> links;
 };
 
+struct configuration_status {
+  /// Empty if there is none.
+  std::string file;
+  /// It rises with each change of the settings.
+  std::uint64_t generation = 1;
+  /// Why the latest reload was refused, or empty.
+  std::string last_error;
+};
+
 struct node_status {
+  configuration_status configuration;
   std::vector<rail> rails;
   std::vector<socket_status> sockets;
   std::vector<connection_status> connections;

@@ -4,6 +4,11 @@
 
 namespace rdsd {
 
+void user_account::set_limits(const user_limits& limits) {
+  for (std::size_t i = 0; i < resource_count; ++i)
+    limits_.amounts[i].store(limits.amounts[i], std::memory_order_relaxed);
+}
+
 failure user_account::refusal(std::string_view action, resource which) const {
   const auto at_limit = [&](int code, std::uint64_t most, std::string_view of) {
     return failure{code,
@@ -66,6 +71,14 @@ std::shared_ptr<user_account> user_ledger::account_of(user_id user) {
   if (!account)
     known = account = std::make_shared<user_account>(user, limits_);
   return account;
+}
+
+void user_ledger::set_limits(const user_limits& limits) {
+  const std::lock_guard lock{mutex_};
+  limits_ = limits;
+  for (const auto& [user, known] : accounts_)
+    if (const auto account = known.lock())
+      account->set_limits(limits);
 }
 
 std::vector<user_status> user_ledger::describe(std::optional<user_id> only) {

@@ -14,11 +14,13 @@ namespace rdsd {
 /// What one user holds. Claims change it, from any thread.
 class user_account {
 public:
-  user_account(user_id user, const user_limits& limits) : user_(user), limits_(limits) {}
+  user_account(user_id user, const user_limits& limits) : user_(user) { set_limits(limits); }
 
   user_id user() const { return user_; }
   std::uint64_t used(resource which) const { return used_[which].load(std::memory_order_relaxed); }
-  std::uint64_t limit(resource which) const { return limits_[which]; }
+  std::uint64_t limit(resource which) const {
+    return limits_[which].load(std::memory_order_relaxed);
+  }
   bool has_spent(resource which) const { return used(which) >= limit(which); }
 
   /// "`action`: user 1000 is at its limit of ...", with the flag that sets that.
@@ -26,9 +28,12 @@ public:
 
 private:
   friend class user_claim;
+  friend class user_ledger;
+
+  void set_limits(const user_limits& limits);
 
   user_id user_;
-  user_limits limits_;
+  per_resource<std::atomic<std::uint64_t>> limits_;
   per_resource<std::atomic<std::uint64_t>> used_;
 };
 
@@ -64,6 +69,8 @@ public:
   explicit user_ledger(const user_limits& limits) : limits_(limits) {}
 
   std::shared_ptr<user_account> account_of(user_id user);
+  /// Nothing is taken from a user who holds more.
+  void set_limits(const user_limits& limits);
   /// Of one user, or of all.
   std::vector<user_status> describe(std::optional<user_id> only);
 

@@ -44,6 +44,7 @@ add_executable(rdsctl
   rdsctl/link.cpp
   rdsctl/main.cpp
   rdsctl/ping.cpp
+  rdsctl/reload.cpp
   rdsctl/reset.cpp
   rdsctl/run.cpp
   rdsctl/sections.cpp

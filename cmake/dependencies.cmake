@@ -6,6 +6,7 @@ find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(nlohmann_json REQUIRED)
 pkg_check_modules(verbs REQUIRED IMPORTED_TARGET libibverbs librdmacm)
+pkg_check_modules(inih REQUIRED IMPORTED_TARGET inih)
 
 # CAF 0.17 ships neither a CMake package nor a pkg-config file.
 find_path(CAF_INCLUDE_DIR caf/all.hpp REQUIRED)

@@ -17,6 +17,7 @@ public:
   void turn_away(const unique_fd& connection);
   /// For one from the program that the node is embedded in. Any thread may call it.
   void admit_own(unique_fd connection);
+  void follow_settings() { users_.set_limits(node_.settings.limits); }
 
 private:
   caller identify(const unique_fd& connection);

@@ -24,37 +24,44 @@ void raise_descriptor_limit() {
   }
 }
 
-unique_fd catch_stop_signals() {
+unique_fd catch_signals() {
   std::signal(SIGPIPE, SIG_IGN); // Standard error may be a pipe whose reader has gone.
-  sigset_t stoppers;
-  sigemptyset(&stoppers);
-  sigaddset(&stoppers, SIGTERM);
-  sigaddset(&stoppers, SIGINT);
-  pthread_sigmask(SIG_BLOCK, &stoppers, nullptr);
-  return unique_fd{signalfd(-1, &stoppers, SFD_NONBLOCK | SFD_CLOEXEC)};
+  sigset_t caught;
+  sigemptyset(&caught);
+  sigaddset(&caught, SIGTERM);
+  sigaddset(&caught, SIGINT);
+  sigaddset(&caught, SIGHUP);
+  pthread_sigmask(SIG_BLOCK, &caught, nullptr);
+  return unique_fd{signalfd(-1, &caught, SFD_NONBLOCK | SFD_CLOEXEC)};
 }
 
 } // namespace
 
-result<> run_daemon(const node_settings& settings) {
+result<> run_daemon(config::configuration given, const std::string& socket_path) {
   raise_descriptor_limit();
   linger_guard::enable();
   memory_reserve::set_aside();
-  auto fitted = settings;
-  fitted.limits = fit_to_machine(settings.limits);
-  const auto signals = catch_stop_signals();
+  const auto fit = [socket_path](node_settings& settings) {
+    settings.socket_path = socket_path;
+    settings.limits = fit_to_machine(settings.limits);
+    settings.log_level = settings.log_level.value_or(log::level::info);
+  };
+  const auto signals = catch_signals();
   if (!signals)
     return system_failure("cannot catch signals");
-  const auto node = host::start(fitted, {});
+  const auto node = host::start(std::move(given), {.fit = fit});
   if (!node)
     return node.error();
-  const auto stop = [&](std::uint32_t /*events*/) {
-    if (signalfd_siginfo caught{}; read(signals.get(), &caught, sizeof caught) <= 0)
+  const auto obey = [&](std::uint32_t /*events*/) {
+    signalfd_siginfo caught{};
+    if (read(signals.get(), &caught, sizeof caught) <= 0)
       return;
+    if (caught.ssi_signo == SIGHUP)
+      return (*node)->reload();
     log::info("stopping on a signal");
     (*node)->wind_down();
   };
-  const rt::watch on_signal{(*node)->first_loop(), signals.get(), EPOLLIN, stop};
+  const rt::watch on_signal{(*node)->first_loop(), signals.get(), EPOLLIN, obey};
   return (*node)->run();
 }
 

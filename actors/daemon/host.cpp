@@ -7,6 +7,7 @@
 #include "actors/daemon/control_socket.hpp"
 #include "actors/daemon/own_addresses.hpp"
 #include "actors/daemon/pinning.hpp"
+#include "actors/daemon/reloader.hpp"
 #include "actors/daemon/tcp_driver.hpp"
 #include "actors/node_loops.hpp"
 #include "actors/rdma/rdma_driver.hpp"
@@ -14,7 +15,6 @@
 #include "actors/runtime/system.hpp"
 #include "api/channel/mapping.hpp"
 #include "transport/journal/file.hpp"
-#include "transport/security/keyring.hpp"
 
 #include <random>
 
@@ -30,17 +30,13 @@ std::string address_list(const node_settings& settings) {
   return list;
 }
 
-result<> prepare_for_strangers(node_settings& settings) {
-  // They must leave most descriptors to clients and peers.
-  settings.max_strangers = std::min<std::size_t>(settings.max_strangers, descriptor_limit() / 4);
-  if (settings.key_file.empty())
-    return {};
-  const auto keys = read_key_file(settings.key_file);
-  auto ring = keys ? keyring::of(*keys) : keys.error();
-  if (!ring)
-    return ring.error();
-  settings.keys = std::move(*ring);
-  return {};
+reloader::fitter fitter_for(const host::role& part) {
+  return [fit = part.fit](node_settings settings) {
+    fit(settings);
+    // They must leave most descriptors to clients and peers.
+    settings.max_strangers = std::min<std::size_t>(settings.max_strangers, descriptor_limit() / 4);
+    return settings;
+  };
 }
 
 result<> add_drivers(node_context& node) {
@@ -131,7 +127,7 @@ std::vector<rt::loop*> prepare_loops(rt::system& system, const node_settings& se
 } // namespace
 
 struct host::parts {
-  parts(const node_settings& settings, role part)
+  parts(const node_settings& settings, config::configuration given, const role& part)
       : system(settings.threads), guards(system.at(), settings.socket_path, part.has_keepers),
         loops(settings, machine::stable_id(address_list(settings) + settings.socket_path),
               prepare_loops(system, settings),
@@ -139,7 +135,10 @@ struct host::parts {
                 failed = failed.value_or(has_failed);
                 system.at().stop();
               }),
-        door(loops.first(), guards) {}
+        door(loops.first(), guards), reloads(loops.first(), std::move(given), fitter_for(part),
+                                             [this] { door.follow_settings(); }) {
+    loops.first().reloads = &reloads;
+  }
   parts(const parts&) = delete;
   parts& operator=(const parts&) = delete;
 
@@ -188,19 +187,21 @@ struct host::parts {
   std::optional<bool> failed;
   node_loops loops;
   client_door door;
+  reloader reloads;
   std::optional<acceptor> clients;
 };
 
-result<std::unique_ptr<host>> host::start(node_settings settings, role part) {
-  if (const auto prepared = prepare_for_strangers(settings); !prepared)
-    return prepared.error();
+result<std::unique_ptr<host>> host::start(config::configuration given, const role& part) {
+  if (const auto read = config::read_keys(given.settings); !read)
+    return read.error();
+  const auto settings = fitter_for(part)(given.settings);
   if (const auto usable = check_cpus(settings.cpus); !usable)
     return usable.error();
   auto control = part.listens ? control_socket::reserve(settings.socket_path)
                               : std::unique_ptr<control_socket>{};
   if (!control)
     return control.error();
-  auto made = std::make_unique<parts>(settings, part);
+  auto made = std::make_unique<parts>(settings, std::move(given), part);
   made->control = std::move(*control);
   if (const auto opened = made->open_network(); !opened)
     return opened.error();
@@ -219,13 +220,17 @@ rt::loop& host::first_loop() {
 }
 
 result<> host::run() {
-  parts_->system.run([&cpus = parts_->loops.first().settings.cpus](std::size_t index) {
+  parts_->system.run([cpus = parts_->loops.first().settings.cpus](std::size_t index) {
     if (const auto pinned = cpus.empty() ? result<>{} : pin_thread(cpus[index % cpus.size()]);
         !pinned)
       log::warning("loop {}: {}", index, pinned.error().text);
   });
   return parts_->failed.value_or(false) ? failure{EIO, "stopping: the node actor has failed"}
                                         : result<>{};
+}
+
+void host::reload() {
+  std::ignore = parts_->reloads.reload();
 }
 
 void host::add_client(unique_fd connection) {

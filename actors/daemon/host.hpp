@@ -1,9 +1,10 @@
 #pragma once
 
+#include "actors/config/configuration.hpp"
 #include "actors/runtime/loop.hpp"
-#include "actors/settings.hpp"
 #include "api/base/result.hpp"
 
+#include <functional>
 #include <memory>
 
 namespace rdsd {
@@ -17,10 +18,12 @@ public:
     bool has_keepers = true;
     /// Whether clients can connect at the settings' socket path, which is otherwise just a name.
     bool listens = true;
+    /// Fills in what the operator leaves to this kind of node, at the start and at each reload.
+    std::function<void(node_settings&)> fit;
   };
 
   /// The calling thread has entered the first loop afterwards.
-  static result<std::unique_ptr<host>> start(node_settings settings, role part);
+  static result<std::unique_ptr<host>> start(config::configuration given, const role& part);
 
   host(const host&) = delete;
   host& operator=(const host&) = delete;
@@ -30,6 +33,9 @@ public:
   rt::loop& first_loop();
   /// Runs the first loop on this thread and the others on their own, until the first is stopped.
   result<> run();
+
+  /// On the first loop: rereads the settings. The log and the status say how that went.
+  void reload();
 
   // Any thread may call these.
 

@@ -3,6 +3,7 @@
 #include "actors/daemon/client_descriptors.hpp"
 #include "actors/daemon/kernel_info.hpp"
 #include "actors/daemon/linger_guard.hpp"
+#include "actors/daemon/reloader.hpp"
 #include "actors/daemon/status_json.hpp"
 #include "actors/memory_reserve.hpp"
 #include "actors/runtime/log.hpp"
@@ -128,6 +129,8 @@ private:
     node_status status;
     std::size_t answers = 0;
     std::optional<std::size_t> due;
+    /// What a reply without an error says.
+    std::string remark;
   };
 
   result<std::size_t> receive(control::request& asked, shown_cookie& shown) const {
@@ -174,6 +177,8 @@ private:
       return steer({link_mode::disabled, link_id{asked.cookie}, address});
     case verb::probe_links:
       return steer({std::nullopt, link_id{asked.cookie}, address});
+    case verb::reload:
+      return reload();
     case verb::stop:
       if (!client_.is_operator)
         return finish({EPERM, "only the daemon's own user may stop it"});
@@ -207,6 +212,24 @@ private:
     if (order.mode && !client_.is_operator)
       return finish({EPERM, "only the daemon's own user may change its links"});
     rt::tell(node_.node, steer_request{order, self_.handle(), {self_.handle(), {}}});
+  }
+
+  void reload() {
+    if (!client_.is_operator)
+      return finish({EPERM, "only the daemon's own user may reload its settings"});
+    if (node_.reloads == nullptr)
+      return finish({EOPNOTSUPP, "this node's settings are fixed"});
+    if (auto summary = node_.reloads->reload(self_.handle()))
+      pending_->remark = std::move(*summary);
+    else
+      finish(summary.error());
+  }
+
+  configuration_status visible_configuration() const {
+    auto status = node_.reloads != nullptr ? node_.reloads->status() : configuration_status{};
+    if (!client_.is_operator && !status.last_error.empty()) // It may quote the file.
+      status.last_error = "the daemon's own user can see why";
+    return status;
   }
 
   void begin_for_socket(const control::request& asked, const endpoint& where,
@@ -263,7 +286,7 @@ private:
     if (pending_->answers != pending_->due)
       return;
     if (pending_->what != verb::status && pending_->what != verb::kernel_info)
-      return finish({});
+      return finish({0, pending_->remark});
     std::vector<loop_status> loops;
     for (const auto* each : node_.commons->loops)
       loops.push_back({&each->counters, each->home->messages.value(),
@@ -273,6 +296,7 @@ private:
                                      node_.rdma_unavailable.empty());
       return array ? finish_with_file(array->bytes, array->element_bytes) : finish(array.error());
     }
+    pending_->status.configuration = visible_configuration();
     pending_->status.clients = users_.describe(visible_user());
     const auto json = to_json(
         std::move(pending_->status),

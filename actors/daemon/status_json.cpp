@@ -150,6 +150,12 @@ json describe_users(const node_status& status) {
   return list;
 }
 
+json describe(const configuration_status& configuration) {
+  return {{"file", configuration.file.empty() ? json{} : json(configuration.file)},
+          {"generation", configuration.generation},
+          {"last_error", configuration.last_error}};
+}
+
 json describe(const loop_status& loop) {
   auto counted = json::object();
   for (std::size_t i = 0; i < counter_names.size(); ++i)
@@ -208,6 +214,7 @@ std::string to_json(node_status status, const node_identity& identity,
       totals[name] = totals.value(name, std::uint64_t{0}) + value.get<std::uint64_t>();
   const json document{{"version", RDSD_VERSION},
                       {"node", describe(identity, settings)},
+                      {"configuration", describe(status.configuration)},
                       {"sockets", describe(status.sockets)},
                       {"users", describe_users(status)},
                       {"connections", describe(status.connections)},

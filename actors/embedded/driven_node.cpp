@@ -15,16 +15,7 @@ constexpr std::chrono::milliseconds longest_nap{730};
 
 constexpr std::chrono::microseconds listens_every{200};
 
-node_settings never_polling(node_settings settings) {
-  // Between two calls nobody would be looking at the channels, so each send has to ring.
-  settings.poll_window = {};
-  return settings;
-}
-
 } // namespace
-
-driven_node::driven_node(node_settings settings)
-    : embedded_node(never_polling(std::move(settings))) {}
 
 result<> driven_node::start() {
   const auto opened = open_host();

@@ -8,7 +8,7 @@ namespace rdsd {
 /// The others leave their work in its inbox, or wait for the end of its turn.
 class driven_node final : public embedded_node, public control::node_driver {
 public:
-  explicit driven_node(node_settings settings);
+  explicit driven_node(config::configuration given) : embedded_node(std::move(given)) {}
 
   result<> start() override;
   void stop() override;

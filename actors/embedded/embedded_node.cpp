@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <sys/socket.h>
 
-#include <filesystem>
+#include <atomic>
 
 namespace rdsd {
 namespace {
@@ -22,11 +22,9 @@ std::string new_name() {
 
 } // namespace
 
-embedded_node::embedded_node(node_settings settings)
-    : settings_(std::move(settings)), listens_(!settings_.socket_path.empty()),
-      forks_(forks_so_far()) {
-  settings_.socket_path = listens_ ? std::filesystem::absolute(path()).string() : new_name();
-}
+embedded_node::embedded_node(config::configuration given)
+    : given_(std::move(given)), listens_(!given_.settings.socket_path.empty()),
+      path_(listens_ ? given_.settings.socket_path : new_name()), forks_(forks_so_far()) {}
 
 bool embedded_node::is_here() const {
   return forks_ == forks_so_far();
@@ -44,7 +42,14 @@ result<unique_fd> embedded_node::connect() {
 }
 
 result<host*> embedded_node::open_host() {
-  auto started = host::start(settings_, {.has_keepers = false, .listens = listens_});
+  const auto fit = [path = path_, is_driven = driver() != nullptr](node_settings& settings) {
+    settings.socket_path = path;
+    settings.log_level = settings.log_level.value_or(log::level::warning);
+    // Between two calls nobody would be looking at the channels, so each send has to ring.
+    if (is_driven)
+      settings.poll_window = {};
+  };
+  auto started = host::start(given_, {.has_keepers = false, .listens = listens_, .fit = fit});
   if (!started)
     return started.error();
   const std::lock_guard lock{mutex_};

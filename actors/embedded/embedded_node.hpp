@@ -10,7 +10,7 @@ namespace rdsd {
 /// What a node inside a program has, whichever thread runs it.
 class embedded_node : public control::local_node {
 public:
-  const std::string& path() const final { return settings_.socket_path; }
+  const std::string& path() const final { return path_; }
   result<unique_fd> connect() final;
 
   virtual result<> start() = 0;
@@ -21,7 +21,7 @@ public:
 
 protected:
   /// Without a socket path, nobody else can reach it.
-  explicit embedded_node(node_settings settings);
+  explicit embedded_node(config::configuration given);
 
   /// These two are for the thread that runs the node.
   result<host*> open_host();
@@ -37,8 +37,9 @@ protected:
   }
 
 private:
-  node_settings settings_;
+  config::configuration given_;
   bool listens_;
+  std::string path_;
   unsigned forks_;
   /// Keeps the program's threads from a host that is ending. The node's own never waits for it
   /// otherwise.

@@ -1,5 +1,5 @@
 // The C interface of librdsd-embedded.
-#include "actors/daemon/arguments.hpp"
+#include "actors/config/arguments.hpp"
 #include "actors/embedded/driven_node.hpp"
 #include "actors/embedded/threaded_node.hpp"
 #include "api/client/embedding.hpp"
@@ -19,38 +19,43 @@ int fail(const failure& why) {
   return rdsd_private_fail(why.code, why.text.c_str());
 }
 
-result<node_settings> read_options(const char* const* options, int flags) {
+result<config::configuration> read_options(const char* const* options, int flags) {
   if ((flags & ~RDSD_NODE_DRIVEN) != 0)
     return failure{EINVAL, "the only flag is RDSD_NODE_DRIVEN"};
   std::vector<const char*> words{"rdsd"};
   for (; options != nullptr && *options != nullptr; ++options)
     words.push_back(*options);
-  auto given = parse_arguments(static_cast<int>(words.size()), words.data());
+  const auto asked = config::parse_arguments(static_cast<int>(words.size()), words.data());
+  if (!asked)
+    return asked.error();
+  if (asked->checks || asked->prints)
+    return failure{EINVAL, "--check-config and --print-config are only for the daemon"};
+  auto given = config::load(asked->file, asked->flags);
   if (!given)
-    return given.error();
+    return given;
   const auto& settings = given->settings;
-  if (!given->text.empty() || settings.on_demand)
+  if (!asked->text.empty() || settings.on_demand)
     return failure{EINVAL, "--help, --version and --on-demand are only for the daemon"};
   if (flags == RDSD_NODE_DRIVEN &&
       (settings.threads != 1 || !settings.cpus.empty() || settings.busy_poll))
     return failure{EINVAL, "a driven node has no thread for --threads, --cpus or --busy-poll"};
   static std::once_flag quiet_by_default;
   std::call_once(quiet_by_default, log::set_level, log::level::warning);
-  if (given->log_level)
-    log::set_level(*given->log_level);
-  return settings;
+  if (settings.log_level)
+    log::set_level(*settings.log_level);
+  return given;
 }
 
 result<std::shared_ptr<embedded_node>> start(const char* const* options, int flags) try {
   const client::uncancellable to_the_end;
-  const auto settings = read_options(options, flags);
-  if (!settings)
-    return settings.error();
+  const auto given = read_options(options, flags);
+  if (!given)
+    return given.error();
   std::shared_ptr<embedded_node> made;
   if (flags == RDSD_NODE_DRIVEN)
-    made = std::make_shared<driven_node>(*settings);
+    made = std::make_shared<driven_node>(*given);
   else
-    made = std::make_shared<threaded_node>(*settings);
+    made = std::make_shared<threaded_node>(*given);
   if (const auto started = made->start(); !started)
     return started.error();
   rdsd_private_add_node(made);

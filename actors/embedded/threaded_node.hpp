@@ -10,7 +10,7 @@ namespace rdsd {
 /// treat it as they would a daemon.
 class threaded_node final : public embedded_node {
 public:
-  explicit threaded_node(node_settings settings) : embedded_node(std::move(settings)) {}
+  explicit threaded_node(config::configuration given) : embedded_node(std::move(given)) {}
 
   result<> start() override;
   void stop() override;

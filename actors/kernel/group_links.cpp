@@ -100,6 +100,14 @@ std::uint32_t group_kernel_links::steer(const link_order& order) {
   return count;
 }
 
+std::uint32_t group_kernel_links::close_forbidden() {
+  std::uint32_t count = 0;
+  for (auto& [name, each] : slots_)
+    if (const auto allowed = node_.settings.door.check_kernel(name.first.remote); !allowed)
+      count += close(each, allowed.error()) ? 1U : 0U;
+  return count;
+}
+
 void group_kernel_links::review(bool has_native_links) {
   if (has_native_links) {
     courtship_.note_native_link();
@@ -118,6 +126,7 @@ void group_kernel_links::review(bool has_native_links) {
     else if (is_disabled(name))
       close(each, {ECONNABORTED, std::string{plan_.own_obstacle(path_of(name))}});
   }
+  node_.counters.add(counter::links_revoked, close_forbidden()); // It may have waited its turn.
   for (const auto& ends : courtship_.take_unanswered(self_.now()))
     rt::tell(node_.node, knock_unanswered{ends.remote});
   report_unserved_classes();
@@ -136,9 +145,9 @@ std::vector<address_pair> group_kernel_links::to_dial(std::vector<address_pair> 
   std::ranges::copy(courtship_.callers(), std::back_inserter(needy));
   // A kernel at the higher address does not knock again, even for a TCP link beside an RDMA one.
   for (const auto& [name, each] : slots_)
-    if (const auto [ends, transport] = path_of(name); transport == transport_kind::tcp &&
-                                                      each.is_vacant() &&
-                                                      ends.local.bytes < ends.remote.bytes)
+    if (const auto [ends, transport] = path_of(name);
+        transport == transport_kind::tcp && each.is_vacant() &&
+        ends.local.bytes < ends.remote.bytes && node_.settings.door.check_kernel(ends.remote))
       needy.push_back(ends);
   return needy;
 }

@@ -38,6 +38,8 @@ public:
   /// These return how many links they applied to.
   std::uint32_t reset(const failure& cause);
   std::uint32_t steer(const link_order& order);
+  /// Those that the settings no longer allow are read to their end first, like any other.
+  std::uint32_t close_forbidden();
 
   /// Lets links in, closes them and dials, as is due. Native links come first.
   void review(bool has_native_links);

@@ -98,6 +98,13 @@ result<std::uint32_t> steer_links(verb what, std::uint64_t id, const ip_address&
   return got->content.count;
 }
 
+result<reload_report> reload() {
+  const auto got = ask({.what = verb::reload});
+  if (!got)
+    return got.error();
+  return reload_report{got->content.text.data(), got->content.count};
+}
+
 result<> shut_down() {
   for (const auto& path : socket_candidates()) {
     const auto found = shut_down_at(path);

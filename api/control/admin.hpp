@@ -25,6 +25,14 @@ result<std::uint32_t> reset_links(const std::optional<ip_address>& peer);
 /// links and rails it applied to.
 result<std::uint32_t> steer_links(verb what, std::uint64_t id, const ip_address& address);
 
+struct reload_report {
+  std::string summary;
+  std::uint32_t links_closed = 0;
+};
+
+/// Has the daemon reread its settings. Returns once they are in force, or with why it has not.
+result<reload_report> reload();
+
 /// Ends the daemon, if there is one, and its keepers, at once. All sockets hang up, and what has no
 /// outcome is lost. Returns when they have gone; fails with ENETDOWN if there was nothing to end.
 result<> shut_down();

@@ -43,6 +43,9 @@ enum class verb : std::uint32_t {
   /// Replies with a file that holds the array of the RDS_INFO_* option `port`, and with the size of
   /// an element.
   kernel_info = 14,
+  /// As SIGHUP. Replies once the settings are in force, with how many links that has closed, and
+  /// with a text that says what has changed.
+  reload = 15,
 };
 
 /// In the `cookie` of a `bind`: only an address of an RDMA device will do.
@@ -62,7 +65,7 @@ struct reply {
   std::int32_t error = 0;
   std::uint32_t count = 0;
   ip_address address;
-  /// Says what the error was. It ends with a NUL.
+  /// Says what the error was, or what `reload` did. It ends with a NUL.
   std::array<char, 480> text{};
 };
 

@@ -9,6 +9,7 @@ tool status_command;
 tool ping_command;
 tool bench_command;
 tool link_command;
+tool reload_command;
 tool reset_command;
 tool run_command;
 tool keygen_command;

@@ -16,6 +16,7 @@ user's, or else the system's.
   bench [HOST]      measure rate, bandwidth and round trips
   link ACTION       list, drain, disable, enable or probe links
   reset [PEER]      break links, which are made again with nothing lost
+  reload            reread the configuration file and the key file
   run -- PROGRAM    run a program whose AF_RDS sockets rdsd is to serve
   keygen            print a new key for rdsd's --key-file
   shutdown          end the daemon, its keepers and all sockets
@@ -31,13 +32,13 @@ Example:
 
 int run(const std::vector<std::string>& arguments) {
   const std::map<std::string, tool*> commands{
-      {"status", status_command}, {"ping", ping_command},        {"bench", bench_command},
-      {"link", link_command},     {"reset", reset_command},      {"run", run_command},
-      {"keygen", keygen_command}, {"shutdown", shutdown_command}};
+      {"status", status_command}, {"ping", ping_command},         {"bench", bench_command},
+      {"link", link_command},     {"reset", reset_command},       {"run", run_command},
+      {"keygen", keygen_command}, {"shutdown", shutdown_command}, {"reload", reload_command}};
   const auto rest = arguments.begin() + (arguments.empty() ? 0 : 1);
   const command_line given{{arguments.begin(), rest}, {help}};
   const auto& name = given.first_operand(
-      "the command (status, ping, bench, link, reset, run, keygen or shutdown)");
+      "the command (status, ping, bench, link, reset, reload, run, keygen or shutdown)");
   const auto command = commands.find(name);
   if (command == commands.end())
     throw usage_error{fmt::format("there is no command '{}'", name)};

@@ -41,6 +41,19 @@ std::string node_section(const json& status) {
          });
 }
 
+/// Nothing for a daemon that has no file and has never had to reload.
+std::string configuration_section(const json& status) {
+  const auto state = status.value("configuration", json::object());
+  const auto file = cell(state, "file");
+  const auto error = cell(state, "last_error");
+  if (file.empty() && error.empty() && state.value("generation", 1) == 1)
+    return "";
+  std::vector<table_row> rows{{"file", file}, {"generation", cell(state, "generation")}};
+  if (!error.empty())
+    rows.push_back({"last reload", "refused: " + error});
+  return "\nConfiguration\n" + format_table(std::move(rows));
+}
+
 /// Who holds up senders: this node's ports that are full.
 json congested_ports(const json& sockets) {
   auto ports = json::array();
@@ -101,7 +114,7 @@ std::string counter_section(const json& counters) {
 }
 
 std::string tables(const json& status) {
-  return node_section(status) +
+  return node_section(status) + configuration_section(status) +
          list_section("Sockets", status.at("sockets"),
                       {{"ADDRESS", "address"},
                        {"PORT", "port"},

@@ -1,8 +1,11 @@
-#include "actors/daemon/arguments.hpp"
+#include "actors/config/arguments.hpp"
+#include "actors/config/file.hpp"
 #include "actors/daemon/daemon.hpp"
 #include "actors/keeper/keeper.hpp"
+#include "api/control/daemon_connection.hpp"
 #include "api/control/discovery.hpp"
 
+#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 
@@ -31,24 +34,53 @@ int complain(std::string_view text, int status) {
   return status;
 }
 
+int complain_of_settings(const failure& why) {
+  return why.code == EINVAL ? complain(why.text + " (see rdsd --help)", 2) : complain(why.text, 1);
+}
+
+int show(std::string_view text) {
+  fmt::print("{}", text);
+  return std::fflush(stdout) == 0 ? 0 : complain(system_failure("cannot write the output").text, 1);
+}
+
+/// What can be found out without touching anything that a running daemon has.
+result<> check(node_settings settings) {
+  if (!settings.socket_path.empty())
+    if (const auto name = control::unix_address(settings.socket_path); !name)
+      return name.error();
+  return config::read_keys(settings);
+}
+
+int inspect(const config::arguments& asked, const config::configuration& given) {
+  if (const auto checked = asked.checks ? check(given.settings) : result<>{}; !checked)
+    return complain(checked.error().text, 1);
+  if (asked.prints)
+    return show(config::print_file(given.settings));
+  return show(fmt::format("the settings are valid{}{}\n",
+                          given.overridden.empty() ? "" : "; flags override ",
+                          config::listed(given.overridden)));
+}
+
 int run(int argc, const char* const* argv) {
   if (argc == 2 && std::string_view{argv[0]} == keeper_name) {
     run_keeper(argv[1]);
     return 0;
   }
-  auto arguments = parse_arguments(argc, argv);
+  const auto arguments = config::parse_arguments(argc, argv);
   if (!arguments)
-    return complain(arguments.error().text + " (see rdsd --help)", 2);
-  if (!arguments->text.empty()) {
-    fmt::print("{}", arguments->text);
-    return 0;
-  }
-  log::set_level(arguments->log_level.value_or(log::level::info));
-  auto path = choose_socket(arguments->settings.socket_path);
+    return complain_of_settings(arguments.error());
+  if (!arguments->text.empty())
+    return show(arguments->text);
+  auto given = config::load(arguments->file, arguments->flags);
+  if (!given)
+    return complain_of_settings(given.error());
+  if (arguments->checks || arguments->prints)
+    return inspect(*arguments, *given);
+  log::set_level(given->settings.log_level.value_or(log::level::info));
+  const auto path = choose_socket(given->settings.socket_path);
   if (!path)
     return complain(path.error().text, 1);
-  arguments->settings.socket_path = std::move(*path);
-  const auto ended = run_daemon(arguments->settings);
+  const auto ended = run_daemon(std::move(*given), *path);
   return ended ? 0 : complain(ended.error().text, 1);
 }
 

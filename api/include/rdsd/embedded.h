@@ -20,7 +20,8 @@ struct rds_node;
 #define RDSD_NODE_DRIVEN 1
 
 /* Starts a node. `options` is NULL, or rdsd's flags followed by NULL, such as
- * {"--address", "10.0.0.1", NULL}. Only with --socket can rdsctl and other programs reach it.
+ * {"--address", "10.0.0.1", NULL} or {"--config", "node.conf", NULL}. Only with --socket can rdsctl
+ * and other programs reach it.
  * From now on rds_socket makes its sockets on the oldest node that has not been stopped.
  * On failure it returns NULL, with errno and rds_last_error set. */
 RDSD_API struct rds_node* rds_node_start(const char* const* options, int flags);

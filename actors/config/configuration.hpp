@@ -1,0 +1,33 @@
+#pragma once
+
+#include "actors/config/layers.hpp"
+
+namespace rdsd::config {
+
+using name_list = std::vector<std::string_view>;
+
+/// A node's settings as its operator gave them, and where they came from.
+struct configuration {
+  /// An absolute path, or empty.
+  std::string file;
+  layer flags;
+  /// Without keys, and without what follows from the machine.
+  node_settings settings;
+  /// What the file sets in vain, since a flag does too.
+  name_list overridden;
+};
+
+/// Reads the file, if there is one, under the flags. EINVAL means that something in them is wrong.
+result<configuration> load(std::string file, layer flags);
+
+/// Fills in `settings.keys` from the key file, if there is one.
+result<> read_keys(node_settings& settings);
+
+/// The names of the settings that differ, and "keys" if those do. It fails if one of them cannot
+/// change while a node runs.
+result<name_list> live_changes(const node_settings& running, const node_settings& wanted);
+
+/// With commas between them.
+std::string listed(const name_list& names);
+
+} // namespace rdsd::config

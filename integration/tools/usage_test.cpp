@@ -17,6 +17,7 @@ TEST(usage, every_help_has_an_example) {
                                           {"rdsctl", "ping"},
                                           {"rdsctl", "bench"},
                                           {"rdsctl", "link"},
+                                          {"rdsctl", "reload"},
                                           {"rdsctl", "reset"},
                                           {"rdsctl", "shutdown"},
                                           {"rdsd"}}) {
@@ -94,6 +95,7 @@ TEST(usage, a_chosen_daemon_that_is_missing_is_named_and_not_replaced) {
                                                 {"rdsctl", "status"},
                                                 {"rdsctl", "ping", "127.0.0.1"},
                                                 {"rdsctl", "bench"},
+                                                {"rdsctl", "reload"},
                                                 {"rdsctl", "reset"},
                                                 {"rdsctl", "shutdown"}}) {
     const auto ended = run_without_daemon(command);

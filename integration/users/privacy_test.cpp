@@ -46,8 +46,8 @@ TEST_F(privacy, linuxs_info_options_leave_out_other_users_sockets_and_queues) {
 TEST_F(privacy, only_root_and_the_daemons_user_steer_it) {
   const shared_node home{{}, {.user = service}};
   using control::verb;
-  for (const auto what :
-       {verb::reset_links, verb::enable_links, verb::drain_links, verb::disable_links, verb::stop})
+  for (const auto what : {verb::reset_links, verb::enable_links, verb::drain_links,
+                          verb::disable_links, verb::stop, verb::reload})
     EXPECT_TRUE(says(failure_of(home.connect_as(bob).ask({.what = what})), EPERM, "own user"));
   for (const uid_t user : {uid_t{0}, service})
     EXPECT_TRUE(home.connect_as(user).ask({.what = verb::reset_links}));

@@ -34,9 +34,9 @@ target_link_libraries(fuzz_cli_parsers PRIVATE Boost::program_options)
 # The daemon without all that dials or listens.
 get_target_property(daemon_sources rdsd_node SOURCES)
 list(FILTER daemon_sources EXCLUDE REGEX
-  "daemon/(acceptor|arguments|control_socket|daemon|host|own_addresses|tcp_driver)\\.cpp")
+  "daemon/(acceptor|control_socket|daemon|host|own_addresses|tcp_driver)\\.cpp")
 add_excerpt(fuzz_sessions actors ${daemon_sources})
-target_link_libraries(fuzz_sessions PUBLIC rdsd_actors rdsd_control)
+target_link_libraries(fuzz_sessions PUBLIC rdsd_actors rdsd_config rdsd_control)
 
 function(add_fuzz_target name)
   cmake_parse_arguments(PARSE_ARGV 1 with "" "" "SOURCES;LIBRARIES")
@@ -50,7 +50,7 @@ add_fuzz_target(handshake SOURCES handshake_opening.cpp LIBRARIES fuzz_rdma_pars
 add_fuzz_target(channel SOURCES scribble.cpp LIBRARIES rdsd_channel rdsd_protocol)
 add_fuzz_target(requests SOURCES peer_seeds.cpp quiet_daemon.cpp scribble.cpp
   LIBRARIES fuzz_sessions)
-add_fuzz_target(stored SOURCES stored_text.cpp LIBRARIES rdsd_journal fuzz_cli_parsers)
+add_fuzz_target(stored SOURCES stored_text.cpp LIBRARIES rdsd_config rdsd_journal fuzz_cli_parsers)
 
 if(RDSD_FUZZ_OPTIMIZED)
   foreach(target rdsd_base rdsd_channel rdsd_journal rdsd_protocol rdsd_security fuzz_harness

@@ -1,9 +1,12 @@
 #include "tests/fuzz/stored_text.hpp"
 
+#include "actors/config/file.hpp"
 #include "api/client/control_messages.hpp"
 #include "cli/rds-send/record_splitter.hpp"
 #include "cli/rdsctl/bench/wire.hpp"
 #include "transport/protocol/rails.hpp"
+
+#include <algorithm>
 
 /// In place of the client library's, which would bring all the rest of it.
 int rdsd::client::fail(int /*code*/, std::string_view /*text*/) {
@@ -22,6 +25,7 @@ enum class parser : std::uint8_t {
   file_chunk,
   bench_header,
   control_messages,
+  configuration,
   count,
 };
 
@@ -163,6 +167,28 @@ bool read_control_messages(std::string_view buffer) {
          }) == 0;
 }
 
+result<node_settings> settings_in(std::string_view text, const char* path) {
+  const auto given = config::parse_file(text, path);
+  return given ? config::resolve({&*given, 1}) : given.error();
+}
+
+bool read_configuration(std::string_view text) {
+  const auto settings = settings_in(text, "/etc/rdsd.conf");
+  if (!settings) {
+    const auto& why = settings.error().text;
+    require(why.starts_with("/etc/rdsd.conf:") &&
+                std::ranges::all_of(why, [](char each) { return each >= ' ' && each <= '~'; }),
+            "an error names the file, and is one line of printable text");
+    return false;
+  }
+  const auto printed = config::print_file(*settings);
+  const auto again = settings_in(printed, "/elsewhere/printed.conf");
+  require(again && config::print_file(*again) == printed &&
+              again->door.needs_key == settings->door.needs_key,
+          "settings survive a round trip");
+  return true;
+}
+
 std::string two_control_messages() {
   std::string buffer(2 * CMSG_SPACE(8), '\0');
   msghdr message{};
@@ -195,6 +221,8 @@ bool run_text(script& input) {
     return read_file_chunk(text);
   case parser::bench_header:
     return read_bench_header(text);
+  case parser::configuration:
+    return read_configuration(text);
   default:
     return read_control_messages(text);
   }
@@ -213,6 +241,13 @@ std::vector<seed> text_seeds(const seed& start) {
     add(parser::subnet, to_string(address) + "/20");
   }
   add(parser::option_values, "15");
+  add(parser::configuration, config::print_file({}));
+  add(parser::configuration, "\xEF\xBB\xBF; ours\r\nAddress = 10.0.0.1, [fe80::1%1] # rails\r\n"
+                             "socket = 'a b'\rsocket_mode: 660\npeer = 10.0.0.2=[::1]:7\n"
+                             "key-file = \"k\\x01\\\"\" ; keys\nkey-optional = yes\n");
+  add(parser::configuration, "allow-peer = 10.0.0.0/8\nkernel-peer = ::1\ncpus = 0,2-3\n"
+                             "probe-timeout = 4000\nuser-memory = 64\nrdma-memory = 8\n"
+                             "transport = tcp\nlog-level = off\nbusy-poll = on\n");
   const auto chunk = cli::chunk_header{.offset = 5, .file_bytes = 9}.encode();
   add(parser::file_chunk, {chunk.data(), chunk.size()});
   std::string header(cli::bench::header::size, '\0');

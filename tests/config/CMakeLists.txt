@@ -1,0 +1,5 @@
+add_executable(config_tests arguments_test.cpp file_test.cpp reload_rules_test.cpp table_test.cpp)
+target_link_libraries(config_tests PRIVATE rdsd_config GTest::gmock_main)
+target_compile_definitions(config_tests PRIVATE PAGE="${PROJECT_SOURCE_DIR}/docs/configuration.md")
+compile_as_tests(-O0 config_tests)
+gtest_discover_tests(config_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)

@@ -38,6 +38,7 @@ add_library(rdsd_actors STATIC
   socket_inlet.cpp
   socket_memory.cpp
   socket_outlet.cpp
+  status_rounds.cpp
   stranger_pass.cpp
   stream_link.cpp
   user_ledger.cpp)
@@ -63,7 +64,9 @@ add_library(rdsd_node STATIC
   daemon/pinning.cpp
   daemon/reloader.cpp
   daemon/session.cpp
+  daemon/status_gatherer.cpp
   daemon/status_json.cpp
+  daemon/status_sums.cpp
   daemon/tcp_driver.cpp
   keeper/keeper.cpp
   keeper/keepers.cpp

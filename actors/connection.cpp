@@ -48,7 +48,7 @@ public:
   }
 
   void on(flow_offer& message) {
-    sending().offer(message.name, message.start, message.end);
+    sending().offer(message.name, message.start, message.end, self_.now());
     hurry_ = hurry_ || message.hurry;
     advance();
   }
@@ -166,16 +166,20 @@ public:
 
   void on(status_query& message) {
     const auto& ports = sending().congested_ports();
-    message.reply->content =
-        connection_status{key_,
-                          is_up(),
-                          sending().highest_sent(),
-                          sending().base() - 1,
-                          is_kernels() ? kernel_->received() : receiving().received(),
-                          sending().waiting(),
-                          receiving().kept_refusals().size(),
-                          {ports.begin(), ports.end()},
-                          node_.loop_index};
+    message.reply->content = connection_status{
+        key_,
+        is_up(),
+        sending().highest_sent(),
+        sending().base() - 1,
+        is_kernels() ? kernel_->received() : receiving().received(),
+        {sending().outstanding(), sending().waiting(), sending().longest_wait(self_.now())},
+        receiving().kept_refusals().size(),
+        {ports.begin(), ports.end()},
+        node_.loop_index,
+        epoch_,
+        meter_.total(),
+        meter_.by_path(),
+        meter_.round_trips};
   }
 
 private:
@@ -186,7 +190,7 @@ private:
   bool is_up() const { return lane_.is_synced() || (is_kernels() && kernel_->has_carrier()); }
 
   connection_parts parts() {
-    return {self_, node_, key_, epoch_, sender_, receiver_, acks_, packet_number_, hurry_};
+    return {self_, node_, key_, epoch_, sender_, receiver_, acks_, packet_number_, hurry_, meter_};
   }
 
   connection_lines& kernel() {
@@ -234,6 +238,7 @@ private:
 
   result<> take(const ack_frame& ack) {
     lane_.acks().note_wish(ack.wanted);
+    lane_.time_ack(ack.acknowledged);
     receiving().confirm(ack.base);
     return sending().on_ack(ack.acknowledged);
   }
@@ -286,6 +291,8 @@ private:
     node_.counters.add(counter::duplicates_dropped, tally.duplicates);
     node_.counters.add(counter::refusals_no_socket, tally.no_socket);
     node_.counters.add(counter::refusals_busy, tally.busy);
+    if (tally.arrived != 0)
+      meter_.count_received(lane_.path(), tally.arrived, tally.arrived_bytes);
     if (lane_.is_synced()) {
       lane_.send_output(refusals);
       hurry_ = hurry_ && (sending().has_numbers_in_flight() || sending().has_output());
@@ -338,6 +345,7 @@ private:
   ack_actor acks_;
   rt::envelope<retire> dismiss_acks_;
   std::uint64_t packet_number_ = 0;
+  traffic_meter meter_;
   /// Only once a kernel has been the peer.
   std::unique_ptr<connection_lines> kernel_;
   bool hurry_ = false;

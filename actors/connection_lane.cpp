@@ -12,6 +12,7 @@ constexpr std::size_t frames_per_control_packet = 2048;
 void connection_lane::begin(link_group_actor group, const link_ready& message) {
   stay_ = {std::move(group), message.link, message.tag, parts_.self.now(),
            parts_.packet_number + 1};
+  path_ = message.path;
   auto& receiver = parts_.receiver;
   const auto& ports = receiver.congested_ports();
   receiver.take_congestion_changes();
@@ -112,6 +113,11 @@ void connection_lane::send_data() {
   const bool relieves_machine = std::exchange(stay_.machine_has_ack, false);
   if (relieves_machine)
     rt::tell(parts_.acks, ack_carried{ack});
+  if (stay_.timed == 0 && tally.sent != 0) {
+    stay_.timed = sending().highest_sent();
+    stay_.timed_since = parts_.self.now();
+  }
+  parts_.meter.count_sent(path_, tally.sent, tally.bytes, tally.resent);
   auto& counters = parts_.node.counters;
   counters.add(counter::packets_sent);
   counters.add(counter::datagrams_sent, tally.sent);

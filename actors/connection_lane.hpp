@@ -22,6 +22,8 @@ public:
   void end() { stay_ = {}; }
 
   link_id link() const { return stay_.link; }
+  /// Of the latest link, even once the stay has ended.
+  const link_path& path() const { return path_; }
   bool has_link() const { return stay_.link != link_id{}; }
   bool is_synced() const { return stay_.is_synced; }
   bool is_sync_overdue() const;
@@ -31,6 +33,12 @@ public:
   void send_output(const std::vector<refusal_frame>& refusals);
   void owe_ack(std::size_t new_bytes);
   void on(const packet_sent& message);
+  void time_ack(sequence acknowledged) {
+    if (stay_.timed != 0 && acknowledged >= stay_.timed) {
+      parts_.meter.round_trips.add(parts_.self.now() - stay_.timed_since);
+      stay_.timed = 0;
+    }
+  }
 
   /// Senders wait for that news without probing, so it is for us to find that the link is dead.
   void note_cleared_port() { stay_.has_cleared_port = true; }
@@ -52,6 +60,9 @@ private:
     bool is_synced = false;
     bool has_cleared_port = false;
     bool machine_has_ack = false;
+    /// The number whose round trip is being measured, or 0. It has left on this link alone.
+    sequence timed = 0;
+    rt::clock::time_point timed_since;
   };
 
   send_window& sending() const { return parts_.sender.window(); }
@@ -64,6 +75,7 @@ private:
 
   connection_parts parts_;
   stay stay_;
+  link_path path_;
 };
 
 } // namespace rdsd

@@ -2,6 +2,7 @@
 
 #include "actors/connection_receiver.hpp"
 #include "actors/connection_sender.hpp"
+#include "transport/protocol/traffic_meter.hpp"
 
 namespace rdsd {
 
@@ -17,6 +18,7 @@ struct connection_parts {
   std::uint64_t& packet_number;
   /// A sender is waiting for the acks of what is in flight.
   const bool& hurry;
+  traffic_meter& meter;
 };
 
 } // namespace rdsd

@@ -30,8 +30,8 @@ void connection_receiver::deliver(send_window& replies) {
       write_journal(batch->segments, false);
       for (const auto& pings : batch->segments)
         if (pings.flow.source_port != ping_port)
-          node_.counters.add(counter::pings_answered,
-                             replies.answer_pings(pings.flow.source_port, pings.count));
+          node_.counters.add_pings(pings.count,
+                                   replies.answer_pings(pings.flow.source_port, pings.count));
       window_.on_verdict(std::move(*batch), UINT64_MAX, intake::complete);
       continue;
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/discards.hpp"
 #include "actors/runtime/tally.hpp"
 
 #include <array>
@@ -56,8 +57,27 @@ public:
     return values_[static_cast<std::size_t>(which)].value();
   }
 
+  void add(discard why, std::uint64_t datagrams) {
+    discards_[static_cast<std::size_t>(why)].add(datagrams);
+  }
+
+  void add_pings(std::uint64_t arrived, std::uint64_t answered) {
+    add(counter::pings_answered, answered);
+    add(discard::arrived_ping_overrun, arrived - answered);
+  }
+
+  std::uint64_t operator[](discard why) const {
+    // These two have counters of their own, which are not added to twice.
+    if (why == discard::arrived_no_socket)
+      return (*this)[counter::refusals_no_socket];
+    if (why == discard::unread_at_close)
+      return (*this)[counter::datagrams_unread_at_close];
+    return discards_[static_cast<std::size_t>(why)].value();
+  }
+
 private:
   std::array<rt::tally, counter_names.size()> values_{};
+  std::array<rt::tally, discard_names.size()> discards_{};
 };
 
 } // namespace rdsd

@@ -180,7 +180,7 @@ bool group_lanes::begin_lane(member& each, link_id link, bool answers) {
     const auto ticket = answers ? each.agreement.answer(serial) : each.agreement.propose(serial);
     rt::tell(target.handle, transmit{link, packet::of_control(encode(open_frame{*tag, ticket}))});
   }
-  rt::tell(each.connection, link_ready{each.membership, each.lane, *tag});
+  rt::tell(each.connection, link_ready{each.membership, each.lane, *tag, target.path});
   return true;
 }
 

@@ -32,7 +32,9 @@ public:
 
   /// The peer's latest hello. Call it before its links are added.
   void meet(const hello& peer);
-  void add_link(link_id id, link_actor handle) { links_[id] = {std::move(handle)}; }
+  void add_link(link_id id, link_actor handle, const link_path& path) {
+    links_[id] = {std::move(handle), path};
+  }
   void remove_link(link_id id);
   void take(link_id link, const lane_opening& opening);
 
@@ -77,6 +79,7 @@ private:
 
   struct carrier {
     link_actor handle;
+    link_path path;
     tag_pool tags;
     /// They wait for the link to be confirmed, or for their connection to start.
     std::map<connection_tag, held_opening> openings;

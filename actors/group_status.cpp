@@ -41,6 +41,7 @@ std::vector<link_status> describe_links(const node_context& node, const link_set
   for (const auto& [path, each] : set.entries()) {
     auto& link = links.emplace_back(link_status{static_cast<std::uint64_t>(each.number), path,
                                                 "down", plan.mode(path), each.last_down_reason});
+    link.resets = each.resets;
     if (!each.is_up) {
       const auto obstacle = plan.obstacle(path);
       link.last_error = obstacle.empty() ? each.last_dial_error : std::string{obstacle};

@@ -149,6 +149,7 @@ public:
     if (const auto found = links_.find(message.link); found != links_.end() && message.round_trip) {
       found->second.round_trip = message.round_trip;
       ++found->second.probes_answered;
+      probe_round_trips_.add(*message.round_trip);
     }
     if (was_suspect)
       review();
@@ -222,7 +223,10 @@ public:
                        dialer_.schedule().is_dialing() || !lanes_.needy().empty(),
                        links_.empty() ? last_error_ : "",
                        level_,
-                       describe_links(node_, set_, plan_, lanes_, links_)};
+                       describe_links(node_, set_, plan_, lanes_, links_),
+                       self_.handle().id(),
+                       resets_,
+                       probe_round_trips_};
     kernel_.describe(status);
     message.reply->content = std::move(status);
   }
@@ -342,7 +346,7 @@ private:
       meet(link);
     set_.add(news, secret_token(node_), self_.now());
     lanes_.meet(news.theirs);
-    lanes_.add_link(link.id, link.handle);
+    lanes_.add_link(link.id, link.handle, path);
     links_[link.id] = {link.handle, link.local, link.remote, credentials};
     if (link.dialed)
       plan_.remember(path.ends);
@@ -393,6 +397,7 @@ private:
                            is_fault ? "lost" : "closed", to_string(path.transport),
                            to_string(path.ends.local), cause.text));
     node_.counters.add(counter::links_lost, is_fault ? 1 : 0);
+    resets_ += is_fault ? 1 : 0;
     last_error_ = cause.text;
     dialer_.schedule().lost(path, self_.now() - link.since, cause.code == EPROTO, self_.now(),
                             node_.draw());
@@ -458,6 +463,8 @@ private:
   redundancy level_ = redundancy::down;
   rt::timer review_timer_;
   std::string last_error_;
+  std::uint64_t resets_ = 0;
+  round_trip_histogram probe_round_trips_;
   bool is_known_unreachable_ = false;
 };
 

@@ -4,6 +4,7 @@
 #include "transport/protocol/frames.hpp"
 #include "transport/protocol/hello.hpp"
 #include "transport/protocol/link_frames.hpp"
+#include "transport/protocol/link_path.hpp"
 #include "transport/protocol/packet.hpp"
 #include "transport/protocol/transport_kind.hpp"
 
@@ -207,6 +208,7 @@ struct link_ready {
   std::uint64_t membership = 0;
   link_id link{};
   connection_tag tag{};
+  link_path path;
 };
 
 /// Link group -> connection. `unreachable` once dialing has failed as well.

@@ -8,6 +8,7 @@
 #include "actors/runtime/log.hpp"
 #include "actors/runtime/spawn.hpp"
 #include "actors/socket_directory.hpp"
+#include "actors/status_rounds.hpp"
 #include "transport/journal/image.hpp"
 #include "transport/protocol/flow_order.hpp"
 
@@ -26,7 +27,7 @@ public:
        const std::shared_ptr<const journal::image>& past, std::vector<open_request> survivors)
       : context_(context), stop_on_failure_(nullptr, [&context](void*) { context.stop(true); }),
         sockets_(context), peers_(context, self.reminder<review_due>()),
-        destinations_(context, peers_), kernels_(self, context, peers_),
+        destinations_(context, peers_), kernels_(self, context, peers_), rounds_(self.home()),
         idle_timer_(self.home(), self.reminder<idle_check>()) {
     context.commons->rails = context.addresses->survey();
     auto flows = recover(context, *past, std::move(survivors), sockets_, peers_);
@@ -197,11 +198,12 @@ public:
     rt::tell(message.collector, status_part{context_.commons->rails});
     rt::tell(message.collector, status_part{sockets_.users().describe(message.only_user)});
     message.due->count += 2;
-    const auto ask = [&message](const auto& actors) {
-      for (const auto& each : actors)
-        rt::tell(each, status_query{
-                           {message.collector, {}},
-                           static_cast<std::uint32_t>(message.datagrams_listed / actors.size())});
+    const auto ask = [&](const auto& actors) {
+      if (actors.empty())
+        return;
+      rounds_.begin({message.collector,
+                     {actors.begin(), actors.end()},
+                     static_cast<std::uint32_t>(message.datagrams_listed / actors.size())});
       message.due->count += actors.size();
     };
     ask(sockets_.all(message.only_user));
@@ -325,6 +327,7 @@ private:
   peer_directory peers_;
   destination_book destinations_;
   kernel_door kernels_;
+  status_rounds rounds_;
   flow_order order_;
   std::map<ip_address, std::size_t> flows_to_;
   int sessions_ = 0;

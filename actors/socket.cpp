@@ -51,6 +51,12 @@ public:
     arm_doorbell(); // The client's next send rings, and so finds out that nobody is there.
     if (is_open())
       ended_->farewell = farewell();
+    if (!self_.home().is_halted()) {
+      const auto left = outlet_.queue().outstanding();
+      node_.counters.add(counter::datagrams_in_doubt, left);
+      node_.counters.add(
+          is_open() ? discard::in_doubt_socket_dropped : discard::in_doubt_linger_over, left);
+    }
   }
 
   void on(doorbell& /*message*/) { serve(); }
@@ -110,7 +116,6 @@ public:
 
   void on(linger_expired& /*message*/) {
     const auto left = outlet_.queue().outstanding();
-    node_.counters.add(counter::datagrams_in_doubt, left);
     log::warning("{}: gave up on {} unacknowledged datagrams after lingering", name(), left);
     self_.quit();
   }
@@ -123,6 +128,7 @@ public:
     status.send_buffer_bytes = state_.send_buffer_bytes();
     status.receive_buffer_bytes = state_.receive_buffer_bytes();
     status.unacknowledged_datagrams = outlet_.queue().outstanding();
+    status.oldest_unacknowledged = outlet_.longest_wait();
     status.flows = outlet_.describe_flows();
     status.unacknowledged = outlet_.list_datagrams(message.datagrams_listed);
     describe_options(status);

@@ -119,7 +119,7 @@ void socket_inlet::take_pongs(const ip_address& from, std::uint32_t count) {
   writer_.set_origin({socket_id{}, from, ping_port, arrival_time()});
   const auto taken = writer_.append(count, [] { return byte_view{}; });
   publish(taken, {});
-  node_.counters.add(counter::pings_answered, taken);
+  node_.counters.add_pings(count, taken);
 }
 
 channel::arrival_time socket_inlet::arrival_time() const {

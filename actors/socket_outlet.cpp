@@ -70,6 +70,7 @@ std::vector<flow_status> socket_outlet::describe_flows() {
     auto& added =
         flows.emplace_back(flow_status{flow.destination, flow.outstanding(),
                                        std::max(shared.backlog(), overhead) - overhead, "flowing"});
+    added.oldest_unacknowledged = ages_[slot].age(flow.start.index, self_.now());
     if (shared.stopped != 0)
       added.state = "stopped";
     else if (shared.down != 0)
@@ -78,6 +79,14 @@ std::vector<flow_status> socket_outlet::describe_flows() {
       added.state = "congested";
   }
   return flows;
+}
+
+rt::clock::duration socket_outlet::longest_wait() {
+  rt::clock::duration longest{};
+  for (std::uint32_t slot = 0; slot < routes_.size(); ++slot)
+    if (const auto& flow = reader_.flow(slot); flow.outstanding() != 0)
+      longest = std::max(longest, ages_[slot].age(flow.start.index, self_.now()));
+  return longest;
 }
 
 std::vector<datagram_status> socket_outlet::list_datagrams(std::uint32_t most) {
@@ -114,8 +123,10 @@ result<> socket_outlet::take_changes(bool thorough) {
   if (auto collected = reader_.collect(thorough, changes_); !collected)
     return collected;
   for (const auto& [slot, reassigned] : changes_) {
-    if (slot >= routes_.size())
+    if (slot >= routes_.size()) {
       routes_.resize(slot + 1);
+      ages_.resize(slot + 1);
+    }
     if (reassigned)
       release(slot);
   }
@@ -240,11 +251,13 @@ result<> socket_outlet::advance(std::uint32_t slot) {
   const auto& flow = reader_.flow(slot);
   auto& path = routes_[slot];
   if (flow.outstanding() == 0) {
+    ages_[slot].clear();
     path.given_up.reset();
     if (!keeps_idle(path))
       release(slot);
     return {};
   }
+  ages_[slot].note(flow.start.index, flow.end.index, self_.now());
   if (path.now == stage::remote) {
     offer_remotely(slot, false);
     return {};
@@ -355,6 +368,8 @@ result<> socket_outlet::settle(std::uint32_t slot, const settlement& settled) {
   const auto failed =
       is_in_doubt(ending) ? counter::datagrams_in_doubt : counter::datagrams_refused;
   node_.counters.add(arrived ? counter::datagrams_acknowledged : failed, count);
+  if (!arrived)
+    node_.counters.add(discard_for(ending), count);
   // Failed records are marked one by one, and a successor must not deliver those that are.
   if (const auto& flow = reader_.flow(slot); !arrived && count <= flow.outstanding())
     node_.journal->write(journal::concluded{id_, slot, flow.start.index + count, count, ending});

@@ -5,6 +5,7 @@
 #include "actors/node_context.hpp"
 #include "actors/runtime/self.hpp"
 #include "api/channel/send_reader.hpp"
+#include "transport/protocol/backlog_clock.hpp"
 
 namespace rdsd {
 
@@ -28,6 +29,8 @@ public:
   /// For a socket that an earlier daemon served: sets its flows going again.
   result<> resume();
   std::vector<flow_status> describe_flows();
+  /// The age of the oldest datagram without an outcome, in any flow.
+  rt::clock::duration longest_wait();
   std::vector<datagram_status> list_datagrams(std::uint32_t most);
 
   /// Acts on what the client has done. With `hurry`, asks for prompt acks of all that is out.
@@ -93,6 +96,8 @@ private:
   std::shared_ptr<const channel_source> local_source_;
   std::optional<endpoint> bound_;
   std::vector<route> routes_;
+  /// One for each route. A flow may wait through several.
+  std::vector<backlog_clock> ages_{routes_.size()};
   std::vector<channel::flow_change> changes_;
   /// Inherited routes have serial 1.
   std::uint64_t routes_made_ = 1;

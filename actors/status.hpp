@@ -6,7 +6,10 @@
 #include "transport/protocol/frames.hpp"
 #include "transport/protocol/hello.hpp"
 #include "transport/protocol/rails.hpp"
+#include "transport/protocol/traffic_meter.hpp"
 
+#include <algorithm>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,6 +21,7 @@ struct flow_status {
   std::uint64_t datagrams = 0;
   std::uint64_t bytes = 0;
   std::string_view state;
+  link_time::duration oldest_unacknowledged{};
 };
 
 struct datagram_status {
@@ -58,6 +62,22 @@ struct socket_status {
   /// The oldest of each, as far as the query asked for them.
   std::vector<datagram_status> unacknowledged;
   std::vector<datagram_status> unread;
+  link_time::duration oldest_unacknowledged{};
+};
+
+/// What sockets have offered to connections, and has no outcome yet.
+struct backlog_status {
+  std::uint64_t unacknowledged_datagrams = 0;
+  /// Those that have not been transmitted.
+  std::uint64_t waiting_datagrams = 0;
+  link_time::duration oldest_unacknowledged{};
+
+  backlog_status& operator+=(const backlog_status& more) {
+    unacknowledged_datagrams += more.unacknowledged_datagrams;
+    waiting_datagrams += more.waiting_datagrams;
+    oldest_unacknowledged = std::max(oldest_unacknowledged, more.oldest_unacknowledged);
+    return *this;
+  }
 };
 
 struct connection_status {
@@ -66,10 +86,15 @@ struct connection_status {
   sequence sent = 0;
   sequence acknowledged = 0;
   sequence received = 0;
-  std::uint64_t waiting_datagrams = 0;
+  backlog_status backlog;
   std::size_t refusals_kept = 0;
   std::vector<std::uint16_t> congested_ports;
   std::size_t loop = 0;
+  /// With another epoch, the counts have begun anew.
+  std::uint64_t epoch = 0;
+  traffic_counts traffic;
+  std::map<link_path, traffic_counts> traffic_by_path;
+  round_trip_histogram round_trips;
 };
 
 struct link_status {
@@ -81,11 +106,14 @@ struct link_status {
   std::string last_down_reason;
   /// Why it is still down.
   std::string last_error;
-  // The rest is for a link that is up.
-  bool is_up = false;
+  std::uint64_t resets = 0;
+  /// See `add_up_connections`.
+  traffic_counts traffic;
   bool is_kernel = false;
   /// Of a kernel link's one connection.
   std::uint8_t traffic_class = 0;
+  // The rest is for a link that is up.
+  bool is_up = false;
   bool dialed = false;
   endpoint local;
   endpoint remote;
@@ -108,6 +136,14 @@ struct peer_status {
   redundancy level = redundancy::down;
   /// Those in use come first, and those that are down last.
   std::vector<link_status> links;
+  /// With another group, the counts have begun anew.
+  std::uint64_t group_id = 0;
+  std::uint64_t resets = 0;
+  round_trip_histogram probe_round_trips;
+  /// These three: see `add_up_connections`.
+  traffic_counts traffic;
+  round_trip_histogram round_trips;
+  backlog_status backlog;
 };
 
 struct configuration_status {

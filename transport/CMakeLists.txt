@@ -1,4 +1,5 @@
 add_library(rdsd_protocol STATIC
+  protocol/backlog_clock.cpp
   protocol/block.cpp
   protocol/dial_schedule.cpp
   protocol/flow_order.cpp

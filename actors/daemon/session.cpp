@@ -4,6 +4,7 @@
 #include "actors/daemon/kernel_info.hpp"
 #include "actors/daemon/linger_guard.hpp"
 #include "actors/daemon/reloader.hpp"
+#include "actors/daemon/status_gatherer.hpp"
 #include "actors/daemon/status_json.hpp"
 #include "actors/memory_reserve.hpp"
 #include "actors/runtime/log.hpp"
@@ -93,17 +94,7 @@ public:
   }
 
   void on(status_part& message) {
-    auto& status = pending_->status;
-    if (auto* socket = std::get_if<socket_status>(&message.content))
-      status.sockets.push_back(std::move(*socket));
-    else if (auto* connection = std::get_if<connection_status>(&message.content))
-      status.connections.push_back(std::move(*connection));
-    else if (auto* peer = std::get_if<peer_status>(&message.content))
-      status.peers.push_back(std::move(*peer));
-    else if (auto* rails = std::get_if<std::vector<rail>>(&message.content))
-      status.rails = std::move(*rails);
-    else if (auto* users = std::get_if<std::vector<user_status>>(&message.content))
-      status.users = std::move(*users);
+    add_part(pending_->status, message);
     count_answers(1);
   }
 
@@ -131,6 +122,7 @@ private:
     std::optional<std::size_t> due;
     /// What a reply without an error says.
     std::string remark;
+    bool is_brief = false;
   };
 
   result<std::size_t> receive(control::request& asked, shown_cookie& shown) const {
@@ -159,6 +151,7 @@ private:
     case verb::source_for:
       return rt::tell(node_.node, source_request{address, {self_.handle(), {}}});
     case verb::status:
+      pending_->is_brief = (asked.cookie & control::status_is_brief) != 0;
       return begin_report(0);
     case verb::kernel_info:
       return begin_report(datagrams_listed_for(pending_->info_option));
@@ -287,10 +280,7 @@ private:
       return;
     if (pending_->what != verb::status && pending_->what != verb::kernel_info)
       return finish({0, pending_->remark});
-    std::vector<loop_status> loops;
-    for (const auto* each : node_.commons->loops)
-      loops.push_back({&each->counters, each->home->messages.value(),
-                       each->home->messages_from_outside.value()});
+    const auto loops = describe_loops(node_);
     if (pending_->what == verb::kernel_info) {
       const auto array = kernel_info(pending_->info_option, pending_->status, loops,
                                      node_.rdma_unavailable.empty());
@@ -301,7 +291,7 @@ private:
     const auto json = to_json(
         std::move(pending_->status),
         {node_.node_id, node_.incarnation, node_.rdma_unavailable, node_.starts, guards_.pids()},
-        node_.settings, loops);
+        node_.settings, loops, pending_->is_brief);
     finish_with_file(json, json.size());
   }
 

@@ -14,9 +14,53 @@ namespace {
 
 using json = nlohmann::ordered_json;
 
+constexpr std::size_t sockets_in_brief = 256;
+
 /// As text, since many readers of JSON cannot hold 64 bits.
 std::string id_text(std::uint64_t id) {
   return fmt::format("{:016x}", id);
+}
+
+std::int64_t in_us(link_time::duration span) {
+  return span / std::chrono::microseconds{1};
+}
+
+void add_fields(json& fields, const traffic_counts& traffic) {
+  fields["datagrams_sent"] = traffic.datagrams_sent;
+  fields["bytes_sent"] = traffic.bytes_sent;
+  fields["datagrams_resent"] = traffic.datagrams_resent;
+  fields["datagrams_received"] = traffic.datagrams_received;
+  fields["bytes_received"] = traffic.bytes_received;
+}
+
+void add_fields(json& fields, const backlog_status& backlog) {
+  fields["unacknowledged_datagrams"] = backlog.unacknowledged_datagrams;
+  fields["waiting_datagrams"] = backlog.waiting_datagrams;
+  fields["oldest_unacknowledged_us"] = in_us(backlog.oldest_unacknowledged);
+}
+
+json describe(const round_trip_histogram& trips) {
+  auto fields = json::object();
+  fields["count"] = trips.count();
+  fields["sum_us"] = trips.sum_us;
+  fields["buckets"] = trips.buckets;
+  return fields;
+}
+
+json describe(const socket_sums& sockets) {
+  return {{"sockets", sockets.open + sockets.lingering},
+          {"congested_ports", sockets.congested},
+          {"unacknowledged_datagrams", sockets.unacknowledged_datagrams},
+          {"oldest_unacknowledged_us", in_us(sockets.oldest_unacknowledged)},
+          {"unread_datagrams", sockets.unread_datagrams},
+          {"unread_bytes", sockets.unread_bytes}};
+}
+
+json describe_discards(const node_counts& counts) {
+  auto fields = json::object();
+  for (std::size_t i = 0; i < discard_names.size(); ++i)
+    fields[std::string{discard_names[i]}] = counts.discards[i];
+  return fields;
 }
 
 json describe(const ip_address& address) {
@@ -31,7 +75,8 @@ json describe(const flow_status& flow) {
   return {{"destination", to_string(flow.destination)},
           {"datagrams", flow.datagrams},
           {"bytes", flow.bytes},
-          {"state", flow.state}};
+          {"state", flow.state},
+          {"oldest_unacknowledged_us", in_us(flow.oldest_unacknowledged)}};
 }
 
 template <class T>
@@ -51,6 +96,7 @@ json describe(const socket_status& socket) {
           {"send_buffer_bytes", socket.send_buffer_bytes},
           {"receive_buffer_bytes", socket.receive_buffer_bytes},
           {"unacknowledged_datagrams", socket.unacknowledged_datagrams},
+          {"oldest_unacknowledged_us", in_us(socket.oldest_unacknowledged)},
           {"unread_datagrams", socket.unread_datagrams},
           {"unread_bytes", socket.unread_bytes},
           {"memory_bytes", socket.memory_bytes},
@@ -60,17 +106,18 @@ json describe(const socket_status& socket) {
 }
 
 json describe(const connection_status& connection) {
-  return {{"local", describe(connection.key.local)},
-          {"remote", describe(connection.key.remote)},
-          {"class", connection.key.traffic_class},
-          {"state", connection.up ? "up" : "down"},
-          {"sent", connection.sent},
-          {"acknowledged", connection.acknowledged},
-          {"received", connection.received},
-          {"waiting_datagrams", connection.waiting_datagrams},
-          {"refusals_kept", connection.refusals_kept},
-          {"congested_ports", connection.congested_ports},
-          {"loop", connection.loop}};
+  json fields{{"local", describe(connection.key.local)},
+              {"remote", describe(connection.key.remote)},
+              {"class", connection.key.traffic_class},
+              {"state", connection.up ? "up" : "down"},
+              {"sent", connection.sent},
+              {"acknowledged", connection.acknowledged},
+              {"received", connection.received},
+              {"refusals_kept", connection.refusals_kept},
+              {"congested_ports", connection.congested_ports},
+              {"loop", connection.loop}};
+  add_fields(fields, connection.backlog);
+  return fields;
 }
 
 json describe(const rail& each) {
@@ -93,7 +140,9 @@ json describe(const link_status& link) {
               {"transport", to_string(link.path.transport)},
               {"state", link.state},
               {"mode", to_string(link.mode)},
-              {"last_down_reason", link.last_down_reason}};
+              {"last_down_reason", link.last_down_reason},
+              {"resets", link.resets}};
+  add_fields(fields, link.traffic);
   if (!link.is_up) {
     fields["last_error"] = link.last_error;
     return fields;
@@ -106,7 +155,7 @@ json describe(const link_status& link) {
                  {"local", to_string(link.local)},
                  {"remote", to_string(link.remote)},
                  {"connections", link.connections},
-                 {"round_trip_us", trip ? json(*trip / std::chrono::microseconds{1}) : json{}},
+                 {"round_trip_us", trip ? json(in_us(*trip)) : json{}},
                  {"probes_answered", link.probes_answered},
                  {"fallback_reason", link.fallback_reason}});
   if (link.is_kernel)
@@ -116,12 +165,18 @@ json describe(const link_status& link) {
 
 json describe(const peer_status& peer) {
   const char* without_link = peer.dialing ? "dialing" : "idle";
-  return {{"addresses", describe(peer.addresses)},
-          {"node_id", id_text(peer.node_id)},
-          {"incarnation", id_text(peer.incarnation)},
-          {"state", peer.level != redundancy::down ? "up" : without_link},
-          {"redundancy", to_string(peer.level)},
-          {"last_error", peer.last_error}};
+  json fields{{"addresses", describe(peer.addresses)},
+              {"node_id", id_text(peer.node_id)},
+              {"incarnation", id_text(peer.incarnation)},
+              {"state", peer.level != redundancy::down ? "up" : without_link},
+              {"redundancy", to_string(peer.level)},
+              {"last_error", peer.last_error},
+              {"resets", peer.resets}};
+  add_fields(fields, peer.traffic);
+  add_fields(fields, peer.backlog);
+  fields["round_trips"] = describe(peer.round_trips);
+  fields["probe_round_trips"] = describe(peer.probe_round_trips);
+  return fields;
 }
 
 json describe_amounts(const per_resource<std::uint64_t>& amounts) {
@@ -198,7 +253,14 @@ json describe(const node_identity& identity, const node_settings& settings) {
 } // namespace
 
 std::string to_json(node_status status, const node_identity& identity,
-                    const node_settings& settings, const std::vector<loop_status>& loops) {
+                    const node_settings& settings, const std::vector<loop_status>& loops,
+                    bool is_brief) {
+  add_up_connections(status);
+  const auto backlog = sum_of(status.sockets);
+  if (is_brief) {
+    keep_busiest(status.sockets, sockets_in_brief);
+    status.connections.clear();
+  }
   std::ranges::sort(status.sockets, {}, &socket_status::bound);
   std::ranges::sort(status.connections, {}, &connection_status::key);
   std::ranges::sort(status.peers, {}, &peer_status::addresses);
@@ -222,6 +284,9 @@ std::string to_json(node_status status, const node_identity& identity,
                       {"rails", describe(status.rails)},
                       {"links", describe(links)},
                       {"links_down", describe(links_down)},
+                      {"backlog", describe(backlog)},
+                      {"round_trip_bounds_us", round_trip_histogram::bounds_us},
+                      {"discards", describe_discards(sum_of(loops))},
                       {"counters", totals},
                       {"loops", by_loop}};
   return document.dump(-1, ' ', false, json::error_handler_t::replace);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/counters.hpp"
+#include "actors/daemon/status_sums.hpp"
 #include "actors/settings.hpp"
 #include "actors/status.hpp"
 
@@ -14,15 +14,10 @@ struct node_identity {
   std::vector<int> keepers;
 };
 
-/// What one loop has counted.
-struct loop_status {
-  const counter_set* counters = nullptr;
-  std::uint64_t actor_messages = 0;
-  std::uint64_t messages_between_loops = 0;
-};
-
-/// The document that `rdsctl status --json` prints.
+/// The document that `rdsctl status --json` prints. A brief one has only the busiest sockets, and
+/// no connections.
 std::string to_json(node_status status, const node_identity& identity,
-                    const node_settings& settings, const std::vector<loop_status>& loops);
+                    const node_settings& settings, const std::vector<loop_status>& loops,
+                    bool is_brief);
 
 } // namespace rdsd

@@ -24,13 +24,15 @@ void kernel_intake::accept(std::uint64_t epoch, segment fresh, send_window& repl
     return;
   if (to == ping_port) {
     if (from > kernel::probe_port)
-      node_.counters.add(counter::pings_answered, replies.answer_pings(from, count));
+      node_.counters.add_pings(count, replies.answer_pings(from, count));
     return;
   }
   if (receiver_.congested_ports().contains(to))
     unheeded_bytes_ += fresh.records.size() + count * kernel::header_bytes;
-  if (!inbox_.accept(epoch, std::move(fresh)))
+  if (!inbox_.accept(epoch, std::move(fresh))) {
     node_.counters.add(counter::refusals_busy, count);
+    node_.counters.add(discard::arrived_kernel_overrun, count);
+  }
 }
 
 void kernel_intake::deliver() {

@@ -72,6 +72,9 @@ void connection_lines::on(kernel_input& message) {
     for (auto& fresh : intake_.admit(message.transport, std::move(each))) {
       if (fresh.flow.source_port == ping_port)
         take_pongs(from, fresh);
+      if (fresh.count != 0 && !kernel_intake::is_probe(fresh))
+        parts_.meter.count_received(path_over(message.transport), fresh.count,
+                                    fresh.payload_bytes());
       intake_.accept(epoch, std::move(fresh), parts_.sender.window());
     }
   }
@@ -247,7 +250,7 @@ void connection_lines::see_out(line& each) {
 
 /// Returns whether there was anything to do.
 bool connection_lines::send_packet(line& each, bool with_data, bool hurry) {
-  auto& [self, node, key, epoch, sender, receiver, acks, packet_number, is_awaited] = parts_;
+  auto& [self, node, key, epoch, sender, receiver, acks, packet_number, is_awaited, meter] = parts_;
   auto& outlet = each.outlet;
   const auto ack = ack_for(each);
   kernel::writer out{{state_.offset}, outlet.resend_through(), ack};
@@ -264,6 +267,7 @@ bool connection_lines::send_packet(line& each, bool with_data, bool hurry) {
     outlet.note_written(out.last_number(), out.size(), self.now());
     node.counters.add(counter::datagrams_sent, tally.sent);
     node.counters.add(counter::datagrams_resent, tally.resent);
+    meter.count_sent(path_over(each.transport), tally.sent, tally.bytes, tally.resent);
     greet();
   }
   if (each.transport == rdma) {

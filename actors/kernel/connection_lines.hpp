@@ -62,6 +62,9 @@ private:
   };
 
   transport_kind carrier() const { return static_cast<transport_kind>(state_.carrier); }
+  link_path path_over(transport_kind transport) const {
+    return {{parts_.key.local, parts_.key.remote}, transport};
+  }
   line* find(link_id id);
   void write_journal();
   void take_pongs(line* from, segment& pongs);

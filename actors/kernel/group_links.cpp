@@ -56,6 +56,8 @@ void group_kernel_links::on(const link_closed& message) {
     log::warning("peer {}: link lost over {} from {}: {}", to_string(name.first.remote),
                  to_string(name.second), to_string(name.first.local), message.cause.text);
     node_.counters.add(counter::links_lost);
+    ++each.resets;
+    ++resets_;
     each.current.reset();
     each.last_down_reason = message.cause.text;
     schedule_.lost(path_of(name), self_.now() - each.since, message.cause.code == EPROTO,
@@ -162,6 +164,7 @@ bool group_kernel_links::has_links() const {
 }
 
 void group_kernel_links::describe(peer_status& peer) const {
+  peer.resets += resets_;
   if (has_links()) { // Native dials fail at a kernel, and that is no news.
     std::erase_if(peer.links, [](const link_status& each) { return !each.is_up; });
     peer.level = std::max(peer.level, redundancy::single);
@@ -171,9 +174,11 @@ void group_kernel_links::describe(peer_status& peer) const {
     link_status link{static_cast<std::uint64_t>(each.number), path_of(name),
                      each.current ? "active" : "down", plan_.mode(path_of(name)),
                      each.last_down_reason};
+    link.resets = each.resets;
+    link.is_kernel = true;
+    link.traffic_class = name.first.traffic_class;
     if (each.current) {
-      link.is_up = link.is_kernel = true;
-      link.traffic_class = name.first.traffic_class;
+      link.is_up = true;
       link.dialed = each.current->dialed;
       link.local = each.current->local;
       link.remote = each.current->remote;

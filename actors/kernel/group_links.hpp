@@ -60,6 +60,7 @@ private:
     bool is_closing = false;
     std::deque<kernel_link_offered> waiting;
     std::string last_down_reason;
+    std::uint64_t resets = 0;
 
     bool is_vacant() const { return !current && waiting.empty(); }
   };
@@ -82,6 +83,7 @@ private:
   path_plan& plan_;
   dial_schedule& schedule_;
   std::map<slot_name, slot> slots_;
+  std::uint64_t resets_ = 0;
   kernel::courtship courtship_;
   bool is_winding_down_ = false;
   std::optional<link_time> dials_awaited_until_;

@@ -50,6 +50,8 @@ enum class verb : std::uint32_t {
 
 /// In the `cookie` of a `bind`: only an address of an RDMA device will do.
 inline constexpr std::uint64_t bind_needs_rdma = 1;
+/// In the `cookie` of a `status`: list only the busiest sockets, and no connections.
+inline constexpr std::uint64_t status_is_brief = 1;
 
 struct request {
   std::uint32_t version = protocol_version;

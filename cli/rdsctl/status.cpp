@@ -97,8 +97,18 @@ std::string hold_up_sections(const json& sockets) {
                           {"DESTINATION", "destination"},
                           {"STATE", "state"},
                           {"DATAGRAMS", "datagrams"},
-                          {"BYTES", "bytes"}});
+                          {"BYTES", "bytes"},
+                          {"OLDEST-US", "oldest_unacknowledged_us"}});
   return text;
+}
+
+/// Nothing while there were none.
+std::string discard_section(const json& discards) {
+  std::vector<table_row> rows;
+  for (const auto& [reason, count] : discards.items())
+    if (count != 0)
+      rows.push_back({reason, scalar_text(count)});
+  return rows.empty() ? "" : "\nDiscards\n" + format_table(std::move(rows));
 }
 
 /// In two columns, so that the whole status tends to fit a screen.
@@ -135,7 +145,8 @@ std::string tables(const json& status) {
                        {"RECEIVED", "received"},
                        {"WAITING", "waiting_datagrams"},
                        {"CONGESTED-PORTS", "congested_ports"}}) +
-         link_sections(status) + counter_section(status.at("counters"));
+         link_sections(status) + discard_section(status.value("discards", json::object())) +
+         counter_section(status.at("counters"));
 }
 
 } // namespace

@@ -105,6 +105,7 @@ struct segment {
   block owner;
   bool stops_flow = false;
 
+  std::size_t payload_bytes() const { return records.size() - (count * length_prefix_bytes); }
   /// Leaves out the first `skipped` numbers.
   void drop_front(std::uint32_t skipped);
 };

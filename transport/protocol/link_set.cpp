@@ -73,8 +73,10 @@ void link_set::remove(link_id id, const failure& cause, bool is_fault, link_time
     place.last_down_reason = cause.text;
   place.knows_why = cause.code != ECONNRESET && cause.code != EPIPE;
   place.damper_before = place.damper;
-  if (is_fault)
+  if (is_fault) {
     place.damper.failed(now);
+    ++place.resets;
+  }
 }
 
 std::optional<hello> link_set::begin_dial(const link_path& path, link_id id, hello greeting,

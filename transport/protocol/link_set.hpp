@@ -50,6 +50,8 @@ public:
     flap_damper damper;
     /// As it was before the latest link ended, in case that turns out to have been no fault.
     flap_damper damper_before;
+    /// How many links on the path have ended by a fault.
+    std::uint64_t resets = 0;
   };
 
   struct removal {

@@ -75,6 +75,10 @@ result<> receive_window::accept(segment arrived) {
   if (++since_mark_ > max_unconfirmed_segments)
     return failure{EPROTO, "the peer takes no notice of acks"};
   expected_ += arrived.count;
+  if (arrived.kind == segment_kind::datagrams) {
+    tally_.arrived += arrived.count;
+    tally_.arrived_bytes += arrived.payload_bytes();
+  }
   finish_recalled(arrived);
   enqueue(std::move(arrived));
   return {};

@@ -32,6 +32,9 @@ public:
     std::uint64_t no_socket = 0;
     std::uint64_t busy = 0;
     std::uint64_t settled_bytes = 0;
+    /// Datagrams that are new to this window, and their payload.
+    std::uint64_t arrived = 0;
+    std::uint64_t arrived_bytes = 0;
   };
 
   /// Forgets everything, for a sender that is new or has lost its state.

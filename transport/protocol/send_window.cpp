@@ -32,7 +32,8 @@ void send_window::open(const flow_name& name, flow_id id,
   opened.source = std::move(source);
 }
 
-void send_window::offer(const flow_name& name, std::optional<cursor> start, std::uint32_t end) {
+void send_window::offer(const flow_name& name, std::optional<cursor> start, std::uint32_t end,
+                        std::optional<send_terms::time_point> now) {
   auto* each = find_open(name);
   if (each == nullptr)
     return;
@@ -40,9 +41,12 @@ void send_window::offer(const flow_name& name, std::optional<cursor> start, std:
     each->next = *start;
     each->end = start->index;
     each->halted = each->stalled = false;
+    each->offered.clear();
   }
   if (is_before(each->end, end))
     outstanding_ += end - std::exchange(each->end, end);
+  if (now)
+    each->offered.note(each->oldest(), each->end, *now);
   review(*each);
 }
 
@@ -113,6 +117,7 @@ void send_window::inherit(std::vector<inherited_run> runs, sequence next_number,
     append(numbers);
     owner->next = end;
     owner->end = end.index;
+    owner->offered.note(owner->oldest(), end.index, now);
     outstanding_ += numbers.count;
   }
   skip_to(next_number);
@@ -184,6 +189,14 @@ std::uint64_t send_window::waiting() const {
   for (const auto& [name, each] : flows_)
     sum += each.waiting();
   return sum;
+}
+
+send_terms::time_point::duration send_window::longest_wait(send_terms::time_point now) const {
+  send_terms::time_point::duration longest{};
+  for (const auto& [name, each] : flows_)
+    if (each.oldest() != each.end)
+      longest = std::max(longest, each.offered.age(each.oldest(), now));
+  return longest;
 }
 
 send_window::flow* send_window::find_open(const flow_name& name) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/base/result.hpp"
+#include "transport/protocol/backlog_clock.hpp"
 #include "transport/protocol/datagram_source.hpp"
 #include "transport/protocol/frame_writer.hpp"
 
@@ -71,12 +72,16 @@ public:
   struct tally {
     std::uint64_t sent = 0;
     std::uint64_t resent = 0;
+    /// The payload of those `sent`.
+    std::uint64_t bytes = 0;
   };
 
   /// Replaces any flow of that name.
   void open(const flow_name& name, flow_id id, std::shared_ptr<const datagram_source> source);
   /// The flow now reaches up to index `end`. `start` is given if it had nothing outstanding.
-  void offer(const flow_name& name, std::optional<cursor> start, std::uint32_t end);
+  /// What is new ages from `now`.
+  void offer(const flow_name& name, std::optional<cursor> start, std::uint32_t end,
+             std::optional<send_terms::time_point> now = {});
   /// Gives up on all before `end`, offered yet or not.
   void cancel(const flow_name& name, std::optional<cursor> start, cursor end, surrender why = {});
   /// Drops the flow without a report, and lets go of its source.
@@ -115,6 +120,8 @@ public:
   /// Sockets' datagrams that have no outcome yet, and those of them that have no number either.
   std::uint64_t outstanding() const { return outstanding_; }
   std::uint64_t waiting() const;
+  /// How long ago the oldest that is outstanding was offered.
+  send_terms::time_point::duration longest_wait(send_terms::time_point now) const;
   const std::set<std::uint16_t>& congested_ports() const { return congested_; }
 
 private:
@@ -140,7 +147,9 @@ private:
     bool stalled = false;
     /// A failure has stopped it, until it has been idle.
     bool halted = false;
+    backlog_clock offered;
 
+    std::uint32_t oldest() const { return next.index - numbered; }
     std::uint32_t waiting() const { return end - next.index; }
     bool is_internal() const { return name.sender == socket_id{}; }
   };

@@ -120,7 +120,12 @@ void send_window::write_data(const run& numbers, std::span<const queued_datagram
   } else {
     out.write_datagrams(numbers.first, owner.name, datagrams, source, numbers.terms.stops_flow);
   }
-  (numbers.first <= highest_sent_ ? tally_.resent : tally_.sent) += numbers.count;
+  if (numbers.first <= highest_sent_) {
+    tally_.resent += numbers.count;
+  } else {
+    tally_.sent += numbers.count;
+    tally_.bytes += numbers.payload_bytes;
+  }
   finish_run();
 }
 

@@ -226,7 +226,8 @@ public:
                        describe_links(node_, set_, plan_, lanes_, links_),
                        self_.handle().id(),
                        resets_,
-                       probe_round_trips_};
+                       probe_round_trips_,
+                       set_.peer().release};
     kernel_.describe(status);
     message.reply->content = std::move(status);
   }

@@ -73,6 +73,7 @@ struct node_context;
 /// What the loops of a node have in common. Nothing here is touched while datagrams merely flow.
 struct node_commons {
   std::vector<node_context*> loops;
+  release_number release{};
   /// These three are the first loop's alone.
   placement places;
   std::vector<rail> rails;
@@ -163,7 +164,8 @@ struct node_context {
             .node_id = node_id,
             .incarnation = incarnation,
             .from = from,
-            .to = to};
+            .to = to,
+            .release = commons->release};
   }
 };
 

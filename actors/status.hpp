@@ -140,6 +140,7 @@ struct peer_status {
   std::uint64_t group_id = 0;
   std::uint64_t resets = 0;
   round_trip_histogram probe_round_trips;
+  release_number release{};
   /// These three: see `add_up_connections`.
   traffic_counts traffic;
   round_trip_histogram round_trips;

@@ -203,6 +203,7 @@ result<std::unique_ptr<host>> host::start(config::configuration given, const rol
     return control.error();
   auto made = std::make_unique<parts>(settings, std::move(given), part);
   made->control = std::move(*control);
+  made->loops.first().commons->release = parse_release(RDSD_VERSION);
   if (const auto opened = made->open_network(); !opened)
     return opened.error();
   if (const auto started = made->start_actors(); !started)

@@ -67,6 +67,11 @@ json describe(const ip_address& address) {
   return to_string(address);
 }
 
+json describe(const release_number& release) {
+  const auto [first, second, third] = release;
+  return release == release_number{} ? json{} : json(fmt::format("{}.{}.{}", first, second, third));
+}
+
 json describe(key_id id) {
   return to_string(id);
 }
@@ -168,6 +173,7 @@ json describe(const peer_status& peer) {
   json fields{{"addresses", describe(peer.addresses)},
               {"node_id", id_text(peer.node_id)},
               {"incarnation", id_text(peer.incarnation)},
+              {"version", describe(peer.release)},
               {"state", peer.level != redundancy::down ? "up" : without_link},
               {"redundancy", to_string(peer.level)},
               {"last_error", peer.last_error},

@@ -192,6 +192,17 @@ TEST(hello, is_read_only_when_whole_and_may_grow) {
   EXPECT_EQ((*parse_hello(bytes))->size, bytes.size());
 }
 
+TEST(hello, ends_with_its_senders_release) {
+  auto said = some_hello();
+  said.release = parse_release("1.20.300");
+  EXPECT_EQ(said.release, (release_number{1, 20, 300}));
+  EXPECT_TRUE(hex(text_of(encode(said))).ends_with("010014002c01"));
+  const key_offer offer{{key_id{7}}, true};
+  const auto heard = **parse_hello(encode(said, offer));
+  EXPECT_EQ(heard.greeting, said);
+  EXPECT_EQ(heard.offer, offer);
+}
+
 TEST(hello, of_a_later_release_is_accepted_while_versions_overlap) {
   auto later = some_hello();
   later.newest_version = 3;

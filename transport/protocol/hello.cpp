@@ -4,6 +4,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <charconv>
+
 namespace rdsd {
 namespace {
 
@@ -50,10 +53,22 @@ std::string to_string(key_id id) {
   return fmt::format("{:016x}", static_cast<std::uint64_t>(id));
 }
 
+release_number parse_release(std::string_view text) {
+  release_number release{};
+  for (auto& part : release) {
+    std::from_chars(text.data(), text.data() + text.size(), part);
+    text.remove_prefix(std::min(text.find('.'), text.size()));
+    text.remove_prefix(text.empty() ? 0 : 1);
+  }
+  return release;
+}
+
 std::vector<std::byte> encode(const hello& greeting, const key_offer& offer) {
   const bool has_keys = !offer.keys.empty();
+  const bool has_release = greeting.release != release_number{};
   auto frame =
-      blank_frame(hello_body_bytes + (has_keys ? 2 + (offer.keys.size() * sizeof(key_id)) : 0));
+      blank_frame(hello_body_bytes + (has_keys ? 2 + (offer.keys.size() * sizeof(key_id)) : 0) +
+                  (has_release ? sizeof(release_number) : 0));
   byte_writer body{std::span{frame}.subspan(rds_header_bytes)};
   body.put(hello_magic)
       .put(greeting.newest_version)
@@ -71,6 +86,9 @@ std::vector<std::byte> encode(const hello& greeting, const key_offer& offer) {
         .put(static_cast<std::uint8_t>(offer.keys.size()));
   for (const auto each : offer.keys)
     body.put(each);
+  if (has_release)
+    for (const auto part : greeting.release)
+      body.put(part);
   return frame;
 }
 
@@ -135,6 +153,9 @@ result<std::optional<parsed_hello>> parse_hello(byte_view input) {
   auto offer = (greeting.features & offers_keys) != 0 ? take_offer(body) : key_offer{};
   if (!offer)
     return offer.error();
+  if (body.rest().size() >= sizeof(release_number))
+    for (auto& part : greeting.release)
+      part = body.take<std::uint16_t>();
   greeting.features &= ~offers_keys;
   return std::optional{parsed_hello{greeting, *size, std::move(*offer)}};
 }

@@ -4,6 +4,7 @@
 #include "api/base/datagram.hpp"
 #include "api/base/result.hpp"
 
+#include <array>
 #include <optional>
 #include <vector>
 
@@ -20,6 +21,11 @@ inline constexpr std::uint16_t oldest_wire_version = 1;
 inline constexpr std::uint32_t feature_rdma = 1U << 0;
 /// The sender knows the frames of link_frames.hpp, and can keep several links to one peer.
 inline constexpr std::uint32_t feature_link_groups = 1U << 1;
+
+/// Major, minor and patch. All are 0 if it is not known.
+using release_number = std::array<std::uint16_t, 3>;
+/// Reads as much of "1.2.3" as there is.
+release_number parse_release(std::string_view text);
 
 /// The first frame of each end of a link. The dialer's comes first.
 struct hello {
@@ -38,6 +44,9 @@ struct hello {
   std::uint64_t dial = 0;
   std::uint64_t seen_incarnation = 0;
   std::uint64_t seen_dial = 0;
+
+  /// It is shown to operators, and decides nothing.
+  release_number release{};
 
   friend bool operator==(const hello&, const hello&) = default;
 };

@@ -78,3 +78,4 @@ set_source_files_properties(daemon/host.cpp daemon/status_json.cpp PROPERTIES
   COMPILE_DEFINITIONS RDSD_VERSION="${PROJECT_VERSION}")
 
 add_subdirectory(embedded)
+add_subdirectory(metrics)

@@ -145,6 +145,12 @@ struct peer_status {
   traffic_counts traffic;
   round_trip_histogram round_trips;
   backlog_status backlog;
+
+  std::string_view state() const {
+    if (level != redundancy::down)
+      return "up";
+    return dialing ? "dialing" : "idle";
+  }
 };
 
 struct configuration_status {

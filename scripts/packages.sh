@@ -8,7 +8,7 @@ packages_for() {
   build)
     echo g++ cmake ninja-build ccache pkg-config libcaf-dev libibverbs-dev librdmacm-dev \
       ibverbs-providers libboost-program-options-dev libfmt-dev libspdlog-dev nlohmann-json3-dev \
-      libssl-dev libinih-dev
+      libssl-dev libinih-dev libmicrohttpd-dev
     ;;
   bench | release) echo "$testing" ucx-utils ;;
   asan | tsan) echo "$testing" ;;

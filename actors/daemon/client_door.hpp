@@ -19,6 +19,9 @@ public:
   void admit_own(unique_fd connection);
   void follow_settings() { users_.set_limits(node_.settings.limits); }
 
+  /// What each user holds of the control socket.
+  user_ledger& users() { return users_; }
+
 private:
   caller identify(const unique_fd& connection);
   void refuse(const unique_fd& connection, const failure& why) const;

@@ -8,6 +8,7 @@
 #include "actors/daemon/own_addresses.hpp"
 #include "actors/daemon/pinning.hpp"
 #include "actors/daemon/reloader.hpp"
+#include "actors/daemon/status_gatherer.hpp"
 #include "actors/daemon/tcp_driver.hpp"
 #include "actors/node_loops.hpp"
 #include "actors/rdma/rdma_driver.hpp"
@@ -244,6 +245,12 @@ void host::ring(std::uint64_t cookie) {
 
 void host::wind_down() {
   rt::tell(parts_->loops.first().node, rdsd::wind_down{});
+}
+
+void host::take_snapshot(std::function<void(node_snapshot)> done) {
+  first_loop().post([&own = *parts_, done = std::move(done)] {
+    spawn_status_gatherer(own.loops.first(), own.door.users(), done);
+  });
 }
 
 void host::drain() {

@@ -9,6 +9,8 @@
 
 namespace rdsd {
 
+struct node_snapshot;
+
 /// A node on this machine: its loops, journal, listeners and actors. A daemon is little else, and
 /// so is an embedded node.
 class host {
@@ -47,6 +49,8 @@ public:
   void drain();
   /// Stops the first loop as soon as that loses nothing that a kernel has sent.
   void wind_down();
+  /// Has the first loop call `done`, unless the node ends before that.
+  void take_snapshot(std::function<void(node_snapshot)> done);
 
 private:
   struct parts;

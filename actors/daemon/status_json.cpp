@@ -169,12 +169,11 @@ json describe(const link_status& link) {
 }
 
 json describe(const peer_status& peer) {
-  const char* without_link = peer.dialing ? "dialing" : "idle";
   json fields{{"addresses", describe(peer.addresses)},
               {"node_id", id_text(peer.node_id)},
               {"incarnation", id_text(peer.incarnation)},
               {"version", describe(peer.release)},
-              {"state", peer.level != redundancy::down ? "up" : without_link},
+              {"state", peer.state()},
               {"redundancy", to_string(peer.level)},
               {"last_error", peer.last_error},
               {"resets", peer.resets}};

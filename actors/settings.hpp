@@ -63,6 +63,8 @@ struct node_settings {
   std::size_t rdma_memory_bytes = std::size_t{256} << 20;
   /// Whether RDMA links share a receive queue where the device has one.
   bool rdma_shared_receives = true;
+  /// Where a daemon serves Prometheus.
+  std::optional<endpoint> metrics;
   /// Listen only on addresses that get bound, and exit after `idle_exit` without a client.
   bool on_demand = false;
   std::chrono::milliseconds idle_exit{5000};

@@ -80,6 +80,8 @@ std::vector<setting> make_table() {
      "how long a loop polls before it sleeps, while that pays (default: 50)"},
     {"busy-poll", "", at_restart, on_or_off(&node::busy_poll),
      "never sleep; each loop then needs a core of its own"},
+    {"metrics", "ADDR:PORT", at_restart, place_to_listen(&node::metrics),
+     "serve Prometheus metrics there, at /metrics (default: nowhere)"},
     {"log-level", "LEVEL", live,
      one_of(&node::log_level, {"debug", "info", "warning", "error", "off"}),
      "debug, info, warning, error or off (default: info)"},

@@ -155,6 +155,23 @@ codec octal_mode(std::optional<unsigned> node_settings::* field) {
           }};
 }
 
+codec place_to_listen(std::optional<endpoint> node_settings::* field) {
+  return {shape::single,
+          [=](std::string_view text, node_settings& into) -> result<> {
+            const auto where = endpoint::parse(text);
+            if (!where)
+              return where.error();
+            if (where->port == 0)
+              return failure{EINVAL, "the port cannot be 0"};
+            into.*field = *where;
+            return {};
+          },
+          [=](const node_settings& from) {
+            const auto& where = from.*field;
+            return where ? value_list{to_string(*where)} : value_list{};
+          }};
+}
+
 codec mebibytes(std::size_t node_settings::* field, std::uint32_t most) {
   return {shape::single,
           [=](std::string_view text, node_settings& into) -> result<> {

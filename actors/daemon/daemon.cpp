@@ -37,7 +37,8 @@ unique_fd catch_signals() {
 
 } // namespace
 
-result<> run_daemon(config::configuration given, const std::string& socket_path) {
+result<> run_daemon(config::configuration given, const std::string& socket_path,
+                    const companion& beside) {
   raise_descriptor_limit();
   linger_guard::enable();
   memory_reserve::set_aside();
@@ -52,6 +53,9 @@ result<> run_daemon(config::configuration given, const std::string& socket_path)
   const auto node = host::start(std::move(given), {.fit = fit});
   if (!node)
     return node.error();
+  const auto company = beside ? beside(**node) : std::shared_ptr<void>{};
+  if (!company)
+    return company.error();
   const auto obey = [&](std::uint32_t /*events*/) {
     signalfd_siginfo caught{};
     if (read(signals.get(), &caught, sizeof caught) <= 0)

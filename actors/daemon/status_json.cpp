@@ -249,6 +249,7 @@ json describe(const node_identity& identity, const node_settings& settings) {
       {"key_required", settings.door.needs_key},
       {"encryption_required", settings.requires_encryption},
       {"user_limits", describe_amounts(settings.limits)},
+      {"metrics", settings.metrics ? json(to_string(*settings.metrics)) : json{}},
       {"on_demand", settings.on_demand},
       {"threads", settings.threads},
       {"rdma",

@@ -36,6 +36,8 @@ result<config::configuration> read_options(const char* const* options, int flags
   const auto& settings = given->settings;
   if (!asked->text.empty() || settings.on_demand)
     return failure{EINVAL, "--help, --version and --on-demand are only for the daemon"};
+  if (settings.metrics)
+    return failure{EINVAL, "--metrics is only for the daemon: this library has no HTTP server"};
   if (flags == RDSD_NODE_DRIVEN &&
       (settings.threads != 1 || !settings.cpus.empty() || settings.busy_poll))
     return failure{EINVAL, "a driven node has no thread for --threads, --cpus or --busy-poll"};

@@ -2,6 +2,7 @@
 #include "actors/config/file.hpp"
 #include "actors/daemon/daemon.hpp"
 #include "actors/keeper/keeper.hpp"
+#include "actors/metrics/exporter.hpp"
 #include "api/control/daemon_connection.hpp"
 #include "api/control/discovery.hpp"
 
@@ -27,6 +28,17 @@ result<std::string> choose_socket(std::string path) {
   if (std::error_code ignored; absolute == control::system_socket_path)
     std::filesystem::create_directory(absolute.parent_path(), ignored);
   return absolute.string();
+}
+
+result<companion> prepare_metrics(const std::optional<endpoint>& where) {
+  if (!where)
+    return companion{};
+  auto listener = metrics::listen(*where);
+  if (!listener)
+    return listener.error();
+  return companion{[held = std::make_shared<unique_fd>(std::move(*listener))](host& node) {
+    return metrics::start_exporter(node, std::move(*held), RDSD_VERSION);
+  }};
 }
 
 int complain(std::string_view text, int status) {
@@ -80,7 +92,10 @@ int run(int argc, const char* const* argv) {
   const auto path = choose_socket(given->settings.socket_path);
   if (!path)
     return complain(path.error().text, 1);
-  const auto ended = run_daemon(std::move(*given), *path);
+  const auto exporter = prepare_metrics(given->settings.metrics);
+  if (!exporter)
+    return complain(exporter.error().text, 1);
+  const auto ended = run_daemon(std::move(*given), *path, *exporter);
   return ended ? 0 : complain(ended.error().text, 1);
 }
 

@@ -144,6 +144,7 @@ TEST_P(embedded_node, that_cannot_start_says_why) {
   EXPECT_EQ(errno, EADDRINUSE);
   EXPECT_THAT(complaint({"--adress", "x"}), HasSubstr("--adress"));
   EXPECT_THAT(complaint({"--on-demand"}), HasSubstr("only for the daemon"));
+  EXPECT_THAT(complaint({"--metrics", "127.0.0.1:9464"}), HasSubstr("has no HTTP server"));
   EXPECT_THAT(complaint({"--threads", "2"}, RDSD_NODE_DRIVEN), HasSubstr("has no thread"));
   EXPECT_THAT(complaint({}, 2), HasSubstr("the only flag"));
   EXPECT_EQ(error_of(rds_node_socket(nullptr, 0)), EINVAL);

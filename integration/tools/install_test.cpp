@@ -39,7 +39,9 @@ TEST_F(installed, the_programs_run_from_any_prefix) {
     EXPECT_THAT(succeed({prefix / "bin" / name, "--version"}), testing::StartsWith(name));
   EXPECT_THAT(succeed({"ldd", prefix / "bin/rds-send"}), HasSubstr("=> " + prefix.string()));
   EXPECT_THAT(succeed({"ldd", prefix / LIBRARY_FOLDER / "librdsd.so"}),
-              Not(testing::ContainsRegex("libcaf|libboost|libibverbs|librdmacm")));
+              Not(testing::ContainsRegex("libcaf|libboost|libibverbs|librdmacm|libmicrohttpd")));
+  EXPECT_THAT(succeed({"ldd", prefix / LIBRARY_FOLDER / "librdsd-embedded.so"}),
+              Not(HasSubstr("libmicrohttpd")));
 }
 
 TEST_F(installed, the_shim_is_found_under_any_prefix_even_one_with_a_space) {

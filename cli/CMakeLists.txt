@@ -33,6 +33,17 @@ add_executable(rds-recv
   rds-recv/record_sink.cpp)
 target_link_libraries(rds-recv PRIVATE rdsd_cli)
 
+# What top and doctor make of a status, apart from the commands so that tests can link it.
+add_library(rdsctl_views STATIC
+  rdsctl/doctor/host_facts.cpp
+  rdsctl/doctor/judge.cpp
+  rdsctl/doctor/judge_host.cpp
+  rdsctl/doctor/judge_network.cpp
+  rdsctl/node_view.cpp
+  rdsctl/top/frame.cpp
+  rdsctl/top/layout.cpp)
+target_link_libraries(rdsctl_views PUBLIC rdsd_cli PRIVATE nlohmann_json::nlohmann_json)
+
 add_executable(rdsctl
   rdsctl/bench/command.cpp
   rdsctl/bench/line.cpp
@@ -40,6 +51,8 @@ add_executable(rdsctl
   rdsctl/bench/report.cpp
   rdsctl/bench/server.cpp
   rdsctl/bench/session.cpp
+  rdsctl/doctor/command.cpp
+  rdsctl/doctor/reach.cpp
   rdsctl/keygen.cpp
   rdsctl/link.cpp
   rdsctl/main.cpp
@@ -50,8 +63,13 @@ add_executable(rdsctl
   rdsctl/sections.cpp
   rdsctl/shutdown.cpp
   rdsctl/status.cpp
-  rdsctl/table.cpp)
-target_link_libraries(rdsctl PRIVATE rdsd_cli nlohmann_json::nlohmann_json Threads::Threads)
+  rdsctl/table.cpp
+  rdsctl/top/command.cpp
+  rdsctl/top/sampler.cpp
+  rdsctl/top/screen.cpp)
+set_source_files_properties(rdsctl/doctor/command.cpp PROPERTIES
+  COMPILE_DEFINITIONS RDSD_VERSION="${PROJECT_VERSION}")
+target_link_libraries(rdsctl PRIVATE rdsctl_views nlohmann_json::nlohmann_json Threads::Threads)
 add_dependencies(rdsctl rdsd-preload)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_source_files_properties(rdsctl/run.cpp PROPERTIES

@@ -235,25 +235,27 @@ json describe(const std::vector<T>& all) {
 
 json describe(const node_identity& identity, const node_settings& settings) {
   constexpr std::array choices{"auto", "tcp", "rdma"};
-  return {
-      {"id", id_text(identity.node_id)},
-      {"incarnation", id_text(identity.incarnation)},
-      {"pid", getpid()},
-      {"starts", identity.starts},
-      {"keepers", identity.keepers},
-      {"socket", settings.socket_path},
-      {"addresses", describe(settings.addresses)},
-      {"listen_port", settings.listen_port},
-      {"transport", choices.at(static_cast<std::size_t>(settings.transport))},
-      {"keys", settings.keys ? describe(settings.keys->ids()) : json::array()},
-      {"key_required", settings.door.needs_key},
-      {"encryption_required", settings.requires_encryption},
-      {"user_limits", describe_amounts(settings.limits)},
-      {"metrics", settings.metrics ? json(to_string(*settings.metrics)) : json{}},
-      {"on_demand", settings.on_demand},
-      {"threads", settings.threads},
-      {"rdma",
-       {{"available", identity.rdma_unavailable.empty()}, {"reason", identity.rdma_unavailable}}}};
+  return {{"id", id_text(identity.node_id)},
+          {"incarnation", id_text(identity.incarnation)},
+          {"pid", getpid()},
+          {"starts", identity.starts},
+          {"keepers", identity.keepers},
+          {"socket", settings.socket_path},
+          {"addresses", describe(settings.addresses)},
+          {"listen_port", settings.listen_port},
+          {"transport", choices.at(static_cast<std::size_t>(settings.transport))},
+          {"keys", settings.keys ? describe(settings.keys->ids()) : json::array()},
+          {"key_file", settings.key_file.empty() ? json{} : json(settings.key_file)},
+          {"key_required", settings.door.needs_key},
+          {"encryption_required", settings.requires_encryption},
+          {"user_limits", describe_amounts(settings.limits)},
+          {"metrics", settings.metrics ? json(to_string(*settings.metrics)) : json{}},
+          {"on_demand", settings.on_demand},
+          {"threads", settings.threads},
+          {"rdma",
+           {{"available", identity.rdma_unavailable.empty()},
+            {"reason", identity.rdma_unavailable},
+            {"memory_limit_bytes", settings.rdma_memory_bytes}}}};
 }
 
 } // namespace

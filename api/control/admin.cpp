@@ -16,15 +16,32 @@ constexpr std::chrono::seconds patience{20};
 /// How long a daemon that is told to stop may stay silent before it is killed.
 constexpr std::chrono::seconds stop_patience{3};
 
-result<answer> ask(const request& question) {
-  auto daemon = daemon_connection::open({}, patience);
-  if (daemon)
-    return std::move(*daemon).ask_last(question);
-  for (const auto& path : socket_candidates())
-    if (daemon.error().code == ENETDOWN && keeper::is_present(path))
-      return failure{ENETDOWN, "the rdsd at " + path +
+result<daemon_connection> reach_daemon(std::chrono::seconds longest_wait) {
+  auto daemon = daemon_connection::open({}, longest_wait);
+  if (!daemon && daemon.error().code == ENETDOWN)
+    if (const auto path = find_kept_path())
+      return failure{ENETDOWN, "the rdsd at " + *path +
                                    " is away, and a keeper holds its sockets for the next one"};
-  return daemon.error();
+  return daemon;
+}
+
+result<answer> ask(const request& question) {
+  auto daemon = reach_daemon(patience);
+  return daemon ? std::move(*daemon).ask_last(question) : daemon.error();
+}
+
+result<std::string> read_status(const result<answer>& got) {
+  if (!got)
+    return got.error();
+  std::string json(got->content.count, '\0');
+  for (std::size_t done = 0; done < json.size();) {
+    const auto more =
+        pread(got->attached[0].get(), &json[done], json.size() - done, static_cast<off_t>(done));
+    if (more <= 0)
+      return system_failure("cannot read the status", more == 0 ? EIO : errno);
+    done += static_cast<std::size_t>(more);
+  }
+  return json;
 }
 
 /// Until the process at the other end has closed it.
@@ -73,18 +90,28 @@ result<> check_daemon() {
 }
 
 result<std::string> fetch_status() {
-  const auto got = ask({.what = verb::status});
-  if (!got)
-    return got.error();
-  std::string json(got->content.count, '\0');
-  for (std::size_t done = 0; done < json.size();) {
-    const auto more =
-        pread(got->attached[0].get(), &json[done], json.size() - done, static_cast<off_t>(done));
-    if (more <= 0)
-      return system_failure("cannot read the status", more == 0 ? EIO : errno);
-    done += static_cast<std::size_t>(more);
-  }
-  return json;
+  return read_status(ask({.what = verb::status}));
+}
+
+result<daemon_connection> ask_for_brief_status() {
+  auto daemon = reach_daemon(std::chrono::seconds{1});
+  if (!daemon)
+    return daemon;
+  if (const auto sent = daemon->send_request({.what = verb::status, .cookie = status_is_brief});
+      !sent)
+    return sent.error();
+  return daemon;
+}
+
+result<std::string> take_status(const daemon_connection& asked) {
+  return read_status(asked.take_answer(verb::status));
+}
+
+std::optional<std::string> find_kept_path() {
+  for (const auto& path : socket_candidates())
+    if (keeper::is_present(path))
+      return path;
+  return std::nullopt;
 }
 
 result<std::uint32_t> reset_links(const std::optional<ip_address>& peer) {

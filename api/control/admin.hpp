@@ -2,6 +2,7 @@
 
 #include "api/base/address.hpp"
 #include "api/base/result.hpp"
+#include "api/control/daemon_connection.hpp"
 #include "api/control/protocol.hpp"
 
 #include <cstdint>
@@ -17,6 +18,14 @@ result<> check_daemon();
 
 /// The node's state as a JSON document.
 result<std::string> fetch_status();
+
+/// The same in two steps and in brief, for a tool that must not hang with a frozen daemon. Once the
+/// connection polls readable, taking the status does not wait.
+result<daemon_connection> ask_for_brief_status();
+result<std::string> take_status(const daemon_connection& asked);
+
+/// Where a keeper holds sockets, if one does at a path at which a daemon is looked for.
+std::optional<std::string> find_kept_path();
 
 /// Breaks the links to `peer`, or to every peer. Returns how many there were.
 result<std::uint32_t> reset_links(const std::optional<ip_address>& peer);

@@ -109,15 +109,24 @@ result<> daemon_connection::check_owner(verb what, int shown) const {
 }
 
 result<answer> daemon_connection::ask(const request& question, int shown) const {
-  if (const auto trusted = check_owner(question.what, shown); !trusted)
-    return trusted.error();
-  const auto gone = [this](std::string_view how) {
-    return failure{ENETDOWN, "the rdsd at " + path_ + " " + std::string{how}};
-  };
+  const auto sent = send_request(question, shown);
+  return sent ? take_answer(question.what) : sent.error();
+}
+
+result<> daemon_connection::send_request(const request& question, int shown) const {
+  if (auto trusted = check_owner(question.what, shown); !trusted)
+    return trusted;
   // A daemon that turns us away may close before it has read this; its reason is still there.
   const int unsent = send_message(fd(), std::as_bytes(std::span{&question, 1}), {shown, -1}, 0);
   if (unsent != 0 && unsent != EPIPE && unsent != ECONNRESET)
     return system_failure("cannot ask rdsd", unsent);
+  return {};
+}
+
+result<answer> daemon_connection::take_answer(verb what) const {
+  const auto gone = [this](std::string_view how) {
+    return failure{ENETDOWN, "the rdsd at " + path_ + " " + std::string{how}};
+  };
   if (auto* driver = embedded_ ? embedded_->driver() : nullptr)
     drive_until_readable(*driver, fd());
   answer got;
@@ -134,7 +143,7 @@ result<answer> daemon_connection::ask(const request& question, int shown) const 
   got.content.text.back() = '\0';
   if (got.content.error != 0)
     return failure{got.content.error, got.content.text.data()};
-  if (const auto due = descriptors_due(question.what); due != 0 && !got.attached.at(due - 1))
+  if (const auto due = descriptors_due(what); due != 0 && !got.attached.at(due - 1))
     return system_failure("cannot take a descriptor from rdsd", EMFILE);
   return got;
 }

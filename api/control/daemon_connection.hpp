@@ -34,6 +34,9 @@ public:
   result<answer> ask(const request& question, int shown = -1) const;
   /// The same for the last request, whose answer takes the connection over.
   result<answer> ask_last(const request& question, int shown = -1) &&;
+  /// The two halves of `ask`, for a caller that waits for `fd` in between.
+  result<> send_request(const request& question, int shown = -1) const;
+  result<answer> take_answer(verb what) const;
 
   int fd() const { return socket_.get(); }
   const std::string& path() const { return path_; }

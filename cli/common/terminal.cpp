@@ -69,6 +69,23 @@ std::string size_text(std::uint64_t bytes) {
   return fmt::format("{:.1f} {}", amount, units.at(unit));
 }
 
+std::string span_text(std::chrono::nanoseconds span) {
+  struct step {
+    const char* unit;
+    double of_the_last;
+    double below;
+  };
+  constexpr std::array<step, 5> steps{
+      {{"us", 1000, 999.5}, {"ms", 1000, 999.5}, {"s", 1000, 120}, {"min", 60, 120}, {"h", 60, 0}}};
+  auto amount = static_cast<double>(span.count());
+  for (const auto* each = steps.begin();; ++each) {
+    amount /= each->of_the_last;
+    if (amount < each->below || each == &steps.back())
+      return fmt::format("{:.{}f}{}", amount, amount < 9.95 && each != steps.begin() ? 1 : 0,
+                         each->unit);
+  }
+}
+
 std::string count_text(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

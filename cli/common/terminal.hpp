@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -12,6 +13,9 @@ std::string escaped(std::string_view bytes);
 
 /// Such as "512 B" or "1.5 MiB".
 std::string size_text(std::uint64_t bytes);
+
+/// Such as "85us", "1.2ms", "40s" or "3h".
+std::string span_text(std::chrono::nanoseconds span);
 
 /// Such as "1 link" or "2 links".
 std::string count_text(std::uint64_t count, std::string_view noun);

@@ -6,6 +6,8 @@
 namespace rdsd::cli {
 
 tool status_command;
+tool top_command;
+tool doctor_command;
 tool ping_command;
 tool bench_command;
 tool link_command;

@@ -12,6 +12,8 @@ Inspects and controls the running rdsd: the one at RDSD_SOCKET, or else the
 user's, or else the system's.
 
   status [--json]   show sockets, connections, peers, links and counters
+  top               watch rates, backlogs and links, with the worst first
+  doctor [HOST]...  check the node and its host, and say what to do
   ping HOST         measure the round trip to a node
   bench [HOST]      measure rate, bandwidth and round trips
   link ACTION       list, drain, disable, enable or probe links
@@ -32,13 +34,14 @@ Example:
 
 int run(const std::vector<std::string>& arguments) {
   const std::map<std::string, tool*> commands{
-      {"status", status_command}, {"ping", ping_command},         {"bench", bench_command},
-      {"link", link_command},     {"reset", reset_command},       {"run", run_command},
-      {"keygen", keygen_command}, {"shutdown", shutdown_command}, {"reload", reload_command}};
+      {"status", status_command}, {"top", top_command},          {"doctor", doctor_command},
+      {"ping", ping_command},     {"bench", bench_command},      {"link", link_command},
+      {"reset", reset_command},   {"reload", reload_command},    {"run", run_command},
+      {"keygen", keygen_command}, {"shutdown", shutdown_command}};
   const auto rest = arguments.begin() + (arguments.empty() ? 0 : 1);
   const command_line given{{arguments.begin(), rest}, {help}};
-  const auto& name = given.first_operand(
-      "the command (status, ping, bench, link, reset, reload, run, keygen or shutdown)");
+  const auto& name = given.first_operand("the command (status, top, doctor, ping, bench, link, "
+                                         "reset, reload, run, keygen or shutdown)");
   const auto command = commands.find(name);
   if (command == commands.end())
     throw usage_error{fmt::format("there is no command '{}'", name)};

@@ -32,6 +32,7 @@ add_subdirectory(sockets)
 add_subdirectory(tools)
 add_subdirectory(users)
 add_subdirectory(vm)
+add_subdirectory(watch)
 
 compile_as_tests(-O0 tool_tests)
 compile_as_tests(${level_when_emulated}

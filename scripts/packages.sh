@@ -47,3 +47,28 @@ need_packages() {
   "${apt[@]}" update >&2 || say "apt-get update failed, so the package lists may be old"
   "${apt[@]}" -o DPkg::Use-Pty=0 install --yes --no-install-recommends "${missing[@]}" >/dev/null
 }
+
+# need_promtool: sets RDSD_PROMTOOL, without which a test of the metrics is skipped. Installing its
+# package would start a Prometheus server, so that is only unpacked, into the cache.
+need_promtool() {
+  local cache=${XDG_CACHE_HOME:-$HOME/.cache}/rdsd scratch
+  export RDSD_PROMTOOL=${RDSD_PROMTOOL:-$(command -v promtool || echo "$cache/promtool")}
+  [[ ! -x $RDSD_PROMTOOL ]] || return 0
+  if [[ $RDSD_PROMTOOL != "$cache/promtool" ]] || ! command -v apt-get >/dev/null; then
+    say "there is no $RDSD_PROMTOOL: install Prometheus's promtool, or name it in RDSD_PROMTOOL"
+    return 1
+  fi
+  say "fetching promtool into $cache"
+  mkdir -p "$cache"
+  scratch=$(mktemp -d "$cache/fetch.XXXXXX")
+  # The system's package lists may be old or missing, and only root could update those.
+  local apt=(apt-get -qq -o "Dir::State::Lists=$scratch/lists" -o "Dir::Cache=$scratch"
+    -o "APT::Sandbox::User=$(id -un)")
+  (
+    trap 'rm -rf "$scratch"' EXIT
+    cd "$scratch" && mkdir -p lists/partial &&
+      { apt-get -qq download prometheus 2>/dev/null ||
+        { "${apt[@]}" update >&2 || true; "${apt[@]}" download prometheus >&2; }; } &&
+      dpkg -x prometheus_*.deb unpacked && mv unpacked/usr/bin/promtool "$RDSD_PROMTOOL"
+  )
+}

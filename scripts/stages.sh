@@ -73,6 +73,7 @@ stage_lint() {
 }
 
 stage_release() {
+  need_promtool
   configure_release
   compile build-release all
   run_tests build-release --label-exclude '^vm$'
@@ -90,6 +91,7 @@ stage_vm() {
 }
 
 stage_asan() {
+  need_promtool
   configure_sanitized build-asan address,undefined
   compile build-asan all
   UBSAN_OPTIONS=print_stacktrace=1 run_tests build-asan --label-regex '^(unit|threads|integration)$'

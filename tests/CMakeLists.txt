@@ -40,6 +40,7 @@ gtest_discover_tests(thread_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS thre
 add_subdirectory(config)
 add_subdirectory(rdma)
 add_subdirectory(security)
+add_subdirectory(watch)
 
 compile_as_tests(-O0 unit_tests sim_tests rdma_tests)
 compile_as_tests(${level_when_emulated} rdma_device_tests)

@@ -23,6 +23,19 @@ TEST_F(lower_kernel, must_prove_that_it_has_read_before_a_flush_succeeds) {
   EXPECT_FALSE(socket.try_receive());
 }
 
+TEST_F(lower_kernel, has_its_traffic_counted_without_the_proofs) {
+  const auto wire = link_up();
+  socket.send(kernel.at(its_port), "one");
+  kernel.take_and_prove(wire, 1);
+  kernel.send(wire, its_port, our_port, "reply");
+  EXPECT_EQ(socket.receive().payload, "reply");
+  for (const char* list : {"peers", "links"}) {
+    EXPECT_EQ(home.total(list, "bytes_sent"), 3U);
+    EXPECT_EQ(home.total(list, "datagrams_received"), 1U);
+    EXPECT_EQ(home.total(list, "bytes_received"), 5U);
+  }
+}
+
 TEST_F(lower_kernel, must_prove_it_to_rds_send_too) {
   const auto wire = link_up();
   const auto rds_send = [this](const char* timeout) {

@@ -119,8 +119,9 @@ TEST_F(scraped_node, has_no_counter_fall_through_resets_and_a_peers_loss_of_stat
     wait_for("it to be counted", [&] {
       auto now = samples();
       for (const auto& [series, value] : highest)
-        if (series.find("_total") != std::string::npos || series.find("le=") != std::string::npos)
+        if (series.find("_total") != std::string::npos || series.find("le=") != std::string::npos) {
           EXPECT_GE(now[series], value) << series;
+        }
       highest = now;
       return now[sent] > before;
     });

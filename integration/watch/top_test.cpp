@@ -100,8 +100,8 @@ private:
 
 struct top_command : testing::Test {
   void SetUp() override {
-    sender.send_next(b.at(4000));
-    receiver.receive_next();
+    sender.send(b.at(0), ""); // A ping makes the link.
+    sender.receive();
   }
 
   node a;

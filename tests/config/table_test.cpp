@@ -12,6 +12,7 @@ TEST(settings_table, prints_each_value_as_it_was_read_and_changes_no_other) {
                                                                {"ADDR/BITS", "10.1.0.0/16"},
                                                                {"ADDR:PORT", "127.0.0.1:9"},
                                                                {"ADDR=ADDR:PORT", "::1=[::2]:9"},
+                                                               {"ADDR:PORT", "[::1]:9464"},
                                                                {"FILE", "/a"},
                                                                {"KIND", "rdma"},
                                                                {"LEVEL", "info"},

@@ -86,6 +86,11 @@ TEST_F(doctor_verdict, tells_the_ways_of_having_no_daemon_apart) {
   }
 }
 
+TEST_F(doctor_verdict, remembers_a_refused_reload) {
+  known.node->reload_error = "it takes a restart to change threads";
+  EXPECT_THAT(remarks(), ElementsAre(says("warning daemon.reload", "change threads")));
+}
+
 TEST_F(doctor_verdict, weighs_descriptors_against_their_limit) {
   known.limits = process_limits{1024};
   EXPECT_THAT(remarks(), ElementsAre(says("warning limits.descriptors", "LimitNOFILE")));

@@ -23,7 +23,8 @@ std::string advice_for_error(std::string_view error) {
       {"wire version", "Upgrade the node with the older release."},
       {"disabled", "Undo that with `rdsctl link enable`, on the node that disabled it."},
       {"Connection refused", "Start rdsd there, and check its --address and --listen-port."},
-      {"route", "Check that the node has an --address that reaches it, and any --allow-peer."},
+      {"no address of this node",
+       "Give the node an --address that reaches it, and see that any --allow-peer lists it."},
       {"RDMA", "Run `rdsctl doctor` there too. RoCE v2 needs UDP port 4791 to pass."},
   }};
   for (const auto& [phrase, advice] : by_phrase)

@@ -31,7 +31,7 @@ public:
   int fd() const { return socket_.fd(); }
 
   bool has_succeeded() {
-    while (const auto answer = socket_.try_receive())
+    while (const auto answer = socket_.try_receive({}))
       if (answer->from == node_)
         return true;
     static_cast<void>(socket_.flush(std::chrono::seconds{0})); // It throws a refusal's reason.

@@ -33,6 +33,7 @@ add_library(rdsd_actors STATIC
   node_loops.cpp
   peer_directory.cpp
   recovery.cpp
+  service_desk.cpp
   socket.cpp
   socket_directory.cpp
   socket_inlet.cpp

@@ -53,6 +53,12 @@ public:
     advance();
   }
 
+  void on(node_answer& message) {
+    if (is_kernels() || !sending().answer(message.port, std::move(message.content)))
+      node_.counters.add(counter::answers_dropped);
+    advance();
+  }
+
   void on(flow_cancel& message) {
     sending().cancel(message.name, message.start, message.end, message.why);
     advance();

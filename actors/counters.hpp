@@ -19,6 +19,7 @@ namespace rdsd {
   each(acks_piggybacked) each(ports_congested) each(links_established) each(links_lost)            \
   each(dials_failed) each(links_rejected) each(malformed_frames) each(peer_restarts)               \
   each(authentication_failures) each(addresses_refused)                                            \
+  each(questions_taken) each(answers_dropped)                                                      \
   each(reloads) each(reloads_refused) each(links_revoked)                                          \
   each(failovers) each(connections_moved) each(probes_sent) each(links_silent)                     \
   each(sends_buffer_full) each(sends_port_congested) each(sends_port_awaited)                      \

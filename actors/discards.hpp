@@ -20,6 +20,7 @@ namespace rdsd {
   each(in_doubt_socket_dropped)                                                                    \
                                                                                                    \
   each(arrived_no_socket) each(arrived_kernel_overrun) each(arrived_ping_overrun)                  \
+  each(arrived_not_a_question) each(arrived_question_overrun)                                      \
   each(unread_at_close)
 // clang-format on
 

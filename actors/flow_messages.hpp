@@ -178,6 +178,13 @@ struct local_offer {
   rt::envelope<local_verdict> verdict;
 };
 
+/// To a connection, or to a socket of this node: a datagram from `service_port` to `port`.
+struct node_answer {
+  ip_address from;
+  std::uint16_t port = 0;
+  std::vector<std::byte> content;
+};
+
 /// To the node, from one who does not know which socket holds the port: pass this on.
 struct port_lookup {
   endpoint destination;

@@ -7,6 +7,7 @@
 #include "actors/recovery.hpp"
 #include "actors/runtime/log.hpp"
 #include "actors/runtime/spawn.hpp"
+#include "actors/service_desk.hpp"
 #include "actors/socket_directory.hpp"
 #include "actors/status_rounds.hpp"
 #include "transport/journal/image.hpp"
@@ -28,7 +29,7 @@ public:
       : context_(context), stop_on_failure_(nullptr, [&context](void*) { context.stop(true); }),
         sockets_(context), peers_(context, self.reminder<review_due>()),
         destinations_(context, peers_), kernels_(self, context, peers_), rounds_(self.home()),
-        idle_timer_(self.home(), self.reminder<idle_check>()) {
+        desk_(context), idle_timer_(self.home(), self.reminder<idle_check>()) {
     context.commons->rails = context.addresses->survey();
     auto flows = recover(context, *past, std::move(survivors), sockets_, peers_);
     for (const auto& [epoch, each] : past->connections)
@@ -71,6 +72,9 @@ public:
   }
 
   void on(port_lookup& message) {
+    if (message.destination.port == service_port &&
+        context_.addresses->owns(message.destination.address))
+      return std::visit([this](auto& parcel) { take_questions(parcel); }, message.parcel);
     auto holder = sockets_.by_port(message.destination);
     // A socket on the wildcard gets only what is meant for this node.
     if (holder && !context_.addresses->owns(message.destination.address))
@@ -231,6 +235,13 @@ public:
   }
 
 private:
+  void take_questions(delivery& parcel) { desk_.take(parcel); }
+
+  void take_questions(local_offer& parcel) {
+    if (const auto account = sockets_.account_of(parcel.name.sender))
+      desk_.take(parcel, account->user());
+  }
+
   void survey_rails(bool has_new_modes = false) {
     auto rails = context_.addresses->survey();
     auto& known = context_.commons->rails;
@@ -328,6 +339,7 @@ private:
   destination_book destinations_;
   kernel_door kernels_;
   status_rounds rounds_;
+  service_desk desk_;
   flow_order order_;
   std::map<ip_address, std::size_t> flows_to_;
   int sessions_ = 0;

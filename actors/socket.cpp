@@ -69,6 +69,11 @@ public:
   void on(delivery& message) { take(message); }
   void on(local_offer& message) { take(message, self_.now()); }
 
+  void on(node_answer& message) {
+    if (is_open() && check(inlet_->refresh()))
+      inlet_->take(message);
+  }
+
   void on(flow_report& message) { conclude(outlet_.on(message)); }
   void on(local_verdict& message) { conclude(outlet_.on(message)); }
   void on(route_granted& message) { conclude(outlet_.on(message)); }

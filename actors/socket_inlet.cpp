@@ -122,6 +122,13 @@ void socket_inlet::take_pongs(const ip_address& from, std::uint32_t count) {
   node_.counters.add_pings(count, taken);
 }
 
+void socket_inlet::take(const node_answer& answer) {
+  writer_.set_origin({socket_id{}, answer.from, service_port, arrival_time()});
+  const auto taken = writer_.append(1, [&answer] { return byte_view{answer.content}; });
+  publish(taken, {});
+  node_.counters.add(counter::answers_dropped, 1 - taken);
+}
+
 channel::arrival_time socket_inlet::arrival_time() const {
   using channel::annotation;
   if ((state_.annotations.load(channel::relaxed) &

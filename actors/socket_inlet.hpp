@@ -42,6 +42,7 @@ public:
   void take(local_offer& parcel, const socket_actor& self, rt::clock::time_point now);
   /// Answers to this socket's pings to an address of its own node. What finds no room is dropped.
   void take_pongs(const ip_address& from, std::uint32_t count);
+  void take(const node_answer& answer);
 
 private:
   /// Commits what the caller has added to the journal together with the new tail, and only then

@@ -1,4 +1,8 @@
-add_library(rdsd_base STATIC base/address.cpp base/detached_process.cpp base/poll_gauge.cpp)
+add_library(rdsd_base STATIC
+  base/address.cpp
+  base/detached_process.cpp
+  base/poll_gauge.cpp
+  base/question.cpp)
 target_include_directories(rdsd_base PUBLIC ${PROJECT_SOURCE_DIR})
 
 add_library(rdsd_channel STATIC
@@ -26,6 +30,11 @@ add_library(rdsd_control STATIC
   control/private_daemon.cpp
   control/protocol.cpp)
 target_link_libraries(rdsd_control PUBLIC rdsd_base)
+
+# Whoever links this also links the library, or is the library.
+add_library(rdsd_asking STATIC control/asking.cpp)
+target_include_directories(rdsd_asking PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/include)
+target_link_libraries(rdsd_asking PUBLIC rdsd_base)
 
 add_library(rdsd SHARED
   client/annotations.cpp
@@ -56,7 +65,7 @@ add_library(rdsd::rdsd ALIAS rdsd)
 target_include_directories(rdsd PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(rdsd PRIVATE rdsd_channel rdsd_control)
+target_link_libraries(rdsd PRIVATE rdsd_asking rdsd_channel rdsd_control)
 target_link_options(rdsd PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/client/exports.map
   LINKER:-Bsymbolic-functions)

@@ -2,10 +2,10 @@
 # `./run fuzz`, and the stage of `./run test`. docs/fuzzing.md describes the targets.
 : "${root:?}" "${jobs:?}"
 
-fuzz_targets=(native kernel handshake channel requests stored)
+fuzz_targets=(native kernel handshake channel requests services stored)
 # Each takes a few seconds.
 declare -A fuzz_stage_runs=([native]=2000 [kernel]=1500 [handshake]=2000 [channel]=2000
-  [requests]=300 [stored]=3000)
+  [requests]=300 [services]=3000 [stored]=3000)
 
 # build_fuzzers FOLDER OPTIMIZED TARGET...
 build_fuzzers() {

@@ -14,6 +14,7 @@ add_executable(unit_tests
   protocol/link_frames_test.cpp
   protocol/link_rules_test.cpp
   protocol/node_rules_test.cpp
+  protocol/questions_test.cpp
   protocol/rails_test.cpp
   protocol/windows_test.cpp)
 target_link_libraries(unit_tests PRIVATE rdsd_channel rdsd_journal GTest::gmock_main)

@@ -35,6 +35,8 @@ inline constexpr auto counter_help = std::to_array<std::pair<counter, std::strin
     {counter::peer_restarts, "Times that a peer came back without its state."},
     {counter::authentication_failures, "Links that ended over a missing or wrong key."},
     {counter::addresses_refused, "Links and destinations that the allow-lists kept out."},
+    {counter::questions_taken, "Questions to port 1 that the node took up."},
+    {counter::answers_dropped, "Answers from port 1 that found too many waiting before them."},
     {counter::reloads, "Reloads of the settings that took effect."},
     {counter::reloads_refused, "Reloads that changed nothing, because something was wrong."},
     {counter::links_revoked, "Links closed because the reloaded settings did not allow them."},

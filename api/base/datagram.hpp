@@ -13,6 +13,8 @@ inline constexpr std::uint32_t max_datagram_bytes = 16U << 20;
 
 /// A datagram to this port is a ping. The answer is an empty datagram from it.
 inline constexpr std::uint16_t ping_port = 0;
+/// A datagram to this port is a question to the node. See question.hpp.
+inline constexpr std::uint16_t service_port = 1;
 
 /// Names a socket. No later socket gets the same id; 0 stands for the node itself.
 enum class socket_id : std::uint64_t {};

@@ -50,6 +50,7 @@ add_fuzz_target(handshake SOURCES handshake_opening.cpp LIBRARIES fuzz_rdma_pars
 add_fuzz_target(channel SOURCES scribble.cpp LIBRARIES rdsd_channel rdsd_protocol)
 add_fuzz_target(requests SOURCES peer_seeds.cpp quiet_daemon.cpp scribble.cpp
   LIBRARIES fuzz_sessions)
+add_fuzz_target(services LIBRARIES rdsd_protocol)
 add_fuzz_target(stored SOURCES stored_text.cpp LIBRARIES rdsd_config rdsd_journal fuzz_cli_parsers)
 
 if(RDSD_FUZZ_OPTIMIZED)

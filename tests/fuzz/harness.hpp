@@ -1,6 +1,6 @@
 #pragma once
 
-#include "transport/protocol/codec.hpp"
+#include "api/base/codec.hpp"
 
 #include <string>
 #include <string_view>

@@ -1,7 +1,7 @@
 // Headers and messages in the kernel's dialect.
+#include "api/base/codec.hpp"
 #include "tests/seed.hpp"
 #include "tests/support.hpp"
-#include "transport/protocol/codec.hpp"
 #include "transport/protocol/hello.hpp"
 #include "transport/protocol/kernel/reader.hpp"
 #include "transport/protocol/kernel/writer.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "api/base/codec.hpp"
 #include "api/base/result.hpp"
-#include "transport/protocol/codec.hpp"
 #include "transport/protocol/frames.hpp"
 
 #include <map>

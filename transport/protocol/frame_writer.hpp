@@ -1,6 +1,6 @@
 #pragma once
 
-#include "transport/protocol/codec.hpp"
+#include "api/base/codec.hpp"
 #include "transport/protocol/packet.hpp"
 #include "transport/protocol/run_writer.hpp"
 

@@ -1,6 +1,6 @@
 #include "transport/protocol/hello.hpp"
 
-#include "transport/protocol/codec.hpp"
+#include "api/base/codec.hpp"
 
 #include <fmt/core.h>
 

@@ -1,6 +1,6 @@
 #include "transport/protocol/link_frames.hpp"
 
-#include "transport/protocol/codec.hpp"
+#include "api/base/codec.hpp"
 
 #include <fmt/core.h>
 

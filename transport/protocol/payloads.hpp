@@ -1,6 +1,6 @@
 #pragma once
 
-#include "transport/protocol/codec.hpp"
+#include "api/base/codec.hpp"
 #include "transport/protocol/frames.hpp"
 
 /// The body of a data frame: payloads, each behind its length.

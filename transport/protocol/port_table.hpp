@@ -13,7 +13,7 @@ namespace rdsd {
 /// family.
 class port_table {
 public:
-  /// Port 0 is for pings, and Linux keeps port 1 for its probes.
+  /// Port 0 is for pings, and port 1 for questions to the node and for Linux's probes.
   static constexpr std::uint16_t first_port = 2;
 
   /// The socket that gets datagrams for `destination`.

@@ -1,6 +1,8 @@
 // What a send_window does with flows, acks and refusals.
 #include "transport/protocol/send_window.hpp"
 
+#include "transport/protocol/answer_queue.hpp"
+
 #include <fmt/core.h>
 
 namespace rdsd {
@@ -84,6 +86,35 @@ std::uint32_t send_window::answer_pings(std::uint16_t port, std::uint32_t count)
   pongs.end += count;
   review(pongs);
   return count;
+}
+
+bool send_window::answer(std::uint16_t port, std::vector<std::byte> content) {
+  const auto queue_of = [](const flow& each) -> const answer_queue& {
+    return static_cast<const answer_queue&>(*each.source);
+  };
+  std::size_t count = 1;
+  std::size_t bytes = content.size();
+  for (auto next = flows_.lower_bound({socket_id{}, service_port, 0});
+       next != flows_.end() && next->second.is_internal();) {
+    auto& each = next++->second;
+    // An asker that does not read must not use up the room of others.
+    if (congested_.contains(each.name.destination_port))
+      each.end = each.next.index;
+    count += each.end - each.oldest();
+    bytes += queue_of(each).bytes_between(each.oldest(), each.end);
+    review(each);
+  }
+  if (count > max_answers || bytes > max_answers_bytes || congested_.contains(port))
+    return false;
+  const flow_name name{socket_id{}, service_port, port};
+  if (find_open(name) == nullptr)
+    open(name, flow_id{}, std::make_shared<answer_queue>());
+  auto& answers = flows_[name];
+  answers.source = std::make_shared<answer_queue>(queue_of(answers), answers.oldest(), answers.end,
+                                                  std::move(content));
+  ++answers.end;
+  review(answers);
+  return true;
 }
 
 void send_window::inherit(std::vector<inherited_run> runs, sequence next_number,

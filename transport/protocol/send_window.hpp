@@ -69,6 +69,10 @@ public:
   /// Further pings from one port go unanswered while it has this many answers waiting.
   static constexpr std::uint32_t max_waiting_pongs = 65536;
 
+  /// Further answers from the service port are dropped while this much is unacknowledged.
+  static constexpr std::size_t max_answers = 256;
+  static constexpr std::size_t max_answers_bytes = 1U << 20;
+
   struct tally {
     std::uint64_t sent = 0;
     std::uint64_t resent = 0;
@@ -88,6 +92,8 @@ public:
   void close(const flow_name& name);
   /// Queues empty datagrams from the ping port. Returns how many.
   std::uint32_t answer_pings(std::uint16_t port, std::uint32_t count);
+  /// Queues a datagram from the service port, unless too much of that is outstanding.
+  bool answer(std::uint16_t port, std::vector<std::byte> content);
 
   /// Carries on from a predecessor, once the runs' flows are open. All other numbers below
   /// `next_number` become skips.

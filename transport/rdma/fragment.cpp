@@ -1,6 +1,6 @@
 #include "transport/rdma/fragment.hpp"
 
-#include "transport/protocol/codec.hpp"
+#include "api/base/codec.hpp"
 #include "transport/protocol/packet.hpp"
 
 #include <boost/crc.hpp>

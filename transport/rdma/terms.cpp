@@ -1,6 +1,6 @@
 #include "transport/rdma/terms.hpp"
 
-#include "transport/protocol/codec.hpp"
+#include "api/base/codec.hpp"
 #include "transport/rdma/fragment.hpp"
 
 #include <fmt/core.h>

@@ -1,6 +1,6 @@
 #include "transport/security/keyring.hpp"
 
-#include "transport/protocol/codec.hpp"
+#include "api/base/codec.hpp"
 
 #include <openssl/err.h>
 #include <openssl/hmac.h>

@@ -91,7 +91,8 @@ RDSD_API int rds_getpeername(int fd, struct sockaddr* address, socklen_t* length
 /* Queue one datagram, whole or not at all. Flags: MSG_DONTWAIT, MSG_NOSIGNAL.
  * A call that may not wait fails with ENOBUFS if the destination's port is congested, and with
  * EAGAIN if the destination has used up its share of the send buffer. When SO_SNDTIMEO runs out
- * the error is ETIMEDOUT. A datagram to port 0 is a ping, answered by an empty one from port 0. */
+ * the error is ETIMEDOUT. A datagram to port 0 is a ping, answered by an empty one from port 0.
+ * Port 1 is the node's own. */
 RDSD_API ssize_t rds_send(int fd, const void* data, size_t size, int flags);
 RDSD_API ssize_t rds_sendto(int fd, const void* data, size_t size, int flags,
                             const struct sockaddr* to, socklen_t to_length);

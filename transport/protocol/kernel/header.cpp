@@ -1,6 +1,6 @@
 #include "transport/protocol/kernel/header.hpp"
 
-#include "transport/protocol/codec.hpp"
+#include "api/base/codec.hpp"
 
 namespace rdsd::kernel {
 namespace {

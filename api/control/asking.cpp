@@ -1,0 +1,100 @@
+#include "api/control/asking.hpp"
+
+#include <rdsd/rds.h>
+
+#include <algorithm>
+#include <atomic>
+
+namespace rdsd::control {
+namespace {
+
+using asking_clock = std::chrono::steady_clock;
+
+/// A refusal is looked for after each wait, and the waits double.
+constexpr std::chrono::milliseconds first_wait_for_answer{2};
+constexpr std::chrono::milliseconds repeat_question_after{250};
+
+/// Unlike that of an earlier process, whose answer may still be on its way to the same port.
+std::uint64_t next_question_id() {
+  static std::atomic<std::uint64_t> asked{0};
+  return static_cast<std::uint64_t>(asking_clock::now().time_since_epoch().count()) +
+         (++asked << 48);
+}
+
+failure asking_failure(const ip_address& node) {
+  const int code = errno;
+  if (code == ECONNREFUSED)
+    return {code, "the node at " + to_string(node) + " takes no questions: its release is older"};
+  return {code, "cannot ask " + to_string(node) + ": " + rds_last_error()};
+}
+
+} // namespace
+
+result<service_answer> next_answer(int fd, const ip_address& node,
+                                   asking_clock::time_point deadline) {
+  std::vector<std::byte> buffer(service_header_bytes + max_answer_bytes);
+  do {
+    const auto left = std::clamp<std::chrono::nanoseconds>(deadline - asking_clock::now(), {},
+                                                           std::chrono::hours{1});
+    timespec timeout{left.count() / 1'000'000'000, left.count() % 1'000'000'000};
+    socket_address from;
+    iovec room{buffer.data(), buffer.size()};
+    mmsghdr message{};
+    message.msg_hdr.msg_name = from.get();
+    message.msg_hdr.msg_namelen = from.length;
+    message.msg_hdr.msg_iov = &room;
+    message.msg_hdr.msg_iovlen = 1;
+    if (rds_recvmmsg(fd, &message, 1, 0, &timeout) < 0) {
+      if (errno != ETIMEDOUT)
+        return asking_failure(node);
+    } else if (endpoint::from(from.get(), message.msg_hdr.msg_namelen) ==
+                   endpoint{node, service_port} &&
+               (message.msg_hdr.msg_flags & MSG_TRUNC) == 0) {
+      if (const auto answer = parse_answer(std::span{buffer}.first(message.msg_len)))
+        return service_answer{answer->header, {answer->body.begin(), answer->body.end()}};
+    }
+  } while (asking_clock::now() < deadline);
+  return failure{ETIMEDOUT, "no answer from " + to_string(node)};
+}
+
+result<service_answer> ask(int fd, const ip_address& node, service_kind service,
+                           std::uint8_t version, byte_view body,
+                           asking_clock::time_point deadline) {
+  if (body.size() > max_question_bytes)
+    return failure{EMSGSIZE, "a question has at most " + std::to_string(max_question_bytes) +
+                                 " bytes, and this one " + std::to_string(body.size())};
+  const auto id = next_question_id();
+  const auto question = encode_question({.service = service, .version = version, .id = id}, body);
+  const auto to = endpoint{node, service_port}.to_socket_address();
+  auto next_try = asking_clock::now();
+  auto wait = first_wait_for_answer;
+  bool is_on_its_way = false;
+  bool was_busy = false;
+  do {
+    if (!is_on_its_way && asking_clock::now() >= next_try) {
+      if (rds_sendto(fd, question.data(), question.size(), MSG_DONTWAIT, to.get(), to.length) < 0)
+        return asking_failure(node);
+      next_try = asking_clock::now() + repeat_question_after;
+    }
+    auto answer = next_answer(fd, node, std::min(deadline, asking_clock::now() + wait));
+    if (!answer && answer.error().code != ETIMEDOUT)
+      return answer;
+    if (answer && answer->header.id == id && answer->header.service == service) {
+      if (answer->header.status != answer_status::busy)
+        return answer;
+      was_busy = true;
+    }
+    wait = std::min(2 * wait, repeat_question_after);
+    // One that is in doubt is simply asked again.
+    const int ending = rds_flush_to(fd, to.get(), to.length, 0) == 0 ? 0 : errno;
+    is_on_its_way = ending == ETIMEDOUT;
+    if (ending != 0 && !is_on_its_way && ending != ECONNRESET && ending != ECANCELED)
+      return asking_failure(node);
+  } while (asking_clock::now() < deadline);
+  rds_cancel(fd, to.get(), to.length);
+  if (was_busy)
+    return failure{EBUSY, "the node at " + to_string(node) + " is too busy to answer"};
+  return failure{ETIMEDOUT, "no answer from " + to_string(node)};
+}
+
+} // namespace rdsd::control

@@ -27,6 +27,7 @@ add_library(rdsd_actors STATIC
   link_base.cpp
   link_group.cpp
   link_routes.cpp
+  management/violations.cpp
   memory_reserve.cpp
   node.cpp
   node_context.cpp

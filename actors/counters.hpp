@@ -20,6 +20,7 @@ namespace rdsd {
   each(dials_failed) each(links_rejected) each(malformed_frames) each(peer_restarts)               \
   each(authentication_failures) each(addresses_refused)                                            \
   each(questions_taken) each(answers_dropped)                                                      \
+  each(management_requests) each(management_refusals) each(management_key_violations)              \
   each(reloads) each(reloads_refused) each(links_revoked)                                          \
   each(failovers) each(connections_moved) each(probes_sent) each(links_silent)                     \
   each(sends_buffer_full) each(sends_port_congested) each(sends_port_awaited)                      \

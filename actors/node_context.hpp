@@ -17,6 +17,10 @@ namespace journal {
 class log;
 }
 class reloader;
+struct question;
+namespace management {
+class office;
+}
 
 /// What a dialed link starts with.
 struct dial_plan {
@@ -106,6 +110,12 @@ struct node_context {
   std::unique_ptr<host_addresses> addresses;
   /// Null where the settings are fixed, as in a simulation.
   reloader* reloads = nullptr;
+  /// The ways to the management agent, from the control socket and from the service port. A
+  /// simulation has none.
+  management::office* agent = nullptr;
+  std::function<void(question&)> ask_agent;
+  /// Where each session reads its next request.
+  std::unique_ptr<char[]> request_room;
   /// In order of preference.
   std::vector<std::unique_ptr<link_driver>> drivers;
   /// Why the node takes no RDMA links, if it takes none.

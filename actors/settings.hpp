@@ -7,6 +7,7 @@
 #include "transport/protocol/link_health.hpp"
 #include "transport/protocol/rails.hpp"
 #include "transport/security/admission.hpp"
+#include "transport/security/read_protection.hpp"
 
 #include <chrono>
 #include <map>
@@ -18,6 +19,7 @@
 namespace rdsd {
 
 class keyring;
+class management_keys;
 
 enum class transport_choice : std::uint8_t { automatic, tcp, rdma };
 
@@ -42,6 +44,11 @@ struct node_settings {
   admission door;
   /// It has only links that TLS encrypts.
   bool requires_encryption = false;
+  /// Empty while remote management is off. `management_keys` is what the file held.
+  std::string management_key_file;
+  std::shared_ptr<const rdsd::management_keys> management_keys;
+  read_protection protection = read_protection::all;
+  std::string description;
   /// Accepted links that may await adoption at once. Further ones are closed on arrival.
   std::size_t max_strangers = 1024;
   /// For a link to connect and exchange hellos.

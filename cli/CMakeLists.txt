@@ -58,6 +58,7 @@ add_executable(rdsctl
   rdsctl/main.cpp
   rdsctl/ping.cpp
   rdsctl/reload.cpp
+  rdsctl/remote_node.cpp
   rdsctl/reset.cpp
   rdsctl/run.cpp
   rdsctl/sections.cpp
@@ -70,6 +71,7 @@ add_executable(rdsctl
 set_source_files_properties(rdsctl/doctor/command.cpp PROPERTIES
   COMPILE_DEFINITIONS RDSD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(rdsctl PRIVATE rdsctl_views nlohmann_json::nlohmann_json Threads::Threads)
+target_link_libraries(rdsctl PRIVATE rdsd_asking rdsd_security)
 add_dependencies(rdsctl rdsd-preload)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_source_files_properties(rdsctl/run.cpp PROPERTIES

@@ -15,13 +15,21 @@ struct configuration {
   node_settings settings;
   /// What the file sets in vain, since a flag does too.
   name_list overridden;
+  /// What the file said when it was last read.
+  layer from_file;
+  /// What `rdsctl set` has put over the file and the flags.
+  layer sets;
 };
 
 /// Reads the file, if there is one, under the flags. EINVAL means that something in them is wrong.
-result<configuration> load(std::string file, layer flags);
+result<configuration> load(std::string file, layer flags, layer sets = {});
 
-/// Fills in `settings.keys` from the key file, if there is one.
-result<> read_keys(node_settings& settings);
+/// The same configuration with other `sets`. It reads no file.
+result<configuration> with_sets(configuration given, layer sets);
+
+/// Fills in the keys from the key files, if there are any. A file that `running` has too is not read
+/// again.
+result<> read_keys(node_settings& settings, const node_settings* running = nullptr);
 
 /// The names of the settings that differ, and "keys" if those do. It fails if one of them cannot
 /// change while a node runs.

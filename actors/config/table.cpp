@@ -45,6 +45,13 @@ std::vector<setting> make_table() {
     {"kernel-peer", "ADDR/BITS", live,
      subnet_list([](auto& in) -> auto& { return in.door.kernel_peers; }),
      "let the kernel's RDS in from here, without a key"},
+    {"management-key-file", "FILE", live, file_path(&node::management_key_file),
+     "let whoever has a key in FILE manage this node from another (default: nobody may)"},
+    {"read-protection", "WHAT", live, one_of(&node::protection, {"all", "details", "none"}),
+     "which remote reads need that key: all, details (all but who the node is) or none "
+     "(default: all)"},
+    {"description", "TEXT", live, line_of_text(&node::description, 256),
+     "what `rdsctl get description` says of this node"},
     {"connect-timeout", "MS", live, number(&node::connect_timeout, 1, day_ms),
      "how long a link may take to come up (default: 3000)"},
     {"dial-subnet", "ADDR/BITS", live,

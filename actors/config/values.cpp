@@ -140,6 +140,22 @@ codec file_path(std::string node_settings::* field) {
           }};
 }
 
+codec line_of_text(std::string node_settings::* field, std::size_t most_bytes) {
+  return {shape::single,
+          [=](std::string_view text, node_settings& into) -> result<> {
+            if (text.empty() || text.size() > most_bytes)
+              return failure{EINVAL, fmt::format("it has {} bytes, and must have 1 to {}",
+                                                 text.size(), most_bytes)};
+            if (std::ranges::any_of(text, [](unsigned char each) { return each < ' ' || each == 0x7f; }))
+              return failure{EINVAL, "it must be one line, without control characters"};
+            into.*field = text;
+            return {};
+          },
+          [=](const node_settings& from) {
+            return (from.*field).empty() ? value_list{} : value_list{from.*field};
+          }};
+}
+
 codec octal_mode(std::optional<unsigned> node_settings::* field) {
   return {shape::single,
           [=](std::string_view text, node_settings& into) -> result<> {

@@ -19,6 +19,7 @@ result<std::size_t> parse_word(std::string_view text, const std::vector<std::str
 codec on_or_off(bool node_settings::* field);
 codec either(bool node_settings::* field, std::string_view if_true, std::string_view if_false);
 codec file_path(std::string node_settings::* field);
+codec line_of_text(std::string node_settings::* field, std::size_t most_bytes);
 codec octal_mode(std::optional<unsigned> node_settings::* field);
 codec place_to_listen(std::optional<endpoint> node_settings::* field);
 codec mebibytes(std::size_t node_settings::* field, std::uint32_t most);

@@ -72,7 +72,8 @@ public:
     if (asked.version != control::protocol_version)
       return dismiss(fmt::format("the client speaks control protocol {}, and the daemon {}",
                                  asked.version, control::protocol_version));
-    if (*size != sizeof asked)
+    if (*size < sizeof asked ||
+        *size - sizeof asked > (control::takes_body(asked.what) ? control::max_body_bytes : 0))
       return dismiss("a request has the wrong size");
     // Anybody may ring, since that only makes the node look at a channel.
     if (asked.what == verb::ring)
@@ -81,7 +82,7 @@ public:
       return dismiss("a request came before the last one's reply was read");
     withdraw_report();
     pending_ = pending{asked.what, static_cast<int>(asked.port)};
-    begin(asked, shown);
+    begin(asked, shown, {node_.request_room.get() + sizeof asked, *size - sizeof asked});
   }
 
   void on(leaving_due& /*message*/) { leave(); }
@@ -128,14 +129,22 @@ private:
   result<std::size_t> receive(control::request& asked, shown_cookie& shown) const {
     const linger_guard guard;
     control::descriptors attached;
+    constexpr std::size_t most = sizeof asked + control::max_body_bytes;
+    auto& room = node_.request_room;
+    if (!room)
+      room = std::make_unique_for_overwrite<char[]>(most);
     auto size = control::receive_message(
-        connection_.get(), std::as_writable_bytes(std::span{&asked, 1}), attached, MSG_DONTWAIT);
+        connection_.get(), std::as_writable_bytes(std::span{room.get(), most}), attached, MSG_DONTWAIT);
+    if (size)
+      std::copy_n(room.get(), std::min(*size, sizeof asked), reinterpret_cast<char*>(&asked));
     if (attached[0])
       shown = control::cookie_of(attached[0].get());
     return size;
   }
 
-  void begin(const control::request& asked, const shown_cookie& shown) {
+  /// `body` is gone once this returns.
+  void begin(const control::request& asked, const shown_cookie& shown,
+             [[maybe_unused]] std::string_view body) {
     const auto address = asked.address.with_scope(asked.address.scope);
     switch (asked.what) {
     case verb::open:

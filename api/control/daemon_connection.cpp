@@ -56,7 +56,7 @@ std::size_t descriptors_due(verb what) {
   if (what == verb::open)
     return 2;
   return what == verb::share_channel || what == verb::share_events || what == verb::status ||
-                 what == verb::kernel_info
+                 what == verb::kernel_info || what == verb::manage
              ? 1
              : 0;
 }
@@ -108,16 +108,25 @@ result<> daemon_connection::check_owner(verb what, int shown) const {
   return {};
 }
 
-result<answer> daemon_connection::ask(const request& question, int shown) const {
-  const auto sent = send_request(question, shown);
+result<answer> daemon_connection::ask(const request& question, int shown, std::string_view body) const {
+  const auto sent = send_request(question, shown, body);
   return sent ? take_answer(question.what) : sent.error();
 }
 
-result<> daemon_connection::send_request(const request& question, int shown) const {
+result<> daemon_connection::send_request(const request& question, int shown, std::string_view body) const {
   if (auto trusted = check_owner(question.what, shown); !trusted)
     return trusted;
+  if (body.size() > max_body_bytes)
+    return failure{EMSGSIZE, "cannot ask rdsd: the request is larger than " +
+                                 std::to_string(max_body_bytes >> 10) + " KiB"};
+  byte_view message = std::as_bytes(std::span{&question, 1});
+  std::string joined;
+  if (!body.empty()) {
+    joined.append(reinterpret_cast<const char*>(&question), sizeof question).append(body);
+    message = std::as_bytes(std::span{joined});
+  }
   // A daemon that turns us away may close before it has read this; its reason is still there.
-  const int unsent = send_message(fd(), std::as_bytes(std::span{&question, 1}), {shown, -1}, 0);
+  const int unsent = send_message(fd(), message, {shown, -1}, 0);
   if (unsent != 0 && unsent != EPIPE && unsent != ECONNRESET)
     return system_failure("cannot ask rdsd", unsent);
   return {};
@@ -148,16 +157,16 @@ result<answer> daemon_connection::take_answer(verb what) const {
   return got;
 }
 
-result<answer> daemon_connection::ask_last(const request& question, int shown) && {
-  auto got = ask(question, shown);
+result<answer> daemon_connection::ask_last(const request& question, int shown, std::string_view body) && {
+  auto got = ask(question, shown, body);
   if (got)
     got->connection = std::move(socket_);
   return got;
 }
 
-result<answer> ask_daemon(const std::string& path, const request& question, int shown) {
+result<answer> ask_daemon(const std::string& path, const request& question, int shown, std::string_view body) {
   auto daemon = daemon_connection::open(path);
-  return daemon ? std::move(*daemon).ask_last(question, shown) : daemon.error();
+  return daemon ? std::move(*daemon).ask_last(question, shown, body) : daemon.error();
 }
 
 } // namespace rdsd::control

@@ -31,11 +31,11 @@ public:
 
   /// Fails with the daemon's own error, if it replies with one. A socket is `shown` only to a
   /// daemon of the user whose daemon made it.
-  result<answer> ask(const request& question, int shown = -1) const;
+  result<answer> ask(const request& question, int shown = -1, std::string_view body = {}) const;
   /// The same for the last request, whose answer takes the connection over.
-  result<answer> ask_last(const request& question, int shown = -1) &&;
+  result<answer> ask_last(const request& question, int shown = -1, std::string_view body = {}) &&;
   /// The two halves of `ask`, for a caller that waits for `fd` in between.
-  result<> send_request(const request& question, int shown = -1) const;
+  result<> send_request(const request& question, int shown = -1, std::string_view body = {}) const;
   result<answer> take_answer(verb what) const;
 
   int fd() const { return socket_.get(); }
@@ -56,6 +56,6 @@ private:
 };
 
 /// One request on a connection of its own, which no thread or forked child can disturb.
-result<answer> ask_daemon(const std::string& path, const request& question, int shown = -1);
+result<answer> ask_daemon(const std::string& path, const request& question, int shown = -1, std::string_view body = {});
 
 } // namespace rdsd::control

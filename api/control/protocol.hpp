@@ -46,7 +46,15 @@ enum class verb : std::uint32_t {
   /// As SIGHUP. Replies once the settings are in force, with how many links that has closed, and
   /// with a text that says what has changed.
   reload = 15,
+  /// The body is a request to the management agent. Replies with a file of JSON, as `status` does.
+  manage = 16,
 };
+
+/// A request with one of these verbs may have a body, which follows it in the same message.
+constexpr bool takes_body(verb what) {
+  return what >= verb::manage;
+}
+inline constexpr std::size_t max_body_bytes = 64U << 10;
 
 /// In the `cookie` of a `bind`: only an address of an RDMA device will do.
 inline constexpr std::uint64_t bind_needs_rdma = 1;

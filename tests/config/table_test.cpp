@@ -22,7 +22,9 @@ TEST(settings_table, prints_each_value_as_it_was_read_and_changes_no_other) {
                                                                {"MS", "17"},
                                                                {"N", "17"},
                                                                {"PATH", "/a"},
-                                                               {"Q", "per-link"}};
+                                                               {"Q", "per-link"},
+{"TEXT", "rack 4"},
+{"WHAT", "details"}};
   for (const auto& each : all_settings()) {
     const auto& value = by_placeholder.at(each.placeholder);
     node_settings settings;

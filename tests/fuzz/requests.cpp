@@ -159,7 +159,7 @@ private:
     daemon_.settle();
     auto got = take_answer(line.connection);
     const bool is_whole =
-        bytes.size() == sizeof asked && asked.version == control::protocol_version;
+        bytes.size() >= sizeof asked && (bytes.size() == sizeof asked || control::takes_body(asked.what)) && asked.version == control::protocol_version;
     if (line.is_in_step && !bytes.empty()) {
       require(got.has_value() == (!is_whole || asked.what != verb::ring) &&
                   !take_answer(line.connection),

@@ -3,6 +3,9 @@ add_library(rdsd_security STATIC
   key_file.cpp
   keyring.cpp
   link_opening.cpp
+  management_call.cpp
+  management_gate.cpp
+  management_seal.cpp
   openssl_heap.cpp
   tls_session.cpp)
 target_link_libraries(rdsd_security PUBLIC rdsd_protocol OpenSSL::SSL)

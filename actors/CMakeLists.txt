@@ -48,6 +48,7 @@ target_link_libraries(rdsd_actors
   PUBLIC rdsd_runtime rdsd_journal rdsd_channel rdsd_security PRIVATE rdsd_tcp)
 
 add_subdirectory(config)
+add_subdirectory(management)
 add_subdirectory(rdma)
 
 # The actors on this machine's network, with real clients.
@@ -72,10 +73,11 @@ add_library(rdsd_node STATIC
   daemon/tcp_driver.cpp
   keeper/keeper.cpp
   keeper/keepers.cpp
-  keeper/shelf.cpp)
+  keeper/shelf.cpp
+  management/agent.cpp)
 target_link_libraries(rdsd_node
   PUBLIC rdsd_actors rdsd_config rdsd_control
-  PRIVATE rdsd_rdma_actors rdsd_tcp nlohmann_json::nlohmann_json)
+  PRIVATE rdsd_management rdsd_rdma_actors rdsd_tcp nlohmann_json::nlohmann_json)
 set_source_files_properties(daemon/host.cpp daemon/status_json.cpp PROPERTIES
   COMPILE_DEFINITIONS RDSD_VERSION="${PROJECT_VERSION}")
 

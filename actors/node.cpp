@@ -30,6 +30,9 @@ public:
         sockets_(context), peers_(context, self.reminder<review_due>()),
         destinations_(context, peers_), kernels_(self, context, peers_), rounds_(self.home()),
         desk_(context), idle_timer_(self.home(), self.reminder<idle_check>()) {
+    if (context.ask_agent)
+      desk_.serve(service_kind::management,
+                  [&context](question asked) { context.ask_agent(asked); });
     context.commons->rails = context.addresses->survey();
     auto flows = recover(context, *past, std::move(survivors), sockets_, peers_);
     for (const auto& [epoch, each] : past->connections)

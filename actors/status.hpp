@@ -160,6 +160,8 @@ struct configuration_status {
   std::uint64_t generation = 1;
   /// Why the latest reload was refused, or empty.
   std::string last_error;
+  /// The settings that `rdsctl set` overrides.
+  std::vector<std::string_view> set;
 };
 
 struct node_status {

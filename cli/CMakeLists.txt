@@ -45,6 +45,7 @@ add_library(rdsctl_views STATIC
 target_link_libraries(rdsctl_views PUBLIC rdsd_cli PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(rdsctl
+  rdsctl/attribute_text.cpp
   rdsctl/bench/command.cpp
   rdsctl/bench/line.cpp
   rdsctl/bench/measure.cpp
@@ -56,6 +57,7 @@ add_executable(rdsctl
   rdsctl/keygen.cpp
   rdsctl/link.cpp
   rdsctl/main.cpp
+  rdsctl/manage.cpp
   rdsctl/ping.cpp
   rdsctl/reload.cpp
   rdsctl/remote_node.cpp
@@ -71,7 +73,7 @@ add_executable(rdsctl
 set_source_files_properties(rdsctl/doctor/command.cpp PROPERTIES
   COMPILE_DEFINITIONS RDSD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(rdsctl PRIVATE rdsctl_views nlohmann_json::nlohmann_json Threads::Threads)
-target_link_libraries(rdsctl PRIVATE rdsd_asking rdsd_security)
+target_link_libraries(rdsctl PRIVATE rdsd_asking rdsd_management_messages rdsd_security)
 add_dependencies(rdsctl rdsd-preload)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_source_files_properties(rdsctl/run.cpp PROPERTIES

@@ -39,6 +39,7 @@ target_link_libraries(thread_tests PRIVATE rdsd_control)
 gtest_discover_tests(thread_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS threads)
 
 add_subdirectory(config)
+add_subdirectory(management)
 add_subdirectory(rdma)
 add_subdirectory(security)
 add_subdirectory(watch)

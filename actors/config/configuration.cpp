@@ -25,7 +25,8 @@ result<> read_keys_into(std::shared_ptr<const Keys>& into, const std::string& fi
 }
 
 std::vector<cluster_key> management_secrets(const node_settings& settings) {
-  return settings.management_keys ? settings.management_keys->secrets() : std::vector<cluster_key>{};
+  return settings.management_keys ? settings.management_keys->secrets()
+                                  : std::vector<cluster_key>{};
 }
 
 } // namespace
@@ -35,8 +36,9 @@ result<configuration> load(std::string file, layer flags, layer sets) {
   if (!from_file)
     return from_file.error();
   auto shadowed = overridden(*from_file, flags);
-  return with_sets({std::move(file), std::move(flags), {}, std::move(shadowed), std::move(*from_file)},
-                   std::move(sets));
+  return with_sets(
+      {std::move(file), std::move(flags), {}, std::move(shadowed), std::move(*from_file)},
+      std::move(sets));
 }
 
 result<configuration> with_sets(configuration given, layer sets) {

@@ -27,8 +27,8 @@ result<configuration> load(std::string file, layer flags, layer sets = {});
 /// The same configuration with other `sets`. It reads no file.
 result<configuration> with_sets(configuration given, layer sets);
 
-/// Fills in the keys from the key files, if there are any. A file that `running` has too is not read
-/// again.
+/// Fills in the keys from the key files, if there are any. A file that `running` has too is not
+/// read again.
 result<> read_keys(node_settings& settings, const node_settings* running = nullptr);
 
 /// The names of the settings that differ, and "keys" if those do. It fails if one of them cannot

@@ -87,6 +87,10 @@ result<node_settings> resolve(std::span<const layer> layers) {
   return settings;
 }
 
+std::vector<std::string_view> names_in(const layer& given) {
+  return overridden(given, given);
+}
+
 std::vector<std::string_view> overridden(const layer& lower, const layer& upper) {
   std::vector<std::string_view> both;
   for (const auto& each : all_settings())

@@ -27,6 +27,9 @@ result<> assign(layer& into, const setting& what, std::string_view value, std::s
 /// value in any layer, and for settings that contradict each other.
 result<node_settings> resolve(std::span<const layer> layers);
 
+/// In the order of the table.
+std::vector<std::string_view> names_in(const layer& given);
+
 /// The names of the settings that both have.
 std::vector<std::string_view> overridden(const layer& lower, const layer& upper);
 

@@ -146,7 +146,8 @@ codec line_of_text(std::string node_settings::* field, std::size_t most_bytes) {
             if (text.empty() || text.size() > most_bytes)
               return failure{EINVAL, fmt::format("it has {} bytes, and must have 1 to {}",
                                                  text.size(), most_bytes)};
-            if (std::ranges::any_of(text, [](unsigned char each) { return each < ' ' || each == 0x7f; }))
+            if (std::ranges::any_of(text,
+                                    [](unsigned char each) { return each < ' ' || each == 0x7f; }))
               return failure{EINVAL, "it must be one line, without control characters"};
             into.*field = text;
             return {};

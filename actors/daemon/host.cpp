@@ -10,6 +10,7 @@
 #include "actors/daemon/reloader.hpp"
 #include "actors/daemon/status_gatherer.hpp"
 #include "actors/daemon/tcp_driver.hpp"
+#include "actors/management/office.hpp"
 #include "actors/node_loops.hpp"
 #include "actors/rdma/rdma_driver.hpp"
 #include "actors/runtime/log.hpp"
@@ -189,6 +190,7 @@ struct host::parts {
   node_loops loops;
   client_door door;
   reloader reloads;
+  management::office agent{loops.first()};
   std::optional<acceptor> clients;
 };
 

@@ -52,33 +52,55 @@ result<std::string> reloader::reload(const asker& waiting) {
 }
 
 result<std::string> reloader::reread(const asker& waiting) {
-  auto fresh = config::load(given_.file, given_.flags);
+  auto fresh = config::load(given_.file, given_.flags, given_.sets);
   if (!fresh)
     return fresh.error();
   if (const auto read = config::read_keys(fresh->settings); !read)
     return read.error();
-  const auto changed = change(std::move(fresh->settings), waiting);
-  if (!changed)
-    return changed.error();
-  const auto& in_vain = fresh->overridden;
-  return fmt::format("reloaded generation {}: changed {}{}{}", status_.generation,
-                     changed->empty() ? "nothing" : config::listed(*changed),
-                     in_vain.empty() ? "" : "; flags override ", config::listed(in_vain));
+  if (const auto sound = check(fresh->settings); !sound)
+    return sound.error();
+  const auto changed = change(std::move(*fresh), waiting);
+  auto summary = fmt::format("reloaded generation {}: changed {}", status_.generation,
+                             changed.empty() ? "nothing" : config::listed(changed));
+  if (!given_.overridden.empty())
+    summary += "; flags override " + config::listed(given_.overridden);
+  if (!status_.set.empty())
+    summary += "; still as set at run time: " + config::listed(status_.set);
+  return summary;
 }
 
-result<config::name_list> reloader::change(node_settings wanted, const asker& waiting) {
-  auto changed = config::live_changes(given_.settings, wanted);
-  if (!changed)
-    return changed;
-  if (const auto sound = check_ownership(given_.settings, wanted); !sound)
+result<config::configuration> reloader::try_sets(config::layer sets) {
+  auto wanted = config::with_sets(given_, std::move(sets));
+  if (!wanted)
+    return wanted;
+  if (const auto read = config::read_keys(wanted->settings, &given_.settings); !read)
+    return read.error();
+  if (const auto sound = check(wanted->settings); !sound)
     return sound.error();
-  if (changed->empty()) {
+  return wanted;
+}
+
+void reloader::adopt(config::configuration wanted, const asker& waiting) {
+  if (const auto changed = change(std::move(wanted), waiting); !changed.empty())
+    log::info("generation {}: changed {}", status_.generation, config::listed(changed));
+}
+
+result<> reloader::check(node_settings& wanted) {
+  if (const auto changed = config::live_changes(given_.settings, wanted); !changed)
+    return changed.error();
+  return check_ownership(given_.settings, wanted);
+}
+
+config::name_list reloader::change(config::configuration wanted, const asker& waiting) {
+  auto changed = *config::live_changes(given_.settings, wanted.settings);
+  if (changed.empty()) {
     rt::tell(waiting, answers_due{});
-    return changed;
+  } else {
+    commit(fit_(wanted.settings));
+    rt::tell(node_.node, settings_changed{waiting, {waiting, {}}});
   }
-  commit(fit_(wanted));
-  given_.settings = std::move(wanted);
-  rt::tell(node_.node, settings_changed{waiting, {waiting, {}}});
+  given_ = std::move(wanted);
+  status_.set = config::names_in(given_.sets);
   return changed;
 }
 

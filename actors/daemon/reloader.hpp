@@ -25,14 +25,21 @@ public:
   /// Returns a line that says what has changed. After a failure `waiting` is sent nothing.
   result<std::string> reload(const asker& waiting = {});
 
-  /// Puts `wanted`, whose keys have been read, in place of the settings if a running node can.
-  /// Returns the names of those that differed.
-  result<config::name_list> change(node_settings wanted, const asker& waiting);
+  /// What the node would run with if `sets` were what lies over the file and the flags, or why it
+  /// cannot. It changes nothing, and reads only a key file that is new.
+  result<config::configuration> try_sets(config::layer sets);
+  /// Puts in force what `try_sets` has just returned.
+  void adopt(config::configuration wanted, const asker& waiting);
 
+  const config::configuration& given() const { return given_; }
   const configuration_status& status() const { return status_; }
 
 private:
   result<std::string> reread(const asker& waiting);
+  /// Whether a running node can take `wanted`, whose keys have been read.
+  result<> check(node_settings& wanted);
+  /// Returns the names of the settings that differed.
+  config::name_list change(config::configuration wanted, const asker& waiting);
   void commit(const node_settings& next);
 
   node_context& node_;

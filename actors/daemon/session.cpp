@@ -6,11 +6,13 @@
 #include "actors/daemon/reloader.hpp"
 #include "actors/daemon/status_gatherer.hpp"
 #include "actors/daemon/status_json.hpp"
+#include "actors/management/office.hpp"
 #include "actors/memory_reserve.hpp"
 #include "actors/runtime/log.hpp"
 #include "actors/runtime/spawn.hpp"
 #include "api/channel/mapping.hpp"
 #include "api/control/protocol.hpp"
+#include "transport/protocol/rail_modes.hpp"
 
 #include <linux/sockios.h>
 #include <sys/epoll.h>
@@ -38,8 +40,8 @@ result<unique_fd> file_with(std::string_view text) {
 
 class session {
 public:
-  using handle =
-      rt::actor_of<request_waits, leaving_due, request_done, status_part, reset_done, answers_due>;
+  using handle = rt::actor_of<request_waits, leaving_due, request_done, status_part, reset_done,
+                              answers_due, management::agent_reply>;
   static constexpr std::string_view kind = "session";
 
   session(rt::self<handle> self, node_context& node, keepers& guards, user_ledger& users,
@@ -109,6 +111,12 @@ public:
     count_answers(0);
   }
 
+  void on(management::agent_reply& message) {
+    if (message.text.empty())
+      return finish({EIO, "the management agent has failed"});
+    finish_with_file(message.text, message.text.size());
+  }
+
 private:
   /// That of the descriptor that came with a request, if one did.
   using shown_cookie = std::optional<result<std::uint64_t>>;
@@ -133,8 +141,9 @@ private:
     auto& room = node_.request_room;
     if (!room)
       room = std::make_unique_for_overwrite<char[]>(most);
-    auto size = control::receive_message(
-        connection_.get(), std::as_writable_bytes(std::span{room.get(), most}), attached, MSG_DONTWAIT);
+    auto size = control::receive_message(connection_.get(),
+                                         std::as_writable_bytes(std::span{room.get(), most}),
+                                         attached, MSG_DONTWAIT);
     if (size)
       std::copy_n(room.get(), std::min(*size, sizeof asked), reinterpret_cast<char*>(&asked));
     if (attached[0])
@@ -143,8 +152,7 @@ private:
   }
 
   /// `body` is gone once this returns.
-  void begin(const control::request& asked, const shown_cookie& shown,
-             [[maybe_unused]] std::string_view body) {
+  void begin(const control::request& asked, const shown_cookie& shown, std::string_view body) {
     const auto address = asked.address.with_scope(asked.address.scope);
     switch (asked.what) {
     case verb::open:
@@ -181,6 +189,8 @@ private:
       return steer({std::nullopt, link_id{asked.cookie}, address});
     case verb::reload:
       return reload();
+    case verb::manage:
+      return manage(body);
     case verb::stop:
       if (!client_.is_operator)
         return finish({EPERM, "only the daemon's own user may stop it"});
@@ -200,11 +210,27 @@ private:
     return client_.is_operator ? std::nullopt : std::optional{account().user()};
   }
 
+  /// Ends the request if it fails.
+  bool claim_report() {
+    if (report_claim_.try_add(1))
+      return true;
+    node_.counters.add(counter::refusals_user_limit);
+    finish(account().refusal("cannot report", resource::reports));
+    return false;
+  }
+
+  void manage(std::string_view body) {
+    if (claim_report())
+      node_.agent->submit({std::string{body},
+                           account().user(),
+                           client_.pid,
+                           client_.is_operator,
+                           {self_.handle(), {}}});
+  }
+
   void begin_report(std::uint32_t datagrams_listed) {
-    if (!report_claim_.try_add(1)) {
-      node_.counters.add(counter::refusals_user_limit);
-      return finish(account().refusal("cannot report", resource::reports));
-    }
+    if (!claim_report())
+      return;
     rt::tell(
         node_.node,
         status_request{self_.handle(), {self_.handle(), {}}, datagrams_listed, visible_user()});
@@ -213,6 +239,16 @@ private:
   void steer(const link_order& order) {
     if (order.mode && !client_.is_operator)
       return finish({EPERM, "only the daemon's own user may change its links"});
+    if (order.mode && order.number == link_id{}) {
+      const auto from = mode_of_address(node_.commons->modes, order.address);
+      const auto change = change_of_mode(from, *order.mode);
+      if (change == mode_change::refused)
+        return finish({EINVAL, why_mode_is_refused(order.address, from, *order.mode)});
+      if (change == mode_change::ignored) {
+        pending_->answer.count = 1;
+        return finish({});
+      }
+    }
     rt::tell(node_.node, steer_request{order, self_.handle(), {self_.handle(), {}}});
   }
 
@@ -300,7 +336,7 @@ private:
     const auto json = to_json(
         std::move(pending_->status),
         {node_.node_id, node_.incarnation, node_.rdma_unavailable, node_.starts, guards_.pids()},
-        node_.settings, loops, pending_->is_brief);
+        node_.settings, loops, pending_->is_brief, &node_.agent->baselines());
     finish_with_file(json, json.size());
   }
 

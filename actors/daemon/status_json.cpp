@@ -1,5 +1,6 @@
 #include "actors/daemon/status_json.hpp"
 
+#include "actors/management/baselines.hpp"
 #include "transport/security/keyring.hpp"
 
 #include <fmt/core.h>
@@ -213,7 +214,8 @@ json describe_users(const node_status& status) {
 json describe(const configuration_status& configuration) {
   return {{"file", configuration.file.empty() ? json{} : json(configuration.file)},
           {"generation", configuration.generation},
-          {"last_error", configuration.last_error}};
+          {"last_error", configuration.last_error},
+          {"set", configuration.set}};
 }
 
 json describe(const loop_status& loop) {
@@ -237,6 +239,7 @@ json describe(const node_identity& identity, const node_settings& settings) {
   constexpr std::array choices{"auto", "tcp", "rdma"};
   return {{"id", id_text(identity.node_id)},
           {"incarnation", id_text(identity.incarnation)},
+          {"description", settings.description.empty() ? json{} : json(settings.description)},
           {"pid", getpid()},
           {"starts", identity.starts},
           {"keepers", identity.keepers},
@@ -260,9 +263,9 @@ json describe(const node_identity& identity, const node_settings& settings) {
 
 } // namespace
 
-std::string to_json(node_status status, const node_identity& identity,
-                    const node_settings& settings, const std::vector<loop_status>& loops,
-                    bool is_brief) {
+json status_document(node_status status, const node_identity& identity,
+                     const node_settings& settings, const std::vector<loop_status>& loops,
+                     bool is_brief) {
   add_up_connections(status);
   const auto backlog = sum_of(status.sockets);
   if (is_brief) {
@@ -282,21 +285,30 @@ std::string to_json(node_status status, const node_identity& identity,
   for (const auto& counted : by_loop)
     for (const auto& [name, value] : counted.items())
       totals[name] = totals.value(name, std::uint64_t{0}) + value.get<std::uint64_t>();
-  const json document{{"version", RDSD_VERSION},
-                      {"node", describe(identity, settings)},
-                      {"configuration", describe(status.configuration)},
-                      {"sockets", describe(status.sockets)},
-                      {"users", describe_users(status)},
-                      {"connections", describe(status.connections)},
-                      {"peers", describe(status.peers)},
-                      {"rails", describe(status.rails)},
-                      {"links", describe(links)},
-                      {"links_down", describe(links_down)},
-                      {"backlog", describe(backlog)},
-                      {"round_trip_bounds_us", round_trip_histogram::bounds_us},
-                      {"discards", describe_discards(sum_of(loops))},
-                      {"counters", totals},
-                      {"loops", by_loop}};
+  json document{{"version", RDSD_VERSION},
+                {"node", describe(identity, settings)},
+                {"configuration", describe(status.configuration)},
+                {"sockets", describe(status.sockets)},
+                {"users", describe_users(status)},
+                {"connections", describe(status.connections)},
+                {"peers", describe(status.peers)},
+                {"rails", describe(status.rails)},
+                {"links", describe(links)},
+                {"links_down", describe(links_down)},
+                {"backlog", describe(backlog)},
+                {"round_trip_bounds_us", round_trip_histogram::bounds_us},
+                {"discards", describe_discards(sum_of(loops))},
+                {"counters", totals},
+                {"loops", by_loop}};
+  return document;
+}
+
+std::string to_json(node_status status, const node_identity& identity,
+                    const node_settings& settings, const std::vector<loop_status>& loops,
+                    bool is_brief, const management::counter_baselines* cleared) {
+  auto document = status_document(std::move(status), identity, settings, loops, is_brief);
+  if (cleared != nullptr)
+    cleared->apply(document);
   return document.dump(-1, ' ', false, json::error_handler_t::replace);
 }
 

@@ -25,9 +25,9 @@ result<daemon_connection> reach_daemon(std::chrono::seconds longest_wait) {
   return daemon;
 }
 
-result<answer> ask(const request& question) {
+result<answer> ask(const request& question, std::string_view body = {}) {
   auto daemon = reach_daemon(patience);
-  return daemon ? std::move(*daemon).ask_last(question) : daemon.error();
+  return daemon ? std::move(*daemon).ask_last(question, -1, body) : daemon.error();
 }
 
 result<std::string> read_status(const result<answer>& got) {
@@ -130,6 +130,10 @@ result<reload_report> reload() {
   if (!got)
     return got.error();
   return reload_report{got->content.text.data(), got->content.count};
+}
+
+result<std::string> manage(std::string_view body) {
+  return read_status(ask({.what = verb::manage}, body));
 }
 
 result<> shut_down() {

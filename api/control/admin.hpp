@@ -42,6 +42,9 @@ struct reload_report {
 /// Has the daemon reread its settings. Returns once they are in force, or with why it has not.
 result<reload_report> reload();
 
+/// Gives the management agent a request, and returns its reply. Both are JSON.
+result<std::string> manage(std::string_view body);
+
 /// Ends the daemon, if there is one, and its keepers, at once. All sockets hang up, and what has no
 /// outcome is lost. Returns when they have gone; fails with ENETDOWN if there was nothing to end.
 result<> shut_down();

@@ -108,12 +108,14 @@ result<> daemon_connection::check_owner(verb what, int shown) const {
   return {};
 }
 
-result<answer> daemon_connection::ask(const request& question, int shown, std::string_view body) const {
+result<answer> daemon_connection::ask(const request& question, int shown,
+                                      std::string_view body) const {
   const auto sent = send_request(question, shown, body);
   return sent ? take_answer(question.what) : sent.error();
 }
 
-result<> daemon_connection::send_request(const request& question, int shown, std::string_view body) const {
+result<> daemon_connection::send_request(const request& question, int shown,
+                                         std::string_view body) const {
   if (auto trusted = check_owner(question.what, shown); !trusted)
     return trusted;
   if (body.size() > max_body_bytes)
@@ -157,14 +159,16 @@ result<answer> daemon_connection::take_answer(verb what) const {
   return got;
 }
 
-result<answer> daemon_connection::ask_last(const request& question, int shown, std::string_view body) && {
+result<answer> daemon_connection::ask_last(const request& question, int shown,
+                                           std::string_view body) && {
   auto got = ask(question, shown, body);
   if (got)
     got->connection = std::move(socket_);
   return got;
 }
 
-result<answer> ask_daemon(const std::string& path, const request& question, int shown, std::string_view body) {
+result<answer> ask_daemon(const std::string& path, const request& question, int shown,
+                          std::string_view body) {
   auto daemon = daemon_connection::open(path);
   return daemon ? std::move(*daemon).ask_last(question, shown, body) : daemon.error();
 }

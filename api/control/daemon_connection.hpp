@@ -56,6 +56,7 @@ private:
 };
 
 /// One request on a connection of its own, which no thread or forked child can disturb.
-result<answer> ask_daemon(const std::string& path, const request& question, int shown = -1, std::string_view body = {});
+result<answer> ask_daemon(const std::string& path, const request& question, int shown = -1,
+                          std::string_view body = {});
 
 } // namespace rdsd::control

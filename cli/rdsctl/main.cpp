@@ -17,6 +17,9 @@ user's, or else the system's.
   ping HOST         measure the round trip to a node
   bench [HOST]      measure rate, bandwidth and round trips
   link ACTION       list, drain, disable, enable or probe links
+  get [NAME]...     show attributes of this node, or with --node of another
+  set NAME=VALUE... change settings and rails, all or none; unset undoes it
+  clear NAME...     have counters count from 0 again
   reset [PEER]      break links, which are made again with nothing lost
   reload            reread the configuration file and the key file
   run -- PROGRAM    run a program whose AF_RDS sockets rdsd is to serve
@@ -34,14 +37,16 @@ Example:
 
 int run(const std::vector<std::string>& arguments) {
   const std::map<std::string, tool*> commands{
-      {"status", status_command}, {"top", top_command},          {"doctor", doctor_command},
-      {"ping", ping_command},     {"bench", bench_command},      {"link", link_command},
-      {"reset", reset_command},   {"reload", reload_command},    {"run", run_command},
-      {"keygen", keygen_command}, {"shutdown", shutdown_command}};
+      {"status", status_command}, {"top", top_command},           {"doctor", doctor_command},
+      {"ping", ping_command},     {"bench", bench_command},       {"link", link_command},
+      {"reset", reset_command},   {"reload", reload_command},     {"run", run_command},
+      {"keygen", keygen_command}, {"shutdown", shutdown_command}, {"get", get_command},
+      {"set", set_command},       {"unset", unset_command},       {"clear", clear_command}};
   const auto rest = arguments.begin() + (arguments.empty() ? 0 : 1);
   const command_line given{{arguments.begin(), rest}, {help}};
-  const auto& name = given.first_operand("the command (status, top, doctor, ping, bench, link, "
-                                         "reset, reload, run, keygen or shutdown)");
+  const auto& name =
+      given.first_operand("the command (status, top, doctor, ping, bench, link, get, set, clear, "
+                          "reset, reload, run, keygen or shutdown)");
   const auto command = commands.find(name);
   if (command == commands.end())
     throw usage_error{fmt::format("there is no command '{}'", name)};

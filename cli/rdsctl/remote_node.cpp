@@ -102,7 +102,8 @@ std::string remote_node::ask(service_kind service, std::uint8_t version, std::st
     case management_call::state::refused:
       throw error_for(call->refusal(), node, was_sent);
     case management_call::state::forged:
-      throw remote_error{"bad_answer", "an answer from " + node + " is damaged or forged", was_sent};
+      throw remote_error{"bad_answer", "an answer from " + node + " is damaged or forged",
+                         was_sent};
     }
   }
 }

@@ -29,6 +29,7 @@ std::string node_section(const json& status) {
   return "Node\n" +
          format_table({
              {"id", cell(node, "id")},
+             {"description", cell(node, "description")},
              {"version", cell(status, "version")},
              {"pid", cell(node, "pid") + (on_demand ? " (exits when idle)" : "")},
              {"keepers", cell(node, "keepers")},
@@ -49,6 +50,8 @@ std::string configuration_section(const json& status) {
   if (file.empty() && error.empty() && state.value("generation", 1) == 1)
     return "";
   std::vector<table_row> rows{{"file", file}, {"generation", cell(state, "generation")}};
+  if (const auto set = cell(state, "set"); !set.empty())
+    rows.push_back({"set at run time", set});
   if (!error.empty())
     rows.push_back({"last reload", "refused: " + error});
   return "\nConfiguration\n" + format_table(std::move(rows));

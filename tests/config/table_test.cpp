@@ -23,8 +23,8 @@ TEST(settings_table, prints_each_value_as_it_was_read_and_changes_no_other) {
                                                                {"N", "17"},
                                                                {"PATH", "/a"},
                                                                {"Q", "per-link"},
-{"TEXT", "rack 4"},
-{"WHAT", "details"}};
+                                                               {"TEXT", "rack 4"},
+                                                               {"WHAT", "details"}};
   for (const auto& each : all_settings()) {
     const auto& value = by_placeholder.at(each.placeholder);
     node_settings settings;

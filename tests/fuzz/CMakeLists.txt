@@ -36,7 +36,7 @@ get_target_property(daemon_sources rdsd_node SOURCES)
 list(FILTER daemon_sources EXCLUDE REGEX
   "daemon/(acceptor|control_socket|daemon|host|own_addresses|tcp_driver)\\.cpp")
 add_excerpt(fuzz_sessions actors ${daemon_sources})
-target_link_libraries(fuzz_sessions PUBLIC rdsd_actors rdsd_config rdsd_control)
+target_link_libraries(fuzz_sessions PUBLIC rdsd_actors rdsd_config rdsd_control rdsd_management)
 
 function(add_fuzz_target name)
   cmake_parse_arguments(PARSE_ARGV 1 with "" "" "SOURCES;LIBRARIES")
@@ -51,6 +51,8 @@ add_fuzz_target(channel SOURCES scribble.cpp LIBRARIES rdsd_channel rdsd_protoco
 add_fuzz_target(requests SOURCES peer_seeds.cpp quiet_daemon.cpp scribble.cpp
   LIBRARIES fuzz_sessions)
 add_fuzz_target(services LIBRARIES rdsd_protocol)
+target_sources(fuzz_services PRIVATE management_parts.cpp)
+target_link_libraries(fuzz_services PRIVATE rdsd_management)
 add_fuzz_target(stored SOURCES stored_text.cpp LIBRARIES rdsd_config rdsd_journal fuzz_cli_parsers)
 
 if(RDSD_FUZZ_OPTIMIZED)

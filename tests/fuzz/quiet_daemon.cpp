@@ -2,6 +2,7 @@
 
 #include "actors/daemon/client_descriptors.hpp"
 #include "actors/daemon/client_door.hpp"
+#include "actors/management/office.hpp"
 #include "actors/node_loops.hpp"
 #include "actors/runtime/log.hpp"
 #include "actors/runtime/system.hpp"
@@ -129,6 +130,7 @@ struct quiet_daemon::parts {
     }
     loops->first().addresses = std::make_unique<one_address>();
     door.emplace(loops->first(), guards);
+    agent.emplace(loops->first());
     std::vector<open_request> survivors;
     for (const auto& [id, each] : guards.sockets())
       survivors.push_back(
@@ -156,6 +158,7 @@ struct quiet_daemon::parts {
   keepers guards{system.at(), name, false};
   std::optional<node_loops> loops;
   std::optional<client_door> door;
+  std::optional<management::office> agent;
   bool has_stopped = false;
   bool has_failed = false;
 };

@@ -158,8 +158,9 @@ private:
       return;
     daemon_.settle();
     auto got = take_answer(line.connection);
-    const bool is_whole =
-        bytes.size() >= sizeof asked && (bytes.size() == sizeof asked || control::takes_body(asked.what)) && asked.version == control::protocol_version;
+    const bool is_whole = bytes.size() >= sizeof asked &&
+                          (bytes.size() == sizeof asked || control::takes_body(asked.what)) &&
+                          asked.version == control::protocol_version;
     if (line.is_in_step && !bytes.empty()) {
       require(got.has_value() == (!is_whole || asked.what != verb::ring) &&
                   !take_answer(line.connection),
@@ -339,6 +340,14 @@ std::vector<seed> seeds() {
                           verb::status, verb::reset_links, verb::stop, verb::enable_links,
                           verb::drain_links, verb::disable_links, verb::probe_links})
     put_request(all.emplace_back(busy_daemon(0)), {.what = what, .address = peer}, shown::first);
+  for (
+      const std::string_view body :
+      {R"({"version":1,"method":"get","items":[{"name":"*"}]})",
+       R"({"version":1,"method":"clear","items":[{"name":"*"}]})",
+       R"({"version":1,"method":"set","items":[{"name":"rails/10.0.0.1/mode","value":"drained"}]})"})
+    all.emplace_back(busy_daemon(1))
+        .put(step::ask, std::uint8_t{0}, shown::nothing)
+        .piece(std::string{message_text(control::request{.what = verb::manage})}.append(body));
   for (const unsigned option :
        std::array<unsigned, 5>{RDS_INFO_COUNTERS, RDS_INFO_CONNECTIONS, RDS_INFO_SOCKETS,
                                RDS_INFO_SEND_MESSAGES, RDS_INFO_RECV_MESSAGES})

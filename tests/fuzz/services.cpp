@@ -1,6 +1,7 @@
 // Questions to a node, and its answers. An input's first byte picks the part that reads the rest.
 #include "api/base/question.hpp"
 #include "tests/fuzz/harness.hpp"
+#include "tests/fuzz/management_parts.hpp"
 
 namespace rdsd::fuzz {
 namespace {
@@ -33,6 +34,8 @@ struct part {
 const std::vector<part>& parts() {
   static const std::vector<part> all{
       {run_headers, header_seeds},
+      {run_management_gate, management_gate_seeds},
+      {run_management_request, management_request_seeds},
   };
   return all;
 }

@@ -136,9 +136,10 @@ std::string_view to_string(severity level) {
 void note_counter(const node_view& node, std::string_view counter, std::string_view what,
                   std::string advice, findings& found) {
   if (const auto count = amount_of(node.counters, counter); count != 0)
-    found.push_back({fmt::format("counters.{}", counter), severity::note,
-                     fmt::format("{} since the daemon started: {}", what, count),
-                     std::move(advice)});
+    found.push_back(
+        {fmt::format("counters.{}", counter), severity::note,
+         fmt::format("{} since the daemon started or the count was cleared: {}", what, count),
+         std::move(advice)});
 }
 
 findings judge(const facts& known) {

@@ -1,0 +1,4 @@
+add_executable(management_rules_tests attributes_test.cpp change_plan_test.cpp gate_test.cpp)
+target_link_libraries(management_rules_tests PRIVATE rdsd_management GTest::gmock_main)
+compile_as_tests(-O0 management_rules_tests)
+gtest_discover_tests(management_rules_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)

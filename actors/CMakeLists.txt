@@ -32,6 +32,8 @@ add_library(rdsd_actors STATIC
   node.cpp
   node_context.cpp
   node_loops.cpp
+  partitions/gate.cpp
+  partitions/roll.cpp
   peer_directory.cpp
   recovery.cpp
   service_desk.cpp
@@ -64,6 +66,8 @@ add_library(rdsd_node STATIC
   daemon/linger_guard.cpp
   daemon/machine.cpp
   daemon/own_addresses.cpp
+  daemon/partition_report.cpp
+  daemon/peer_credentials.cpp
   daemon/pinning.cpp
   daemon/reloader.cpp
   daemon/session.cpp

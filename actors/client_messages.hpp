@@ -51,6 +51,7 @@ struct bind_request {
   rt::envelope<request_done> reply;
   /// Only an address of an RDMA device will do.
   bool needs_rdma = false;
+  binder by;
 };
 
 /// Node -> socket.
@@ -58,6 +59,14 @@ struct port_granted {
   endpoint where;
   rt::envelope<request_done> reply;
   bool has_rdma = false;
+  standing place;
+};
+
+/// Node -> each socket that is bound, when the partitions have changed.
+struct standing_changed {
+  standing place;
+  /// What waits for the last socket and connection to have acted on that.
+  std::shared_ptr<void> waiting;
 };
 
 enum class shared_descriptor : std::uint8_t { channel, events };
@@ -130,7 +139,7 @@ struct drain {};
 /// One actor's part of the status. It stays empty if the actor has ended.
 struct status_part {
   std::variant<std::monostate, socket_status, connection_status, peer_status, std::vector<rail>,
-               std::vector<user_status>>
+               std::vector<user_status>, std::vector<partition_status>>
       content;
 };
 

@@ -64,6 +64,11 @@ public:
     advance();
   }
 
+  void on(flow_regraded& message) {
+    sending().set_member(message.name, message.member);
+    advance();
+  }
+
   void on(flow_end& message) {
     sender_.end(message);
     advance();
@@ -114,6 +119,7 @@ public:
     }
     sender_.announce({.restarted_as = restarted_as});
     is_down_ = is_returning_ = false;
+    sending().set_peer_has_partitions(false);
     kernel().on(message);
     advance();
   }
@@ -132,6 +138,7 @@ public:
     if (message.membership != membership_)
       return;
     receiver_.note_contact();
+    lane_has_partitions_ = message.peer_has_partitions;
     lane_.begin(group_, message);
     watch_demand();
   }
@@ -280,6 +287,8 @@ private:
       forget_peer(sync.epoch, sync.base);
     sender_.announce({.restarted_as = restarted ? sync.epoch : 0});
     is_down_ = is_returning_ = false;
+    sending().set_peer_has_partitions(lane_has_partitions_);
+    receiving().set_peer_has_partitions(lane_has_partitions_);
     receiving().resume(sync.base);
     if (auto resumed = sending().resume(sync.peer_epoch == epoch_ ? sync.received : 0); !resumed)
       return resumed;
@@ -357,6 +366,7 @@ private:
   bool hurry_ = false;
   connection_lane lane_{parts()};
   bool wants_link_ = false;
+  bool lane_has_partitions_ = false;
   bool is_down_ = false;
   bool is_returning_ = false;
   rt::timer stall_timer_;

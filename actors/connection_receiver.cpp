@@ -9,7 +9,7 @@ void connection_receiver::inherit() {
   peer_epoch_ = known.peer_epoch;
   meetings_ = known.meetings;
   for (const auto& [first, range] : known.received)
-    window_.recall(first, range.count, range.refused != 0);
+    window_.recall(first, range.count, range.refusal());
 }
 
 void connection_receiver::note_contact() {

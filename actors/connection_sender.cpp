@@ -7,6 +7,7 @@ namespace rdsd {
 
 void connection_sender::open(flow_open& message) {
   window_.open(message.name, message.flow, std::move(message.source));
+  window_.set_member(message.name, message.member);
   if (window_.congested_ports().contains(message.name.destination_port))
     rt::tell(message.socket, flow_congestion{message.flow, true});
   if (message.name.destination_port == ping_port && !senders_.contains(message.name))
@@ -68,9 +69,10 @@ void connection_sender::announce(const closed_frame& closed, const ip_address& p
 
 void connection_sender::write_journal() {
   auto& journal = *node_.journal;
-  for (const auto& [what, socket, flow, end, count, number, ending] : window_.changes()) {
+  for (const auto& [what, socket, flow, end, count, number, ending, member] : window_.changes()) {
     if (what == window_change::kind::numbered)
-      journal.add(journal::numbered{epoch_, socket, number, slot_of(flow), end - count, count});
+      journal.add(journal::numbered{epoch_, socket, number, slot_of(flow), end - count, count,
+                                    member.bits()});
     else if (what == window_change::kind::rewound)
       journal.add(journal::rewound{epoch_, socket, number, slot_of(flow)});
     else

@@ -21,6 +21,7 @@ namespace rdsd {
   each(authentication_failures) each(addresses_refused)                                            \
   each(questions_taken) each(answers_dropped)                                                      \
   each(management_requests) each(management_refusals) each(management_key_violations)              \
+  each(refusals_partition) each(binds_denied) each(memberships_changed)                            \
   each(reloads) each(reloads_refused) each(links_revoked)                                          \
   each(failovers) each(connections_moved) each(probes_sent) each(links_silent)                     \
   each(sends_buffer_full) each(sends_port_congested) each(sends_port_awaited)                      \
@@ -69,9 +70,11 @@ public:
   }
 
   std::uint64_t operator[](discard why) const {
-    // These two have counters of their own, which are not added to twice.
+    // These have counters of their own, which are not added to twice.
     if (why == discard::arrived_no_socket)
       return (*this)[counter::refusals_no_socket];
+    if (why == discard::arrived_partition)
+      return (*this)[counter::refusals_partition];
     if (why == discard::unread_at_close)
       return (*this)[counter::datagrams_unread_at_close];
     return discards_[static_cast<std::size_t>(why)].value();

@@ -14,6 +14,7 @@ namespace rdsd {
 #define RDSD_DISCARDS(each)                                                                        \
   each(refused_no_socket) each(refused_cancelled) each(refused_no_route) each(refused_node_limit)  \
   each(refused_deadline) each(refused_flow_stopped) each(refused_user_limit)                       \
+  each(refused_partition)                                                                          \
                                                                                                    \
   each(in_doubt_cancelled) each(in_doubt_peer_restarted) each(in_doubt_node_fault)                 \
   each(in_doubt_deadline) each(in_doubt_flow_stopped) each(in_doubt_linger_over)                   \
@@ -21,6 +22,7 @@ namespace rdsd {
                                                                                                    \
   each(arrived_no_socket) each(arrived_kernel_overrun) each(arrived_ping_overrun)                  \
   each(arrived_not_a_question) each(arrived_question_overrun)                                      \
+  each(arrived_partition)                                                                          \
   each(unread_at_close)
 // clang-format on
 
@@ -53,6 +55,8 @@ constexpr discard discard_for(outcome ending) {
     return discard::refused_flow_stopped;
   case outcome::refused_user_limit:
     return discard::refused_user_limit;
+  case outcome::refused_partition:
+    return discard::refused_partition;
   case outcome::in_doubt_cancelled:
     return discard::in_doubt_cancelled;
   case outcome::in_doubt_peer_restarted:

@@ -64,6 +64,15 @@ struct flow_open {
   std::shared_ptr<const datagram_source> source;
   /// The client wants events, so the peer is dialed even while there is nothing to send.
   bool watches_peer = false;
+  membership member;
+};
+
+/// Socket -> connection: the flow's socket has another membership.
+struct flow_regraded {
+  flow_name name;
+  membership member;
+  /// As in `standing_changed`.
+  std::shared_ptr<void> waiting;
 };
 
 /// Node -> connection of an earlier daemon, once the flows of these are open.
@@ -176,6 +185,7 @@ struct local_offer {
   cursor start;
   std::uint32_t count = 0;
   rt::envelope<local_verdict> verdict;
+  membership member;
 };
 
 /// To a connection, or to a socket of this node: a datagram from `service_port` to `port`.

@@ -29,6 +29,7 @@ link_id group_lanes::on(const withdraw& message) {
 
 void group_lanes::meet(const hello& peer) {
   uses_tickets_ = (peer.features & feature_link_groups) != 0;
+  peer_has_partitions_ = (peer.features & feature_partitions) != 0;
   if (std::exchange(peer_incarnation_, peer.incarnation) != peer.incarnation)
     for (auto& [key, each] : members_)
       each.agreement = {};
@@ -180,7 +181,8 @@ bool group_lanes::begin_lane(member& each, link_id link, bool answers) {
     const auto ticket = answers ? each.agreement.answer(serial) : each.agreement.propose(serial);
     rt::tell(target.handle, transmit{link, packet::of_control(encode(open_frame{*tag, ticket}))});
   }
-  rt::tell(each.connection, link_ready{each.membership, each.lane, *tag, target.path});
+  rt::tell(each.connection,
+           link_ready{each.membership, each.lane, *tag, target.path, peer_has_partitions_});
   return true;
 }
 

@@ -108,6 +108,7 @@ private:
   std::map<link_id, lane> lanes_;
   std::uint64_t peer_incarnation_ = 0;
   bool uses_tickets_ = false;
+  bool peer_has_partitions_ = false;
   findings findings_;
 };
 

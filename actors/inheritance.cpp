@@ -59,7 +59,8 @@ redo_outcomes(const journal::image& journal, const journal::socket_image& socket
                                      place,
                                      whole->end,
                                      whole->payload_bytes,
-                                     first[0].terms});
+                                     first[0].terms,
+                                     membership::from_bits(run.member)});
       place = whole->end;
     }
   }

@@ -22,6 +22,8 @@ struct socket_inheritance {
   std::optional<endpoint> bound;
   std::uint32_t received = 0;
   std::vector<inherited_route> routes;
+  /// Set by the node, if it is bound.
+  standing place;
 };
 
 /// A flow's numbered datagrams, and the epoch of the connection that numbered them.

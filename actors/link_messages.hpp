@@ -209,6 +209,7 @@ struct link_ready {
   link_id link{};
   connection_tag tag{};
   link_path path;
+  bool peer_has_partitions = false;
 };
 
 /// Link group -> connection. `unreachable` once dialing has failed as well.

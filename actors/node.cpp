@@ -192,6 +192,8 @@ public:
 
   void on(settings_changed& message) {
     sockets_.users().set_limits(context_.settings.limits);
+    sockets_.follow_partitions(rt::sealed(message.collector, reset_done{}));
+    ++message.due->count;
     for (const auto& each : sockets_.users().describe(std::nullopt))
       sockets_.review(each.user);
     for (const auto& group : peers_.groups()) {
@@ -204,7 +206,8 @@ public:
   void on(status_request& message) {
     rt::tell(message.collector, status_part{context_.commons->rails});
     rt::tell(message.collector, status_part{sockets_.users().describe(message.only_user)});
-    message.due->count += 2;
+    rt::tell(message.collector, status_part{sockets_.describe_partitions()});
+    message.due->count += 3;
     const auto ask = [&](const auto& actors) {
       if (actors.empty())
         return;

@@ -33,7 +33,8 @@ result<> node_loops::open_journal(int file, std::uint64_t incarnation) {
   const bool is_guarded = settings.is_guarded();
   // Nobody has chosen the flags of a daemon that a tool starts.
   if (identity.is_guarded != 0 && !is_guarded && settings.on_demand)
-    return failure{EACCES, "it had a key or an allow-list, so start rdsd with those again"};
+    return failure{EACCES,
+                   "it had a key or an allow-list, or partitions, so start rdsd with those again"};
   identity = {identity.starts == 0 ? incarnation : identity.incarnation, identity.starts + 1,
               is_guarded ? 1U : 0U};
   auto logs = journal::begin_anew(

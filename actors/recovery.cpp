@@ -45,7 +45,7 @@ public:
                  flow_open{runs.front().name, route.id, actor,
                            std::make_shared<channel_source>(
                                memory, rt::envelope<route_lost>{actor, {route.id}}),
-                           memory->state().events_enabled != 0});
+                           memory->state().events_enabled != 0, sockets_.membership_of(id)});
         std::ranges::copy(runs, std::back_inserter(connections_[epoch].runs));
         source.address = route.source_address;
       }

@@ -46,6 +46,7 @@ void service_desk::take(delivery& parcel) {
     const asker by{.from = {parcel.key.remote, each.flow.source_port},
                    .asked = parcel.key.local,
                    .socket = each.flow.sender,
+                   .member = each.member,
                    .way_back = parcel.connection};
     payload_walker next{each.records};
     for (std::uint32_t i = 0; i < each.count; ++i)
@@ -69,6 +70,7 @@ void service_desk::take(local_offer& parcel, user_id sender) {
   const asker by{.from = {parcel.source_address, parcel.name.source_port},
                  .asked = parcel.destination_address,
                  .socket = parcel.name.sender,
+                 .member = parcel.member,
                  .local_user = sender,
                  .way_back = parcel.sender};
   for (const auto& each : datagrams) {

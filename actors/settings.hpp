@@ -7,6 +7,7 @@
 #include "transport/protocol/link_health.hpp"
 #include "transport/protocol/rails.hpp"
 #include "transport/security/admission.hpp"
+#include "transport/security/partition_table.hpp"
 #include "transport/security/read_protection.hpp"
 
 #include <chrono>
@@ -42,6 +43,7 @@ struct node_settings {
   /// `door.needs_key` follows from this and `key_file`.
   bool key_optional = false;
   admission door;
+  partition_table partitions;
   /// It has only links that TLS encrypts.
   bool requires_encryption = false;
   /// Empty while remote management is off. `management_keys` is what the file held.
@@ -79,7 +81,9 @@ struct node_settings {
   std::optional<log::level> log_level;
 
   /// Whether a successor that nobody has configured must leave the node's sockets alone.
-  bool is_guarded() const { return keys || !door.allowed_peers.empty(); }
+  bool is_guarded() const {
+    return keys || !door.allowed_peers.empty() || partitions != partition_table{};
+  }
 
   /// How often links are looked at while something is overdue on them.
   std::chrono::microseconds health_tick() const {

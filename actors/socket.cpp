@@ -32,9 +32,10 @@ public:
         hang_up_watch_(line_->watch_for_hang_up(self.home(), self.reminder<hung_up>())),
         charges_(node, std::move(request.memory_claim), line_, state_,
                  self.reminder<measure_due>()),
-        inlet_(std::make_unique<socket_inlet>(node, *memory_, *line_, id_, charges_)),
+        gate_(node, id_),
+        inlet_(std::make_unique<socket_inlet>(node, *memory_, *line_, id_, charges_, gate_)),
         outlet_(
-            self, node, memory_, id_, charges_.account(),
+            self, node, memory_, id_, charges_.account(), gate_,
             [this](const ip_address& from, std::uint32_t count) { return take_pongs(from, count); },
             request.inheritance.get()),
         hook_(
@@ -100,9 +101,15 @@ public:
 
   void on(port_granted& message) {
     state_.bound_has_rdma = message.has_rdma ? 1 : 0;
+    gate_.set(std::move(message.place), state_);
     bind(message.where);
     message.reply->error = {};
     log::debug("{}: bound", name());
+  }
+
+  void on(standing_changed& message) {
+    gate_.set(std::move(message.place), state_);
+    outlet_.regrade(message.waiting);
   }
 
   void on(measure_due& /*message*/) {
@@ -137,6 +144,7 @@ public:
     status.flows = outlet_.describe_flows();
     status.unacknowledged = outlet_.list_datagrams(message.datagrams_listed);
     describe_options(status);
+    gate_.describe(status);
     count_setbacks();
     if (is_open() && check(inlet_->refresh())) {
       status.held_senders = inlet_->held_senders();
@@ -185,6 +193,7 @@ private:
 
   void take_over(const socket_inheritance& inherited) {
     charges_.note_inheritance();
+    gate_.set(inherited.place, state_);
     if (inherited.bound)
       bind(*inherited.bound);
     if (!check(inlet_->take_over(inherited.received)))
@@ -412,6 +421,7 @@ private:
   std::shared_ptr<client_line> line_;
   std::shared_ptr<void> hang_up_watch_;
   socket_memory charges_;
+  partition_gate gate_;
   std::unique_ptr<socket_inlet> inlet_;
   socket_outlet outlet_;
   rt::poll_hook hook_;

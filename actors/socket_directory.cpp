@@ -1,9 +1,11 @@
 #include "actors/socket_directory.hpp"
 
 #include "actors/client_line.hpp"
+#include "actors/inheritance.hpp"
 #include "actors/runtime/log.hpp"
 #include "actors/socket.hpp"
 #include "actors/socket_memory.hpp"
+#include "api/channel/mapping.hpp"
 #include "transport/journal/log.hpp"
 
 #include <fmt/core.h>
@@ -69,7 +71,12 @@ socket_actor socket_directory::restore(const journal::socket_image& socket, open
   request.cookie = socket.opened.cookie;
   request.pid = socket.opened.pid;
   request.user = socket.opened.user;
+  auto& place = request.inheritance->place;
+  if (socket.bound)
+    place = roll_.standing_of(request.socket);
+  const std::pair graded{place.partition, place.level};
   auto& added = add(std::move(request));
+  std::tie(added.partition, added.level) = graded;
   added.bound = socket.bound;
   added.released = socket.released;
   if (socket.released) {
@@ -96,6 +103,7 @@ socket_directory::entry& socket_directory::add(open_request request) {
                                             request.line,
                                             {account, resource::sockets},
                                             {account, resource::descriptors}};
+  added.memory = request.memory;
   added.seat.resize(1);
   added.descriptors.resize(added.line->descriptors());
   request.memory_claim = {account, resource::memory};
@@ -120,13 +128,20 @@ void socket_directory::bind(bind_request request) {
   // A client asks again if our predecessor died before it could answer.
   if (binder.bound && binder.bound->address == where.address &&
       (where.port == 0 || where.port == binder.bound->port))
-    return rt::tell(binder.actor, port_granted{*binder.bound, std::move(request.reply), has_rdma});
+    return rt::tell(binder.actor, port_granted{*binder.bound, std::move(request.reply), has_rdma,
+                                               grade(named->second)});
   if (binder.bound)
     return refuse(EINVAL, "the socket is bound already");
   if (!where.address.is_wildcard() && !where.address.is_unicast())
     return refuse(EINVAL, "it is not a unicast address");
   if (request.needs_rdma && !has_rdma)
     return refuse(ENOPROTOOPT, "no RDMA device has the address");
+  const auto memory = binder.memory.lock();
+  if (!memory) // Its actor has ended.
+    return;
+  const auto seat = roll_.admit(memory->state().partition_choice.load(), request.by);
+  if (!seat)
+    return refuse(seat.error().code, seat.error().text);
   if (const auto claimed = node_.addresses->claim(where.address); !claimed)
     return refuse(claimed.error().code, claimed.error().text);
   if (where.port == 0) {
@@ -151,10 +166,49 @@ void socket_directory::bind(bind_request request) {
     sockets_.at(rivals.front()).successors.push_back(std::move(request));
     return;
   }
+  roll_.enrol(named->second, *seat, request.by.ids);
   node_.journal_everywhere(journal::socket_bound{named->second, where});
   binder.bound = where;
   ports_.bind(where, named->second);
-  rt::tell(binder.actor, port_granted{where, std::move(request.reply), has_rdma});
+  rt::tell(binder.actor,
+           port_granted{where, std::move(request.reply), has_rdma, grade(named->second)});
+}
+
+standing socket_directory::grade(socket_id id) {
+  auto place = roll_.standing_of(id);
+  auto& graded = sockets_.at(id);
+  graded.partition = place.partition;
+  graded.level = place.level;
+  return place;
+}
+
+void socket_directory::follow_partitions(const std::shared_ptr<void>& waiting) {
+  if (!roll_.follow_settings())
+    return;
+  for (const auto& [id, each] : sockets_) {
+    if (!each.bound)
+      continue;
+    const auto before = each.level;
+    rt::tell(each.actor, standing_changed{grade(id), waiting});
+    node_.counters.add(counter::memberships_changed, each.level != before ? 1 : 0);
+  }
+}
+
+membership socket_directory::membership_of(socket_id id) const {
+  const auto found = sockets_.find(id);
+  return found == sockets_.end()
+             ? no_membership
+             : rdsd::membership_of(found->second.partition, found->second.level);
+}
+
+std::vector<partition_status> socket_directory::describe_partitions() const {
+  auto all = roll_.describe();
+  const auto number_of = [](const partition_status& each) { return each.rule.number; };
+  for (const auto& [id, each] : sockets_)
+    if (const auto found = std::ranges::lower_bound(all, each.partition, {}, number_of);
+        found != all.end() && found->rule.number == each.partition)
+      ++found->sockets.at(static_cast<std::size_t>(each.level));
+  return all;
 }
 
 bool socket_directory::lingers_for_another(const endpoint& where, user_id user) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/node_context.hpp"
+#include "actors/partitions/roll.hpp"
 #include "transport/protocol/port_table.hpp"
 
 #include <set>
@@ -17,7 +18,7 @@ public:
   static constexpr std::size_t max_sockets = 16384;
 
   explicit socket_directory(node_context& node)
-      : node_(node), users_(node.settings.limits),
+      : node_(node), users_(node.settings.limits), roll_(node),
         review_timer_(*node.home, [this] { review_users(); }) {}
 
   void open(open_request request);
@@ -32,6 +33,9 @@ public:
   void remove(socket_id id);
   /// Sends the sockets of one user, or of all, a `user_review` soon, but only so often.
   void review(std::optional<user_id> user);
+  /// Tells each socket where the node's settings now put it. `waiting` is held until all have
+  /// acted.
+  void follow_partitions(const std::shared_ptr<void>& waiting);
 
   /// Each gives an empty handle if there is no such socket.
   socket_actor by_id(socket_id id) const;
@@ -43,6 +47,9 @@ public:
   user_ledger& users() { return users_; }
   /// Null if there is no such socket.
   std::shared_ptr<user_account> account_of(socket_id id) const;
+  /// `no_membership` unless there is such a socket, and it is bound.
+  membership membership_of(socket_id id) const;
+  std::vector<partition_status> describe_partitions() const;
   bool is_empty() const { return sockets_.empty(); }
 
 private:
@@ -58,6 +65,10 @@ private:
     std::optional<endpoint> bound;
     /// Binds that wait for this socket to notice that its client has gone.
     std::vector<bind_request> successors;
+    /// For its choice of partition.
+    std::weak_ptr<channel::mapping> memory;
+    std::uint16_t partition = no_membership.partition();
+    member_level level = member_level::none;
 
     user_id user() const { return seat.account()->user(); }
   };
@@ -66,6 +77,8 @@ private:
   bool await_review(open_request& request);
   result<> admit(const open_request& request);
   entry& add(open_request request);
+  /// Works out the standing of a socket that is bound, and notes it in its entry.
+  standing grade(socket_id id);
   /// Whether a socket of another user still has datagrams to send from there.
   bool lingers_for_another(const endpoint& where, user_id user) const;
   std::optional<std::uint16_t> free_port(const ip_address& address, user_id user);
@@ -77,6 +90,7 @@ private:
   port_table ports_;
   std::set<std::pair<std::uint16_t, socket_id>> lingering_ports_;
   user_ledger users_;
+  partition_roll roll_;
   std::map<user_id, user_review> under_review_;
   bool reviews_all_ = false;
   rt::timer review_timer_;

@@ -47,7 +47,10 @@ void socket_inlet::take(delivery& parcel, const socket_actor& self) {
   if (verdict.from_kernel)
     writer_.allow_overrun();
   const auto time = arrival_time();
+  const bool has_foreign = gate_.screen(parcel);
   for (const auto& each : verdict.segments) {
+    if (each.is_foreign)
+      continue;
     writer_.set_origin({each.flow.sender, parcel.key.remote, each.flow.source_port, time});
     const auto taken = writer_.append(each.count, payload_walker{each.records});
     if (taken != 0)
@@ -55,22 +58,33 @@ void socket_inlet::take(delivery& parcel, const socket_actor& self) {
           journal::finished{parcel.epoch, parcel.peer_epoch, each.first, taken, parcel.peer_base});
     accepted += taken;
     full = taken < each.count;
+    gate_.count_delivered(taken,
+                          (full ? measure_payloads(each.records, taken) : each.records.size()) -
+                              taken * length_prefix_bytes);
     if (full)
       break;
   }
   publish(accepted, {.connection = parcel.epoch});
+  if (has_foreign)
+    node_.journal->commit();
   verdict.accepted = accepted;
   verdict.ending = full ? intake::full : intake::complete;
   verdict.socket = self;
-  if (writer_.is_congested()) {
+  // Those who may not send to the port neither learn that it is full nor wait for it.
+  verdict.congested = writer_.is_congested() && (full || accepted != 0);
+  if (verdict.congested) {
     held_connections_.try_emplace(parcel.connection, parcel.connection, port_cleared{verdict.port});
     held_addresses_.insert(parcel.key.remote);
   }
-  verdict.congested = writer_.is_congested();
   parcel.verdict.send();
 }
 
 void socket_inlet::take(local_offer& parcel, const socket_actor& self, rt::clock::time_point now) {
+  if (!gate_.admits(parcel)) {
+    parcel.verdict->ending = intake::foreign;
+    parcel.verdict->socket = self;
+    return parcel.verdict.send();
+  }
   writer_.set_origin(
       {parcel.name.sender, parcel.source_address, parcel.name.source_port, arrival_time()});
   settlement taken{.end = parcel.start};
@@ -103,6 +117,7 @@ void socket_inlet::take(local_offer& parcel, const socket_actor& self, rt::clock
     node_.journal->add(journal::concluded{parcel.name.sender, slot_of(verdict.flow),
                                           taken.end.index, taken.count});
   publish(taken.count, {.local_sender = parcel.name.sender, .address = parcel.destination_address});
+  gate_.count_delivered(taken.count, taken.payload_bytes);
   verdict.accepted = taken;
   verdict.ending = ending;
   verdict.socket = self;
@@ -119,6 +134,7 @@ void socket_inlet::take_pongs(const ip_address& from, std::uint32_t count) {
   writer_.set_origin({socket_id{}, from, ping_port, arrival_time()});
   const auto taken = writer_.append(count, [] { return byte_view{}; });
   publish(taken, {});
+  gate_.count_delivered(taken, 0);
   node_.counters.add_pings(count, taken);
 }
 
@@ -126,6 +142,7 @@ void socket_inlet::take(const node_answer& answer) {
   writer_.set_origin({socket_id{}, answer.from, service_port, arrival_time()});
   const auto taken = writer_.append(1, [&answer] { return byte_view{answer.content}; });
   publish(taken, {});
+  gate_.count_delivered(taken, taken * answer.content.size());
   node_.counters.add(counter::answers_dropped, 1 - taken);
 }
 

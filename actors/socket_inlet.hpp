@@ -2,6 +2,7 @@
 
 #include "actors/client_line.hpp"
 #include "actors/node_context.hpp"
+#include "actors/partitions/gate.hpp"
 #include "actors/socket_memory.hpp"
 #include "api/channel/arrival_signal.hpp"
 #include "api/channel/receive_writer.hpp"
@@ -16,8 +17,8 @@ namespace rdsd {
 class socket_inlet {
 public:
   socket_inlet(node_context& node, const channel::mapping& memory, client_line& line, socket_id id,
-               socket_memory& charges)
-      : node_(node), id_(id), state_(memory.state()),
+               socket_memory& charges, partition_gate& gate)
+      : node_(node), id_(id), gate_(gate), state_(memory.state()),
         writer_(memory, std::bind_front(&socket_memory::admit, &charges)),
         signal_(memory.state().receive, [&line] { line.signal_readable(); }),
         token_timer_(*node.home, [this] { signal_.catch_up(); }),
@@ -54,6 +55,7 @@ private:
 
   node_context& node_;
   socket_id id_;
+  partition_gate& gate_;
   const channel::header& state_;
   std::set<ip_address> held_addresses_;
   channel::receive_writer writer_;

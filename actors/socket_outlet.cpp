@@ -19,9 +19,9 @@ failure bad_record() {
 
 socket_outlet::socket_outlet(rt::self<socket_actor> self, node_context& node,
                              std::shared_ptr<channel::mapping> memory, socket_id id,
-                             const user_account& account, pong_taker take_pongs,
-                             socket_inheritance* inherited)
-    : self_(self), node_(node), memory_(std::move(memory)), id_(id), account_(account),
+                             const user_account& account, partition_gate& gate,
+                             pong_taker take_pongs, socket_inheritance* inherited)
+    : self_(self), node_(node), memory_(std::move(memory)), id_(id), account_(account), gate_(gate),
       take_pongs_(std::move(take_pongs)),
       reader_(inherited == nullptr ? channel::send_reader{*memory_} : std::move(inherited->reader)),
       local_source_(std::make_shared<channel_source>(memory_)), routes_(reader_.slot_count()),
@@ -157,7 +157,7 @@ result<> socket_outlet::on(route_granted& message) {
              flow_open{name_of(*path), path->id, self_.handle(),
                        std::make_shared<channel_source>(
                            memory_, rt::envelope<route_lost>{self_.handle(), {path->id}}),
-                       memory_->state().events_enabled != 0});
+                       memory_->state().events_enabled != 0, gate_.member()});
   else
     tell_of_peer({path->id});
   return advance(slot);
@@ -182,6 +182,9 @@ result<> socket_outlet::on(flow_report& message) {
   const auto* path = find(message.flow);
   if (path == nullptr || path->now != stage::remote)
     return {};
+  if (message.settled && message.settled->result == outcome::refused_partition)
+    gate_.note_refused_abroad({path->source_address, bound_->port}, *path->claimed,
+                              message.settled->count);
   return message.settled ? settle(slot_of(message.flow), *message.settled) : bad_record();
 }
 
@@ -205,6 +208,9 @@ result<> socket_outlet::on(local_verdict& message) {
   reader_.set_congested(slot, message.congested);
   if (message.ending == intake::corrupt)
     return bad_record();
+  if (message.ending == intake::foreign)
+    return settle(slot,
+                  {outcome::refused_partition, path->offered - reader_.flow(slot).start.index});
   if (message.ending == intake::no_socket) {
     const auto count = path->offered - reader_.flow(slot).start.index;
     node_.counters.add(counter::refusals_no_socket, count);
@@ -236,6 +242,12 @@ void socket_outlet::tell_of_peer(const peer_news& news) {
     reader_.post(channel::notice_kind::peer_restarted, peer);
   if (std::exchange(told.down, news.down) != news.down)
     reader_.post(news.down ? channel::notice_kind::peer_down : channel::notice_kind::peer_up, peer);
+}
+
+void socket_outlet::regrade(const std::shared_ptr<void>& waiting) {
+  for (const auto& path : routes_)
+    if (path.now == stage::remote)
+      rt::tell(path.connection, flow_regraded{name_of(path), gate_.member(), waiting});
 }
 
 socket_outlet::route* socket_outlet::find(flow_id id) {
@@ -343,7 +355,8 @@ result<> socket_outlet::offer_locally(std::uint32_t slot) {
   local_offer offer{path.source_address, flow.destination.address,
                     name_of(path),       self_.handle(),
                     local_source_,       flow.start,
-                    flow.outstanding(),  {self_.handle(), {path.id}}};
+                    flow.outstanding(),  {self_.handle(), {path.id}},
+                    gate_.member()};
   if (path.receiver)
     rt::tell(path.receiver, std::move(offer));
   else
@@ -370,6 +383,7 @@ result<> socket_outlet::settle(std::uint32_t slot, const settlement& settled) {
   node_.counters.add(arrived ? counter::datagrams_acknowledged : failed, count);
   if (!arrived)
     node_.counters.add(discard_for(ending), count);
+  gate_.count_sent(settled);
   // Failed records are marked one by one, and a successor must not deliver those that are.
   if (const auto& flow = reader_.flow(slot); !arrived && count <= flow.outstanding())
     node_.journal->write(journal::concluded{id_, slot, flow.start.index + count, count, ending});

@@ -3,6 +3,7 @@
 #include "actors/channel_source.hpp"
 #include "actors/inheritance.hpp"
 #include "actors/node_context.hpp"
+#include "actors/partitions/gate.hpp"
 #include "actors/runtime/self.hpp"
 #include "api/channel/send_reader.hpp"
 #include "transport/protocol/backlog_clock.hpp"
@@ -18,7 +19,7 @@ public:
 
   socket_outlet(rt::self<socket_actor> self, node_context& node,
                 std::shared_ptr<channel::mapping> memory, socket_id id, const user_account& account,
-                pong_taker take_pongs, socket_inheritance* inherited);
+                partition_gate& gate, pong_taker take_pongs, socket_inheritance* inherited);
   socket_outlet(const socket_outlet&) = delete;
   socket_outlet& operator=(const socket_outlet&) = delete;
   ~socket_outlet();
@@ -45,6 +46,8 @@ public:
   result<> on(local_verdict& message);
   result<> on(deadline_passed& message);
   void tell_of_peer(const peer_news& news);
+  /// Tells each flow's connection the socket's membership.
+  void regrade(const std::shared_ptr<void>& waiting);
 
 private:
   enum class stage : std::uint8_t { unrouted, routing, remote, local };
@@ -91,6 +94,7 @@ private:
   std::shared_ptr<channel::mapping> memory_;
   socket_id id_;
   const user_account& account_;
+  partition_gate& gate_;
   pong_taker take_pongs_;
   channel::send_reader reader_;
   std::shared_ptr<const channel_source> local_source_;

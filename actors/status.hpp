@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/partitions/standing.hpp"
 #include "actors/user_limits.hpp"
 #include "api/base/address.hpp"
 #include "api/base/datagram.hpp"
@@ -63,6 +64,10 @@ struct socket_status {
   std::vector<datagram_status> unacknowledged;
   std::vector<datagram_status> unread;
   link_time::duration oldest_unacknowledged{};
+  /// As in its `standing`.
+  std::uint16_t partition = default_partition;
+  std::string partition_name;
+  member_level level = member_level::none;
 };
 
 /// What sockets have offered to connections, and has no outcome yet.
@@ -173,6 +178,7 @@ struct node_status {
   /// What users hold through their sockets, and through their connections to the control socket.
   std::vector<user_status> users;
   std::vector<user_status> clients;
+  std::vector<partition_status> partitions;
 };
 
 } // namespace rdsd

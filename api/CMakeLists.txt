@@ -1,7 +1,7 @@
 add_library(rdsd_base STATIC
   base/address.cpp
   base/detached_process.cpp
-  base/poll_gauge.cpp
+  base/partition_choice.cpp base/poll_gauge.cpp
   base/question.cpp)
 target_include_directories(rdsd_base PUBLIC ${PROJECT_SOURCE_DIR})
 
@@ -54,6 +54,7 @@ add_library(rdsd SHARED
   client/naming.cpp
   client/options.cpp
   client/outcomes.cpp
+  client/partition_options.cpp
   client/receive.cpp
   client/send.cpp
   client/send_rules.cpp

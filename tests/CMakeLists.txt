@@ -40,6 +40,7 @@ gtest_discover_tests(thread_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS thre
 
 add_subdirectory(config)
 add_subdirectory(management)
+add_subdirectory(partitions)
 add_subdirectory(rdma)
 add_subdirectory(security)
 add_subdirectory(watch)

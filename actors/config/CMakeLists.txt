@@ -1,5 +1,6 @@
 # Settings, from flags and from a file. It has no actors.
 add_library(rdsd_config STATIC
+  accounts.cpp
   arguments.cpp
   configuration.cpp
   file.cpp
@@ -8,4 +9,5 @@ add_library(rdsd_config STATIC
   table.cpp
   values.cpp)
 target_link_libraries(rdsd_config PUBLIC rdsd_security PRIVATE Boost::program_options PkgConfig::inih)
+target_link_libraries(rdsd_config PRIVATE Threads::Threads)
 target_compile_definitions(rdsd_config PRIVATE RDSD_VERSION="${PROJECT_VERSION}")

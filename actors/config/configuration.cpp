@@ -69,6 +69,8 @@ result<name_list> live_changes(const node_settings& running, const node_settings
       (each.when == changes::live ? changed : fixed).push_back(each.name);
   if (!fixed.empty())
     return failure{EINVAL, "it takes a restart to change " + listed(fixed)};
+  if (running.partitions != wanted.partitions && std::ranges::count(changed, "partition") == 0)
+    changed.emplace_back("partition"); // A name stands for another user or group.
   if (!std::ranges::equal(ids_of(running.keys), ids_of(wanted.keys)))
     changed.emplace_back("keys");
   if (management_secrets(running) != management_secrets(wanted))

@@ -47,6 +47,8 @@ result<> settle(node_settings& settings, const origins& given) {
     return blame(given.at("peer-timeout"), "it must be at least twice the probe timeout");
   if (settings.busy_poll && given.contains("poll-us"))
     return blame(given.at("poll-us"), "it cannot be combined with --busy-poll");
+  if (const auto sound = settings.partitions.check(); !sound)
+    return blame(given.at("partition"), sound.error().text);
   return settle_security(settings, given);
 }
 

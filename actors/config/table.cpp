@@ -52,6 +52,9 @@ std::vector<setting> make_table() {
      "(default: all)"},
     {"description", "TEXT", live, line_of_text(&node::description, 256),
      "what `rdsctl get description` says of this node"},
+    {"partition", "RULE", live, partition_list(),
+     "a partition and who may be in it, as 'NAME:NUMBER USER @GROUP=limited *=none' "
+     "(default: everybody is in the default partition)"},
     {"connect-timeout", "MS", live, number(&node::connect_timeout, 1, day_ms),
      "how long a link may take to come up (default: 3000)"},
     {"dial-subnet", "ADDR/BITS", live,

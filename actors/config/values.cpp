@@ -240,6 +240,12 @@ codec detour_list() {
           }};
 }
 
+codec partition_list() {
+  return {shape::list,
+          [](std::string_view text, node_settings& into) { return into.partitions.declare(text); },
+          [](const node_settings& from) { return from.partitions.declarations(); }};
+}
+
 codec cpu_list() {
   return {shape::single, parse_cpus, [](const node_settings& from) {
             std::string list;

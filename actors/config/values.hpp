@@ -26,6 +26,7 @@ codec mebibytes(std::size_t node_settings::* field, std::uint32_t most);
 codec user_limit(resource which);
 codec address_list();
 codec detour_list();
+codec partition_list();
 /// Numbers and ranges, as taskset takes them.
 codec cpu_list();
 

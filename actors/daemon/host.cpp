@@ -1,5 +1,6 @@
 #include "actors/daemon/host.hpp"
 
+#include "actors/config/accounts.hpp"
 #include "actors/daemon/acceptor.hpp"
 #include "actors/daemon/allowances.hpp"
 #include "actors/daemon/client_descriptors.hpp"
@@ -197,6 +198,8 @@ struct host::parts {
 result<std::unique_ptr<host>> host::start(config::configuration given, const role& part) {
   if (const auto read = config::read_keys(given.settings); !read)
     return read.error();
+  if (const auto found = config::look_up_accounts(given.settings.partitions); !found)
+    return found.error();
   const auto settings = fitter_for(part)(given.settings);
   if (const auto usable = check_cpus(settings.cpus); !usable)
     return usable.error();

@@ -40,6 +40,11 @@ reloader::reloader(node_context& first, config::configuration given, fitter fit,
 
 result<std::string> reloader::reload(const asker& waiting) {
   auto outcome = reread(waiting);
+  if (!outcome && outcome.error().code == EINPROGRESS) {
+    if (!waiting)
+      retry_.start(std::chrono::milliseconds{100});
+    return outcome;
+  }
   node_.counters.add(outcome ? counter::reloads : counter::reloads_refused);
   status_.last_error = outcome ? "" : outcome.error().text;
   if (outcome) {
@@ -75,6 +80,10 @@ result<config::configuration> reloader::try_sets(config::layer sets) {
     return wanted;
   if (const auto read = config::read_keys(wanted->settings, &given_.settings); !read)
     return read.error();
+  // Only a reload looks the same names up again, so no other setting depends on the name service.
+  if (const auto& running = given_.settings.partitions;
+      wanted->settings.partitions.declarations() == running.declarations())
+    wanted->settings.partitions = running;
   if (const auto sound = check(wanted->settings); !sound)
     return sound.error();
   return wanted;
@@ -86,6 +95,8 @@ void reloader::adopt(config::configuration wanted, const asker& waiting) {
 }
 
 result<> reloader::check(node_settings& wanted) {
+  if (auto found = accounts_.resolve(wanted.partitions); !found)
+    return found;
   if (const auto changed = config::live_changes(given_.settings, wanted); !changed)
     return changed.error();
   return check_ownership(given_.settings, wanted);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/config/accounts.hpp"
 #include "actors/config/configuration.hpp"
 #include "actors/node_context.hpp"
 
@@ -26,7 +27,8 @@ public:
   result<std::string> reload(const asker& waiting = {});
 
   /// What the node would run with if `sets` were what lies over the file and the flags, or why it
-  /// cannot. It changes nothing, and reads only a key file that is new.
+  /// cannot. It changes nothing, and reads only a key file that is new. EINPROGRESS, here and
+  /// above, means that a name service is slow, and that the same should be asked again soon.
   result<config::configuration> try_sets(config::layer sets);
   /// Puts in force what `try_sets` has just returned.
   void adopt(config::configuration wanted, const asker& waiting);
@@ -47,6 +49,9 @@ private:
   fitter fit_;
   std::function<void()> on_commit_;
   configuration_status status_;
+  config::account_finder accounts_;
+  /// For a reload that nobody is there to ask for again.
+  rt::timer retry_{*node_.home, [this] { std::ignore = reload(); }};
 };
 
 } // namespace rdsd

@@ -3,6 +3,8 @@
 #include "actors/daemon/client_descriptors.hpp"
 #include "actors/daemon/kernel_info.hpp"
 #include "actors/daemon/linger_guard.hpp"
+#include "actors/daemon/partition_report.hpp"
+#include "actors/daemon/peer_credentials.hpp"
 #include "actors/daemon/reloader.hpp"
 #include "actors/daemon/status_gatherer.hpp"
 #include "actors/daemon/status_json.hpp"
@@ -281,7 +283,8 @@ private:
                                      {{ENETDOWN, "the daemon does not have this socket"}}};
     if (asked.what == verb::bind)
       return rt::tell(node_.node, bind_request{*cookie, where, std::move(reply),
-                                               (asked.cookie & control::bind_needs_rdma) != 0});
+                                               (asked.cookie & control::bind_needs_rdma) != 0,
+                                               identify_peer(connection_.get())});
     const auto which =
         asked.what == verb::share_channel ? shared_descriptor::channel : shared_descriptor::events;
     rt::tell(node_.node, share_request{*cookie, which, std::move(reply)});
@@ -333,6 +336,8 @@ private:
     }
     pending_->status.configuration = visible_configuration();
     pending_->status.clients = users_.describe(visible_user());
+    if (!client_.is_operator)
+      keep_granted(pending_->status.partitions, identify_peer(connection_.get()).ids);
     const auto json = to_json(
         std::move(pending_->status),
         {node_.node_id, node_.incarnation, node_.rdma_unavailable, node_.starts, guards_.pids()},

@@ -59,6 +59,8 @@ void add_part(node_status& status, status_part& part) {
     status.rails = std::move(*rails);
   else if (auto* users = std::get_if<std::vector<user_status>>(&part.content))
     status.users = std::move(*users);
+  else if (auto* partitions = std::get_if<std::vector<partition_status>>(&part.content))
+    status.partitions = std::move(*partitions);
 }
 
 std::vector<loop_status> describe_loops(const node_context& node) {

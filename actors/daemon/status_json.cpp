@@ -1,5 +1,6 @@
 #include "actors/daemon/status_json.hpp"
 
+#include "actors/daemon/partition_report.hpp"
 #include "actors/management/baselines.hpp"
 #include "transport/security/keyring.hpp"
 
@@ -98,6 +99,10 @@ json describe(const socket_status& socket) {
           {"compatible", socket.compatible},
           {"transport", socket.transport ? json(to_string(*socket.transport)) : json{}},
           {"tos", socket.tos},
+          {"partition", socket.partition_name.empty() ? json{} : json(socket.partition_name)},
+          {"partition_number",
+           socket.partition == no_membership.partition() ? json{} : json(socket.partition)},
+          {"membership", to_string(socket.level)},
           {"congested", socket.congested},
           {"send_buffer_bytes", socket.send_buffer_bytes},
           {"receive_buffer_bytes", socket.receive_buffer_bytes},
@@ -290,6 +295,7 @@ json status_document(node_status status, const node_identity& identity,
                 {"configuration", describe(status.configuration)},
                 {"sockets", describe(status.sockets)},
                 {"users", describe_users(status)},
+                {"partitions", describe_partitions(status.partitions)},
                 {"connections", describe(status.connections)},
                 {"peers", describe(status.peers)},
                 {"rails", describe(status.rails)},

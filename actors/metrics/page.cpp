@@ -89,6 +89,21 @@ void write_users(text_writer& out, const node_snapshot& node) {
   }
 }
 
+void write_partitions(text_writer& out, const std::vector<partition_status>& partitions) {
+  out.family("partition_sockets", "gauge", "Bound sockets, by partition and membership.");
+  for (const auto& each : partitions)
+    for (std::size_t level = 0; level < each.sockets.size(); ++level)
+      out.count(label("partition", each.rule.name) + ',' +
+                    label("membership", to_string(static_cast<member_level>(level))),
+                each.sockets[level]);
+  for (std::size_t i = 0; i < partition_counters.size(); ++i) {
+    const auto& [name, help] = partition_counters[i];
+    out.family(fmt::format("partition_{}_total", name), "counter", help);
+    for (const auto& each : partitions)
+      out.count(label("partition", each.rule.name), each.counts[i]);
+  }
+}
+
 /// These hold however many peers and links go without series of their own.
 void write_network(text_writer& out, const node_status& status) {
   std::map<std::string_view, std::uint64_t> peers{{"up", 0}, {"dialing", 0}, {"idle", 0}};
@@ -234,6 +249,7 @@ std::string write_page(const node_snapshot& node, const series_book& book,
   write_counts(out, node.counts);
   write_sockets(out, sum_of(node.status.sockets));
   write_users(out, node);
+  write_partitions(out, node.status.partitions);
   write_network(out, node.status);
   write_peers(out, book.peers());
   write_links(out, book.links());

@@ -29,6 +29,7 @@ enum class outcome : std::uint8_t {
   refused_deadline = 5,
   refused_flow_stopped = 6,
   refused_user_limit = 7,
+  refused_partition = 8,
   in_doubt_cancelled = 0x80,
   in_doubt_peer_restarted = 0x81,
   in_doubt_node_fault = 0x82,

@@ -33,6 +33,9 @@ private:
   std::uint16_t bits_ = 0;
 };
 
+/// That of a socket without a grant. No table has this partition, so nobody may talk to it.
+inline constexpr membership no_membership{max_partition, true};
+
 constexpr bool may_talk(membership one, membership other) {
   return one.partition() == other.partition() && !(one.is_limited() && other.is_limited());
 }

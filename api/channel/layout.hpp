@@ -1,8 +1,10 @@
 #pragma once
 
+#include "api/base/partition_choice.hpp"
 #include "api/channel/flow_set.hpp"
 #include "api/channel/page_map.hpp"
 #include "api/channel/records.hpp"
+#include "api/channel/shared_text.hpp"
 
 #include <pthread.h>
 
@@ -398,6 +400,10 @@ struct header {
   shared<std::uint32_t> is_bound;
   /// Whether an RDMA device had the address when it was bound.
   shared<std::uint32_t> bound_has_rdma;
+  /// Where the socket stands, once it is bound. The level is a `member_level`.
+  shared<std::uint32_t> partition_number;
+  shared<std::uint32_t> partition_level;
+  shared_text<max_partition_name_bytes> partition_name;
   /// Set by its keeper.
   shared<std::uint32_t> daemon_is_away;
 
@@ -426,6 +432,8 @@ struct header {
   /// SO_RDS_TRANSPORT plus one, or 0 if that was not set.
   shared<std::uint32_t> chosen_transport;
   shared<std::uint8_t> tos;
+  /// The node reads it once, as the socket binds.
+  shared_text<max_partition_choice_bytes> partition_choice;
 
   // Set by one side and cleared by the other.
   /// Not 0 while the node is not polling. It differs each time.

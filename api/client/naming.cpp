@@ -2,6 +2,7 @@
 #include "api/client/compatible/naming.hpp"
 #include "api/client/embedding.hpp"
 #include "api/client/entry.hpp"
+#include "api/client/partition_options.hpp"
 #include "api/client/patience.hpp"
 #include "api/client/waiting.hpp"
 
@@ -63,6 +64,8 @@ int rds_bind(int fd, const sockaddr* address, socklen_t length) {
       return fail(EINVAL, "cannot bind " + to_string(*where) + ": the socket is bound already");
     if (scopes_clash(socket.peer(), *where))
       return fail(EINVAL, "cannot bind: the socket is connected through another interface");
+    if (choose_default_partition(socket) != 0)
+      return -1;
     const bool needs_rdma = socket.state().chosen_transport == RDS_TRANS_IB + 1;
     const auto done =
         socket.ask(control::verb::bind, *where, needs_rdma ? control::bind_needs_rdma : 0);

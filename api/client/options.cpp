@@ -1,6 +1,7 @@
 #include "api/client/compatible/options.hpp"
 #include "api/client/compatible/naming.hpp"
 #include "api/client/linux_options.hpp"
+#include "api/client/partition_options.hpp"
 #include "api/client/waiting.hpp"
 
 using namespace rdsd;
@@ -85,6 +86,8 @@ int set_own_option(client_socket& socket, int option, option_value value) {
     return value.store_in(state.stops_on_failure);
   case RDSD_EDGE_PER_ARRIVAL:
     return value.store_in(state.receive.token.wants_repeats);
+  case RDSD_PARTITION:
+    return set_partition(socket, value);
   default:
     return unknown_option();
   }
@@ -135,6 +138,10 @@ int get_own_option(const client_socket& socket, int option, option_buffer out) {
     return out.give(state.stops_on_failure.load());
   case RDSD_EDGE_PER_ARRIVAL:
     return out.give(state.receive.token.wants_repeats.load());
+  case RDSD_PARTITION:
+    return get_partition(socket, out);
+  case RDSD_MEMBERSHIP:
+    return get_membership(socket, out);
   default:
     return unknown_option();
   }

@@ -27,6 +27,8 @@ meaning meaning_of(outcome ending) {
     return {RDSD_REASON_NODE_LIMIT, ENOSPC};
   case outcome::refused_user_limit:
     return {RDSD_REASON_USER_LIMIT, EDQUOT};
+  case outcome::refused_partition:
+    return {RDSD_REASON_PARTITION, EACCES};
   case outcome::refused_deadline:
     return {RDSD_REASON_DEADLINE, ETIME};
   case outcome::refused_flow_stopped:
@@ -188,6 +190,8 @@ const char* rds_reason_text(uint32_t reason) {
     return "the node is at its limit of peers, connections or memory";
   case RDSD_REASON_USER_LIMIT:
     return "the socket's user is at its limit of destinations (rdsd --user-destinations)";
+  case RDSD_REASON_PARTITION:
+    return "the sockets are not in one partition, or both are limited members";
   case RDSD_REASON_PEER_RESTARTED:
     return "the peer restarted";
   case RDSD_REASON_NODE_FAULT:

@@ -7,6 +7,7 @@
 #include <poll.h>
 
 #include <csignal>
+#include <thread>
 
 namespace rdsd::control {
 namespace {
@@ -126,7 +127,12 @@ result<std::uint32_t> steer_links(verb what, std::uint64_t id, const ip_address&
 }
 
 result<reload_report> reload() {
-  const auto got = ask({.what = verb::reload});
+  auto got = ask({.what = verb::reload});
+  // The daemon does not wait for a slow name service, so we do, for half a minute.
+  for (int tries = 0; !got && got.error().code == EINPROGRESS && tries < 300; ++tries) {
+    std::this_thread::sleep_for(std::chrono::milliseconds{100});
+    got = ask({.what = verb::reload});
+  }
   if (!got)
     return got.error();
   return reload_report{got->content.text.data(), got->content.count};

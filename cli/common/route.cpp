@@ -1,5 +1,6 @@
 #include "cli/common/route.hpp"
 
+#include "api/base/partition_choice.hpp"
 #include "api/control/admin.hpp"
 #include "cli/common/command_line.hpp"
 
@@ -26,6 +27,15 @@ rds::endpoint first_that_works(const std::vector<rds::endpoint>& candidates, Att
 }
 
 } // namespace
+
+void choose_partition(rds::socket& socket, const command_line& given) {
+  const auto text = given.text("partition");
+  if (!text)
+    return;
+  if (const auto choice = parse_partition_choice(*text); !choice)
+    throw usage_error{"--partition: " + choice.error().text};
+  socket.set_partition(*text);
+}
 
 void bind_to_any(rds::socket& socket, const std::vector<rds::endpoint>& candidates) {
   for (const auto& candidate : candidates) {

@@ -7,6 +7,11 @@
 
 namespace rdsd::cli {
 
+class command_line;
+
+/// Follows `--partition`, if it is given. Call it before binding.
+void choose_partition(rds::socket& socket, const command_line& given);
+
 /// Binds to the first of `candidates` that the node has.
 void bind_to_any(rds::socket& socket, const std::vector<rds::endpoint>& candidates);
 

@@ -25,6 +25,7 @@ output: byte for byte, but escaped on a terminal. ADDR may be a host name,
       --length-prefixed   put its length first, in 4 big-endian bytes
       --file PATH         receive one file from rds-send --file, and exit;
                           - is standard output
+      --partition NAME    receive in this partition (default: RDSD_PARTITION)
   -h, --help              show this help
       --version           show the version
 
@@ -46,8 +47,8 @@ std::unique_ptr<sink> open_sink(const command_line& given) {
 }
 
 int run(const std::vector<std::string>& arguments) {
-  const command_line given{arguments,
-                           {help, {"null,0", "length-prefixed"}, {"count", "timeout", "file"}}};
+  const command_line given{
+      arguments, {help, {"null,0", "length-prefixed"}, {"count", "timeout", "file", "partition"}}};
   given.limit_operands(1);
   const auto patience = given.seconds("timeout").value_or(std::chrono::seconds{0});
   const auto addresses = resolve(given.first_operand("ADDR:PORT"), port_rule::required);
@@ -57,6 +58,7 @@ int run(const std::vector<std::string>& arguments) {
 
   rds::socket socket = open_socket_starting_daemon();
   socket.report_sender_ids(given.has("file"));
+  choose_partition(socket, given);
   bind_to_any(socket, addresses);
   notice(fmt::format("listening on {}", socket.local_endpoint().to_string()));
 

@@ -27,6 +27,7 @@ with a dash.
       --length-prefixed   each follows its length, in 4 big-endian bytes
       --file PATH         send a file of any size to rds-recv --file;
                           - is standard input
+      --partition NAME    send in this partition (default: RDSD_PARTITION)
   -h, --help              show this help
       --version           show the version
 
@@ -104,18 +105,19 @@ bool transfer_file(const input& source, sender& out) {
   return delivered;
 }
 
-sender open_sender(const std::vector<rds::endpoint>& sources,
+sender open_sender(const command_line& given, const std::vector<rds::endpoint>& sources,
                    const std::vector<rds::endpoint>& destinations,
                    std::chrono::milliseconds patience) {
   const watchdog guard{patience};
   rds::socket socket = open_socket_starting_daemon();
+  choose_partition(socket, given);
   bind_and_connect(socket, sources, destinations);
   return {std::move(socket), patience};
 }
 
 int run(const std::vector<std::string>& arguments) {
-  const command_line given{arguments,
-                           {help, {"null,0", "length-prefixed"}, {"from", "timeout", "file"}}};
+  const command_line given{
+      arguments, {help, {"null,0", "length-prefixed"}, {"from", "timeout", "file", "partition"}}};
   const framing format = framing_of(given);
   const auto patience = given.seconds("timeout").value_or(default_timeout);
   const auto destinations = resolve(given.first_operand("HOST:PORT"), port_rule::required);
@@ -130,7 +132,7 @@ int run(const std::vector<std::string>& arguments) {
   if (messages.empty())
     source.emplace(given.text("file").value_or("-"));
 
-  sender out = open_sender(sources, destinations, patience);
+  sender out = open_sender(given, sources, destinations, patience);
   stop_signal::start_catching();
   if (given.has("file"))
     return transfer_file(*source, out) ? 0 : 1;

@@ -1,7 +1,10 @@
+#include "api/base/partition_choice.hpp"
 #include "cli/common/command_line.hpp"
 #include "cli/rdsctl/commands.hpp"
 
 #include <fmt/core.h>
+
+#include <cstdlib>
 
 namespace rdsd::cli {
 namespace {
@@ -50,6 +53,10 @@ int run(const std::vector<std::string>& arguments) {
   const auto command = commands.find(name);
   if (command == commands.end())
     throw usage_error{fmt::format("there is no command '{}'", name)};
+  // The others talk only to nodes, which no table of partitions may keep them from.
+  if (const char* chosen = std::getenv(partition_variable);
+      name != "run" && name != "bench" && (chosen == nullptr || *chosen == '\0'))
+    setenv(partition_variable, std::string{any_partition_name}.c_str(), 1);
   return command->second({rest, arguments.end()});
 }
 

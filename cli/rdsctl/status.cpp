@@ -105,6 +105,31 @@ std::string hold_up_sections(const json& sockets) {
   return text;
 }
 
+/// Nothing while everybody is simply in the default partition.
+std::string partition_section(const json& status) {
+  const auto partitions = status.value("partitions", json::array());
+  const auto& sockets = status.at("sockets");
+  const auto is_usual = [](const json& socket) {
+    return socket.at("port").is_null() ||
+           (socket.value("membership", "full") == "full" && cell(socket, "partition") == "default");
+  };
+  if (!status.contains("partitions") ||
+      (partitions.size() == 1 && cell(partitions[0], "name") == "default" &&
+       partitions[0].at("members").size() == 1 &&
+       std::all_of(sockets.begin(), sockets.end(), is_usual)))
+    return "";
+  return list_section("Partitions", partitions,
+                      {{"NAME", "name"},
+                       {"NUMBER", "number"},
+                       {"FULL", "full_sockets"},
+                       {"LIMITED", "limited_sockets"},
+                       {"WITHDRAWN", "withdrawn_sockets"},
+                       {"DELIVERED", "datagrams_delivered"},
+                       {"REFUSED-OUT", "sends_refused"},
+                       {"REFUSED-IN", "arrivals_refused"},
+                       {"MEMBERS", "members"}});
+}
+
 /// Nothing while there were none.
 std::string discard_section(const json& discards) {
   std::vector<table_row> rows;
@@ -127,16 +152,20 @@ std::string counter_section(const json& counters) {
 }
 
 std::string tables(const json& status) {
-  return node_section(status) + configuration_section(status) +
-         list_section("Sockets", status.at("sockets"),
-                      {{"ADDRESS", "address"},
-                       {"PORT", "port"},
-                       {"PID", "pid"},
-                       {"STATE", "state"},
-                       {"UNACKNOWLEDGED", "unacknowledged_datagrams"},
-                       {"UNREAD", "unread_datagrams"},
-                       {"UNREAD-BYTES", "unread_bytes"},
-                       {"CONGESTED", "congested"}}) +
+  const auto partitions = partition_section(status);
+  std::vector<column> socket_columns{{"ADDRESS", "address"},
+                                     {"PORT", "port"},
+                                     {"PID", "pid"},
+                                     {"STATE", "state"},
+                                     {"UNACKNOWLEDGED", "unacknowledged_datagrams"},
+                                     {"UNREAD", "unread_datagrams"},
+                                     {"UNREAD-BYTES", "unread_bytes"},
+                                     {"CONGESTED", "congested"}};
+  if (!partitions.empty())
+    socket_columns.insert(socket_columns.begin() + 4,
+                          {{"PARTITION", "partition"}, {"MEMBER", "membership"}});
+  return node_section(status) + configuration_section(status) + partitions +
+         list_section("Sockets", status.at("sockets"), socket_columns) +
          hold_up_sections(status.at("sockets")) +
          list_section("Connections", status.at("connections"),
                       {{"LOCAL", "local"},

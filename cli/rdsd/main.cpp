@@ -1,3 +1,4 @@
+#include "actors/config/accounts.hpp"
 #include "actors/config/arguments.hpp"
 #include "actors/config/file.hpp"
 #include "actors/daemon/daemon.hpp"
@@ -60,6 +61,8 @@ result<> check(node_settings settings) {
   if (!settings.socket_path.empty())
     if (const auto name = control::unix_address(settings.socket_path); !name)
       return name.error();
+  if (auto found = config::look_up_accounts(settings.partitions); !found)
+    return found;
   return config::read_keys(settings);
 }
 

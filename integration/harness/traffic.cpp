@@ -37,6 +37,7 @@ std::string failure_line(const rds_event& event) {
       {RDSD_REASON_PEER_RESTARTED, "peer restarted"},
       {RDSD_REASON_NODE_FAULT, "node fault"},
       {RDSD_REASON_DEADLINE, "deadline"},
+      {RDSD_REASON_PARTITION, "partition"},
       {RDSD_REASON_FLOW_STOPPED, "flow stopped"}};
   static const std::map<std::uint32_t, std::string> types{{RDSD_EVENT_REFUSED, " refused: "},
                                                           {RDSD_EVENT_IN_DOUBT, " in doubt: "}};

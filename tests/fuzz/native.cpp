@@ -25,6 +25,7 @@ void write_segment(frame_writer& out, const segment& numbers) {
   require(measure_payloads(numbers.records, numbers.count) == numbers.records.size(),
           "a segment holds exactly its count of payloads");
   payload_walker next{numbers.records};
+  out.set_member(numbers.member);
   out.begin_data(numbers.first, numbers.flow, numbers.stops_flow);
   for (std::uint32_t i = 0; i < numbers.count; ++i)
     out.add_datagram(next(), nullptr);
@@ -111,7 +112,7 @@ link_input read_frame_by_frame(std::string_view stream) {
   while (!stream.empty() && link.error.empty()) {
     byte_reader header{bytes_of(stream)};
     const auto type = header.take<frame_type>();
-    header.take<std::uint8_t>();
+    const bool is_marked = (header.take<std::uint8_t>() & frame_has_membership) != 0;
     const auto tag = header.take<connection_tag>();
     const auto bytes = stream.substr(0, frame_header_bytes + header.take<std::uint32_t>());
     stream.remove_prefix(bytes.size());
@@ -126,7 +127,7 @@ link_input read_frame_by_frame(std::string_view stream) {
               "a frame is written again as it came");
       continue;
     }
-    gathered[tag] += bytes.substr(fragment_fields_bytes);
+    gathered[tag] += bytes.substr(fragment_fields_bytes + (is_marked ? sizeof(membership) : 0));
     if (link.transcript.size() == before)
       continue;
     const auto& whole = std::get<segment>(link.frames.back().content);
@@ -233,6 +234,13 @@ void write_large_datagram(frame_writer& out) {
                                 false);
 }
 
+void write_partitioned(frame_writer& out) {
+  out.set_member({7, true});
+  write_large_datagram(out);
+  out.write(refusal_frame{1, 1, refusal_reason::partition});
+  write_small_frames(out);
+}
+
 std::string link_frames() {
   const roster told{{{.address = host(1), .device = 2}}, {{9, true}}, {{{{host(1), host(2)}}}}};
   std::string bytes;
@@ -269,8 +277,9 @@ bool run(script& input) {
 std::vector<seed> seeds() {
   const auto small = after_sync(1, write_small_frames);
   std::vector<seed> all{rdma_seed(8, 20), rdma_seed(65536, 140000)};
-  for (const auto& stream : {small, after_sync(1, write_large_datagram), link_frames(),
-                             small + link_frames() + after_sync(2, [](frame_writer& /*out*/) {})})
+  for (const auto& stream :
+       {small, after_sync(1, write_large_datagram), link_frames(), after_sync(1, write_partitioned),
+        small + link_frames() + after_sync(2, [](frame_writer& /*out*/) {})})
     for (const auto* local : {"\x04", "\x05\x0d\x04\x0c\x15"})
       all.push_back(seed{}.put(part::stream).piece("\x06\x30").piece(local).rest(stream));
   // A datagram is numbered, its deadline passes, and a new link comes up.

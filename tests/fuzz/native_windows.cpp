@@ -52,6 +52,10 @@ public:
       now_ += std::chrono::seconds{1};
       break;
     case 2:
+      window.set_member(
+          name_of(which),
+          std::array{membership{}, membership{7, true}, no_membership}.at(local.below(3)));
+      break;
     case 3:
       break;
     default:
@@ -121,7 +125,10 @@ public:
   void recall(std::uint32_t ranges) {
     for (std::uint32_t i = 0; i < ranges; ++i) {
       const sequence first = window.received() + 2 + 4 * sequence{i};
-      window.recall(first, 2, i % 2 != 0);
+      window.recall(first, 2,
+                    i % 2 == 0 ? std::nullopt
+                               : std::optional{i % 4 == 1 ? refusal_reason::no_socket
+                                                          : refusal_reason::partition});
       if (i % 2 == 0)
         delivered_[first] = first + 2;
     }
@@ -164,9 +171,12 @@ private:
                           : ending == intake::no_socket ? 0
                                                         : most;
     auto left = window.is_stale(batch.port) ? 0 : accepted;
-    for (const auto& each : batch.segments) {
+    for (auto& each : batch.segments) {
       require(each.kind == segment_kind::datagrams && each.flow.destination_port == batch.port,
               "a socket is given only datagrams for its port");
+      each.is_foreign = ending != intake::no_socket && !may_talk(each.member, {});
+      if (each.is_foreign)
+        continue;
       const auto taken = std::min<std::uint64_t>(left, each.count);
       left -= taken;
       if (taken == 0)
@@ -243,6 +253,8 @@ private:
       in_.restart(sync.base);
       in_.recall(local_.below(4));
     }
+    in_.window.set_peer_has_partitions(sync.key.traffic_class == 0);
+    out_.window.set_peer_has_partitions(sync.key.traffic_class == 0);
     in_.window.resume(sync.base);
     out_.begin_link();
     return out_.window.resume(sync.peer_epoch != 0 ? sync.received : 0);

@@ -37,6 +37,9 @@ std::string summary_of(const journal::image& state) {
   for (const auto& [id, each] : state.sockets) {
     text.put(id, each.opened.cookie, each.tail, each.released);
     text.rest(each.bound ? to_string(*each.bound) : "unbound");
+    text.put(each.admitted.user, each.admitted.partition, each.admitted.is_limited);
+    for (const auto group : each.groups)
+      text.put(group);
   }
   for (const auto& [epoch, each] : state.connections)
     text.put(epoch, each.peer_epoch, each.meetings).rest(to_string(each.key.remote));
@@ -122,9 +125,10 @@ std::vector<seed> seeds() {
   const auto id = first.socket;
   const connection_opened opened{7, {here, ip_address::from(in_addr{htonl(0x0a000002)})}};
   const auto sending = log_with(
-      {node_started{5, 1}, first, socket_bound{id, {here, 4000}}, opened,
-       numbered{7, id, 1, 0, 0, 3}, concluded{id, 0, 1, 1, outcome::refused_no_socket},
-       applied{id, 0, 1}, rewound{7, id, 4, 0}, numbered{7, id, 5, 0, 1, 2}, socket_released{id}});
+      {node_started{5, 1}, first, socket_admitted{id, 1000, 7, 1}, socket_groups{id, 2, {4, 1000}},
+       socket_bound{id, {here, 4000}}, opened, numbered{7, id, 1, 0, 0, 3},
+       concluded{id, 0, 1, 1, outcome::refused_no_socket}, applied{id, 0, 1}, rewound{7, id, 4, 0},
+       numbered{7, id, 5, 0, 1, 2}, socket_released{id}});
   const auto receiving =
       log_with({first, second, opened, peer_met{7, 9, 1}, finished{7, 9, 1, 2, 1},
                 finished{7, 9, 3, 1, 2, 1}, published{id, 7, second.socket, here, 2},

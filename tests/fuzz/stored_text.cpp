@@ -26,6 +26,7 @@ enum class parser : std::uint8_t {
   bench_header,
   control_messages,
   configuration,
+  partition_choice,
   count,
 };
 
@@ -186,6 +187,22 @@ bool read_configuration(std::string_view text) {
   require(again && config::print_file(*again) == printed &&
               again->door.needs_key == settings->door.needs_key,
           "settings survive a round trip");
+  require(again->partitions == settings->partitions, "partitions survive a round trip");
+  return true;
+}
+
+bool read_partition_choice(std::string_view text) {
+  const auto choice = parse_partition_choice(text);
+  if (!choice)
+    return false;
+  partition_table table;
+  require(table.declare("default *=limited") && table.declare("red:7 5") &&
+              table.declare("blue:9 @6=limited"),
+          "partitions can be declared");
+  const credentials who{4, {6}};
+  const auto seat = table.admit(*choice, who);
+  require(!seat || (seat->partition != 7 && table.level_of(*seat, who) != member_level::full),
+          "no choice gives more than is granted");
   return true;
 }
 
@@ -221,6 +238,8 @@ bool run_text(script& input) {
     return read_file_chunk(text);
   case parser::bench_header:
     return read_bench_header(text);
+  case parser::partition_choice:
+    return read_partition_choice(text);
   case parser::configuration:
     return read_configuration(text);
   default:
@@ -248,6 +267,10 @@ std::vector<seed> text_seeds(const seed& start) {
   add(parser::configuration, "allow-peer = 10.0.0.0/8\nkernel-peer = ::1\ncpus = 0,2-3\n"
                              "probe-timeout = 4000\nuser-memory = 64\nrdma-memory = 8\n"
                              "transport = tcp\nlog-level = off\nbusy-poll = on\n");
+  add(parser::configuration, "partition = Red:7 5 ceph @6=limited *=none, blue:9\n"
+                             "partition = default * @tenants=none\npartition = red:7 @ops\n");
+  for (const auto* choice : {"blue", "9=limited", "ANY=full"})
+    add(parser::partition_choice, choice);
   const auto chunk = cli::chunk_header{.offset = 5, .file_bytes = 9}.encode();
   add(parser::file_chunk, {chunk.data(), chunk.size()});
   std::string header(cli::bench::header::size, '\0');

@@ -49,7 +49,7 @@ struct sending : testing::Test {
       std::vector<tagged_frame> frames;
       EXPECT_TRUE(whole.parts.empty() || reader.read({}, whole.parts.front(), frames));
       for (const auto& each : frames) {
-        const auto& [kind, first, count, flow, records, owner, stops] =
+        const auto& [kind, first, count, flow, records, owner, stops, member, is_foreign] =
             std::get<segment>(each.content);
         const auto what = kind == segment_kind::rewind ? "rewinds" : "to";
         lines.push_back(kind == segment_kind::skip ? fmt::format("{}+{} skipped", first, count)
@@ -262,8 +262,8 @@ TEST_F(receiving, ignores_a_verdict_from_before_the_sender_restarted) {
 }
 
 TEST_F(receiving, ends_recalled_numbers_as_before_and_deals_with_the_gaps_afresh) {
-  window.recall(11, 2, false);
-  window.recall(14, 1, true);
+  window.recall(11, 2, std::nullopt);
+  window.recall(14, 1, refusal_reason::no_socket);
   window.resume(10);
   ASSERT_TRUE(arrive(10, 6, to_80));
   auto fresh = window.next_batch().value();

@@ -99,6 +99,8 @@ std::string to_string(outcome ending) {
     return "node limit";
   case outcome::refused_user_limit:
     return "user limit";
+  case outcome::refused_partition:
+    return "partition";
   case outcome::refused_deadline:
     return "expired";
   case outcome::refused_flow_stopped:

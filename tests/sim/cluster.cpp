@@ -47,6 +47,7 @@ struct cluster::parts {
     socket_id id{};
     std::uint64_t cookie = 0;
     endpoint wanted;
+    binder by;
   };
 
   struct host {
@@ -58,6 +59,7 @@ struct cluster::parts {
     /// Cookies whose doorbell has been rung.
     std::deque<std::uint64_t> rings;
     std::vector<rail> rails;
+    partition_table partitions;
     std::array<bool, 2> muted{};
     bool paused = false;
     bool reachable = true;
@@ -115,6 +117,7 @@ struct cluster::parts {
     node_settings settings;
     settings.keys = fitted.has_key ? test::ring_of({1}) : nullptr;
     settings.door.needs_key = fitted.has_key;
+    settings.partitions = here.partitions;
     here.loops = std::make_unique<node_loops>(settings, node + 1, homes, [](bool /*failed*/) {});
     if (const auto opened = here.loops->open_journal(here.journal_file.get(), dice.any() | 1);
         !opened)
@@ -143,7 +146,8 @@ struct cluster::parts {
     system.step(0); // A daemon's other loops begin once the node actor has recovered.
     for (const auto& each : here.sockets)
       if (each.memory->state().is_bound == 0)
-        rt::tell(context->node, bind_request{each.cookie, each.wanted});
+        rt::tell(context->node,
+                 bind_request{.cookie = each.cookie, .where = each.wanted, .by = each.by});
   }
 
   void dial(node_context& context, transport_kind kind, dial_plan plan) {
@@ -272,7 +276,7 @@ ip_address cluster::address(std::size_t node, std::uint8_t network) {
       in_addr{htonl(10U << 24 | unsigned{network} << 8 | static_cast<unsigned>(node + 1))});
 }
 
-client& cluster::open(std::size_t node, const endpoint& where) {
+client& cluster::open(std::size_t node, const endpoint& where, const applicant& by) {
   parts_->enter(node);
   auto& here = parts_->hosts[node];
   auto memory = channel::mapping::create()->first;
@@ -283,17 +287,35 @@ client& cluster::open(std::size_t node, const endpoint& where) {
       here.rings.push_back(cookie);
     return !here.has_crashed;
   });
-  here.sockets.push_back({opened.kernel(), memory, id, cookie, where});
+  memory->state().partition_choice.store(by.choice);
+  here.sockets.push_back({opened.kernel(), memory, id, cookie, where, {by.who}});
   rt::tell(here.context->node,
            open_request{memory,
                         std::make_shared<descriptor_line>(opened.kernel(), here.has_crashed), id,
                         cookie});
-  rt::tell(here.context->node, bind_request{cookie, where});
+  rt::tell(here.context->node, bind_request{.cookie = cookie, .where = where, .by = {by.who}});
   return opened;
 }
 
-client& cluster::bind(std::size_t node, std::uint16_t port) {
-  auto& opened = open(node, {address(node), port});
+void cluster::set_partitions(std::size_t node, const std::vector<std::string>& declarations) {
+  auto& here = parts_->hosts[node];
+  here.partitions = {};
+  for (const auto& each : declarations)
+    if (const auto declared = here.partitions.declare(each); !declared)
+      throw std::runtime_error{declared.error().text};
+  if (here.has_crashed)
+    return;
+  auto& first = *here.context;
+  auto next = first.settings;
+  next.partitions = here.partitions;
+  parts_->enter(node).post([&first, next] {
+    first.set_settings(next);
+    rt::tell(first.node, settings_changed{});
+  });
+}
+
+client& cluster::bind(std::size_t node, std::uint16_t port, const applicant& by) {
+  auto& opened = open(node, {address(node), port}, by);
   do
     parts_->poll(node);
   while (parts_->run_actors(node, SIZE_MAX) && !opened.is_bound());

@@ -23,6 +23,12 @@ struct equipment {
   bool has_key = false;
 };
 
+/// Who binds a socket, and its choice of partition.
+struct applicant {
+  credentials who;
+  std::string choice;
+};
+
 /// Nodes with their real actors and channels, on a virtual clock and a simulated network. All that
 /// happens follows from the seed. Node `n` has the addresses 10.0.0.`n+1` and 10.0.1.`n+1`.
 class cluster {
@@ -39,9 +45,11 @@ public:
   static ip_address address(std::size_t node, std::uint8_t network = 0);
 
   /// A socket that is asked to bind `where`; it is bound once the cluster has run.
-  client& open(std::size_t node, const endpoint& where);
+  client& open(std::size_t node, const endpoint& where, const applicant& by = {});
   /// The same on the node's first address, and it runs the node's actors.
-  client& bind(std::size_t node, std::uint16_t port);
+  client& bind(std::size_t node, std::uint16_t port, const applicant& by = {});
+  /// As a reload does, and for the node's later daemons too.
+  void set_partitions(std::size_t node, const std::vector<std::string>& declarations);
 
   /// One thing that can happen now, chosen at random: an actor handles a message, a node looks at
   /// its descriptors, some bytes move, or a little time passes.

@@ -45,6 +45,13 @@ bool ledger::receive(client& at) {
               (at.name().address.is_wildcard() || at.name().address == sent.to.address))
       << describe(serial) << " reached " << to_string(at.name());
   EXPECT_EQ(std::exchange(sent.delivered_to, &at), nullptr) << describe(serial) << " arrived twice";
+  const auto is_limited = [](const client& socket) {
+    return socket.state().partition_choice.load().ends_with("=limited");
+  };
+  EXPECT_TRUE(sent.from == &at ||
+              (sent.from->state().partition_number == at.state().partition_number &&
+               !(is_limited(*sent.from) && is_limited(at))))
+      << describe(serial) << " has got past partitions";
   // Across the successive owners of the source port too.
   EXPECT_LT(std::exchange(latest_[{&at, sent.to, got->source}], serial), serial)
       << describe(serial) << " is out of order";

@@ -21,6 +21,8 @@ struct faults {
   bool rails = false;
   /// The kinds of actor that may fail.
   std::vector<std::string_view> victims;
+  /// Sockets in two partitions, and reloads that lower, withdraw and restore a grant.
+  bool partitions = false;
 };
 
 class simulation {
@@ -29,10 +31,12 @@ public:
   static constexpr std::uint16_t first_port = 4000;
   static constexpr std::uint16_t ports_per_node = 3;
   static constexpr std::uint16_t unbound_port = first_port + ports_per_node;
+  static constexpr std::uint16_t regraded_port = first_port + 2;
 
   simulation(std::uint64_t seed, faults allowed)
       : allowed_(std::move(allowed)), fitted_{2, seed % 4 == 0, {}, seed % 3 == 0},
         net_(node_count, seed, 3, fitted_), dice_(net_.dice()) {
+    grant_all();
     for (std::size_t node = 0; node < node_count; ++node)
       for (std::uint16_t port = first_port; port < unbound_port; ++port)
         reopen(seats_.emplace_back(node, port, port == first_port));
@@ -52,18 +56,22 @@ public:
         break_something();
       if (allowed_.rails && dice_.one_in(calm / 2))
         disturb_rail(dice_.below(node_count), dice_.below<std::uint8_t>(2));
+      if (allowed_.partitions && dice_.one_in(calm))
+        grant(dice_.below(node_count), std::array{"full", "limited", "none"}.at(dice_.below(3U)));
       note_absences();
     }
     heal();
-    // All must flow again, between any two sockets.
-    const auto acknowledged = book_.count(outcome::acknowledged);
+    // All must flow again, between any two sockets that may talk.
+    auto acknowledged = book_.count(outcome::acknowledged);
     for (const auto& from : seats_)
       for (const auto& to : seats_) {
         book_.resume(*from.socket, to.reached_at(0));
         EXPECT_EQ(book_.send(*from.socket, to.reached_at(0), 8), channel::admission::accepted);
+        acknowledged += &from == &to || may_talk(member_at(from), member_at(to)) ? 1 : 0;
       }
+    note_absences();
     drain();
-    EXPECT_EQ(book_.count(outcome::acknowledged), acknowledged + seats_.size() * seats_.size());
+    EXPECT_EQ(book_.count(outcome::acknowledged), acknowledged);
     book_.audit();
     check_idle();
   }
@@ -93,10 +101,36 @@ private:
     }
   };
 
+  /// With all grants in force. A socket's user has the number of its port.
+  membership member_at(const seat& place) const {
+    if (!allowed_.partitions || (place.port == regraded_port && place.node == 0))
+      return {};
+    return {7, place.port == first_port + 1};
+  }
+
+  void grant(std::size_t node, const std::string& level) {
+    const auto regraded = std::to_string(regraded_port) + "=" + level;
+    net_.set_partitions(node, {"red:7 * " + regraded, "default * " + regraded});
+  }
+
+  void grant_all() {
+    if (!allowed_.partitions)
+      return;
+    for (std::size_t node = 0; node < node_count; ++node)
+      grant(node, "full");
+    net_.settle();
+    for (const auto& place : seats_)
+      if (!place.socket->is_bound()) // It was denied.
+        place.socket->close();
+  }
+
   void reopen(seat& place) {
+    const auto member = member_at(place);
+    const applicant by{
+        {place.port}, std::to_string(member.partition()) + (member.is_limited() ? "=limited" : "")};
     const auto address = place.reached_at(0).address;
     place.socket =
-        &net_.open(place.node, {place.wildcard ? address.wildcard() : address, place.port});
+        &net_.open(place.node, {place.wildcard ? address.wildcard() : address, place.port}, by);
     place.socket->state().linger_seconds = 1'000'000;
     resize(*place.socket);
     everyone_.push_back(place.socket);
@@ -240,6 +274,12 @@ private:
       return to.port == unbound_port ||
              !held[(to.address.bytes[15] - 1U) * ports_per_node + to.port - first_port];
     });
+    if (allowed_.partitions)
+      book_.excuse(outcome::refused_partition, [](const client& from, const endpoint& to) {
+        const auto port = from.name().port;
+        return port == regraded_port || to.port == regraded_port ||
+               (port == first_port + 1 && to.port == port);
+      });
     if (!lost_state_.empty())
       book_.excuse(outcome::in_doubt_peer_restarted, [this](auto& /*from*/, const endpoint& to) {
         return lost_state_.contains(to.address.bytes[15]);
@@ -265,6 +305,7 @@ private:
     for (const auto& line : net_.wires())
       line->ends[0].held = line->ends[1].held = false;
     net_.settle();
+    grant_all();
     note_absences();
     for (auto& place : seats_)
       if (!place.is_held())
@@ -396,6 +437,12 @@ TEST(simulation, deadlines_and_stopping_flows) {
            {outcome::refused_deadline, outcome::in_doubt_deadline, outcome::refused_flow_stopped,
             outcome::in_doubt_flow_stopped},
            {});
+}
+
+TEST(simulation, partitions_hold_through_reloads_crashes_and_stopping_flows) {
+  simulate({.cancels = true, .closes = true, .crashes = true, .terms = true, .partitions = true},
+           {outcome::acknowledged, outcome::refused_partition, outcome::refused_flow_stopped},
+           {counter::refusals_partition, counter::memberships_changed});
 }
 
 TEST(simulation, everything_at_once) {

@@ -13,6 +13,18 @@ typename Map::mapped_type* find(Map& all, const typename Map::key_type& key) {
 
 } // namespace
 
+void state_admission(const socket_admitted& admitted, std::span<const std::uint32_t> groups,
+                     const std::function<void(const record&)>& write) {
+  write(admitted);
+  while (!groups.empty()) {
+    socket_groups some{admitted.socket};
+    some.count = static_cast<std::uint32_t>(std::min(groups.size(), some.groups.size()));
+    std::ranges::copy(groups.first(some.count), some.groups.begin());
+    groups = groups.subspan(some.count);
+    write(some);
+  }
+}
+
 void flow_image::settle(std::uint32_t end) {
   if (!settled || is_before(*settled, end))
     settled = end;
@@ -155,6 +167,20 @@ void image::take(const connection_charged& next) {
     connections.at(known->second).charged_user = next.user;
 }
 
+void image::take(const socket_admitted& next) {
+  if (auto* socket = find(sockets, next.socket)) {
+    socket->admitted = next;
+    socket->groups.clear();
+  }
+}
+
+void image::take(const socket_groups& next) {
+  if (auto* socket = find(sockets, next.socket); socket && socket->admitted.socket == next.socket)
+    socket->groups.insert(socket->groups.end(), next.groups.begin(),
+                          next.groups.begin() +
+                              std::min<std::size_t>(next.count, next.groups.size()));
+}
+
 void image::restate(const std::function<void(const record&)>& write) {
   write(node);
   for (const auto& [epoch, each] : connections) {
@@ -174,6 +200,8 @@ void image::restate(const std::function<void(const record&)>& write) {
     const auto id = in_order->opened.socket;
     auto& each = sockets.at(id);
     write(each.opened);
+    if (each.admitted.socket == id)
+      state_admission(each.admitted, each.groups, write);
     if (each.bound)
       write(socket_bound{id, *each.bound});
     if (each.released)

@@ -32,7 +32,13 @@ struct socket_image {
   std::set<std::uint64_t> connections;
   std::set<std::pair<socket_id, ip_address>> local_senders;
   std::map<std::uint32_t, flow_image> flows;
+  socket_admitted admitted;
+  std::vector<std::uint32_t> groups;
 };
+
+/// Gives the records that say who has bound a socket, and in which partition.
+void state_admission(const socket_admitted& admitted, std::span<const std::uint32_t> groups,
+                     const std::function<void(const record&)>& write);
 
 /// By first number.
 using finished_ranges = std::map<sequence, finished>;
@@ -85,6 +91,8 @@ private:
   void take(const applied& next);
   void take(const kernel_met& next);
   void take(const connection_charged& next);
+  void take(const socket_admitted& next);
+  void take(const socket_groups& next);
 
   flow_image* flow(socket_id socket, std::uint32_t slot);
   void use_numbers_before(std::uint64_t connection, sequence next);

@@ -2,6 +2,8 @@
 
 #include "transport/protocol/frames.hpp"
 
+#include <array>
+#include <optional>
 #include <variant>
 
 /// What a node writes down so that its successor can go on where it stopped. Connections are named
@@ -12,7 +14,7 @@ namespace rdsd::journal {
 struct node_started {
   std::uint64_t incarnation = 0;
   std::uint64_t starts = 0;
-  /// 1 if the daemon has a key or an allow-list.
+  /// 1 if the daemon has partitions, a key or an allow-list.
   std::uint64_t is_guarded = 0;
 };
 
@@ -73,7 +75,14 @@ struct finished {
   sequence first = 0;
   std::uint64_t count = 0;
   sequence peer_base = 0;
+  /// A `refusal_reason`, or 0.
   std::uint64_t refused = 0;
+
+  std::optional<refusal_reason> refusal() const {
+    if (refused == static_cast<std::uint64_t>(refusal_reason::partition))
+      return refusal_reason::partition;
+    return refused != 0 ? std::optional{refusal_reason::no_socket} : std::nullopt;
+  }
 };
 
 /// A flow's datagrams from `index` on have the numbers from `first` on.
@@ -84,6 +93,8 @@ struct numbered {
   std::uint32_t slot = 0;
   std::uint32_t index = 0;
   std::uint32_t count = 0;
+  /// The bits of the `membership` that they leave with.
+  std::uint16_t member = 0;
 };
 
 /// The flow's numbers were taken back, and `marker` was used to say so.
@@ -130,9 +141,26 @@ struct connection_charged {
   std::uint32_t user = 0;
 };
 
+/// The partition that the socket binds in, and who binds it. Only the first log has these two.
+struct socket_admitted {
+  socket_id socket{};
+  std::uint32_t user = 0;
+  std::uint16_t partition = 0;
+  /// 1 if its program wants no more than that.
+  std::uint16_t is_limited = 0;
+};
+
+/// The next of that process's groups, in rising order.
+struct socket_groups {
+  socket_id socket{};
+  std::uint32_t count = 0;
+  std::array<std::uint32_t, 13> groups{};
+};
+
 /// A record's place here and its layout are the journal's format: only append.
 using record = std::variant<node_started, socket_opened, socket_bound, socket_released, socket_gone,
                             published, connection_opened, peer_met, connection_gone, finished,
-                            numbered, rewound, concluded, applied, kernel_met, connection_charged>;
+                            numbered, rewound, concluded, applied, kernel_met, connection_charged,
+                            socket_admitted, socket_groups>;
 
 } // namespace rdsd::journal

@@ -94,6 +94,8 @@ std::vector<image> share_out(const image& whole, std::size_t loops, placement& p
         share.apply(socket_bound{id, *socket->bound});
       share.sockets.at(id).released = socket->released;
     }
+    shares.front().sockets.at(id).admitted = socket->admitted;
+    shares.front().sockets.at(id).groups = socket->groups;
     auto& own = shares[places.of(id)].sockets.at(id);
     own.tail = socket->tail;
     own.connections = socket->connections;

@@ -44,6 +44,8 @@ enum class intake : std::uint8_t {
   /// The socket is gone. Another may hold the port by now.
   closed,
   no_socket,
+  /// Partitions do not let it have a local offer. In a delivery each segment says that for itself.
+  foreign,
   /// The sender's queue could not be read.
   corrupt,
 };

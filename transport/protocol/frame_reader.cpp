@@ -22,6 +22,14 @@ bool is_valid(sequence first, std::uint32_t count) {
   return first > 0 && first < max_sequence && count > 0;
 }
 
+/// Empty if no socket can have it, or if it needed no saying.
+std::optional<membership> take_membership(byte_reader& body) {
+  const auto member = membership::from_bits(body.take<std::uint16_t>());
+  if (body.overran() || member == membership{} || may_talk(member, no_membership))
+    return std::nullopt;
+  return member;
+}
+
 bool take(byte_reader& body, sync_frame& sync) {
   body.take_into(std::as_writable_bytes(std::span{sync.key.remote.bytes}));
   body.take_into(std::as_writable_bytes(std::span{sync.key.local.bytes}));
@@ -43,8 +51,8 @@ bool take(byte_reader& body, ack_frame& ack) {
 
 bool take(byte_reader& body, refusal_frame& refusal) {
   refusal = {body.take<sequence>(), body.take<std::uint32_t>(), body.take<refusal_reason>()};
-  return is_valid(refusal.first, refusal.count) &&
-         (refusal.reason == refusal_reason::no_socket || refusal.reason == refusal_reason::busy);
+  return is_valid(refusal.first, refusal.count) && refusal.reason >= refusal_reason::no_socket &&
+         refusal.reason <= refusal_reason::partition;
 }
 
 bool take(byte_reader& body, congestion_frame& change) {
@@ -109,21 +117,27 @@ result<std::size_t> frame_reader::read(const block& owner, byte_view input,
     const auto length = rest.take<std::uint32_t>();
     const bool has_payload = type == frame_type::data || type == frame_type::fragment;
     if (type < frame_type::sync || type > frame_type::closed ||
-        flags > (has_payload ? frame_stops_flow : 0))
+        flags > (has_payload ? frame_stops_flow | frame_has_membership : 0))
       return malformed(fmt::format("frame of unknown type {} with flags {}",
                                    static_cast<unsigned>(type), flags));
     if (static_cast<std::size_t>(tag) >= max_tags)
       return malformed("frame with a connection tag above the limit");
     if (length > max_frame_bytes - frame_header_bytes)
       return malformed(fmt::format("frame of {} bytes, which is above the limit", length));
-    const byte_reader body{rest.take_bytes(length)};
+    byte_reader body{rest.take_bytes(length)};
     if (rest.overran())
       break;
+    const auto member = (flags & frame_has_membership) != 0 ? take_membership(body) : membership{};
+    if (!member)
+      return malformed("frame with an impossible membership");
     const auto before = out.size();
     if (auto done = read_frame(type, tag, owner, body, out); !done)
       return done.error();
-    if (flags != 0 && out.size() > before)
-      std::get<segment>(out.back().content).stops_flow = true;
+    if (flags != 0 && out.size() > before) {
+      auto& datagrams = std::get<segment>(out.back().content);
+      datagrams.stops_flow = (flags & frame_stops_flow) != 0;
+      datagrams.member = *member;
+    }
     used += frame_header_bytes + length;
   }
   return used;

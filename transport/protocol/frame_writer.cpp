@@ -72,7 +72,7 @@ std::uint32_t frame_writer::write_fragment(sequence number, const flow_name& flo
                                            bool stops_flow) {
   const auto total = static_cast<std::uint32_t>(payload.size());
   const auto length = std::min(fragment_bytes, total - offset);
-  begin(frame_type::fragment, stops_flow);
+  begin_payload(frame_type::fragment, stops_flow);
   out_.put(number);
   put(flow);
   out_.put(total).put(offset);
@@ -82,7 +82,7 @@ std::uint32_t frame_writer::write_fragment(sequence number, const flow_name& flo
 }
 
 void frame_writer::begin_data(sequence first, const flow_name& flow, bool stops_flow) {
-  begin(frame_type::data, stops_flow);
+  begin_payload(frame_type::data, stops_flow);
   out_.put(first);
   put(flow);
   count_field_ = out_.position();
@@ -122,8 +122,16 @@ packet frame_writer::finish_control() && {
   return std::move(*this).finish_data();
 }
 
-void frame_writer::begin(frame_type type, bool stops_flow) {
-  out_.put(type).put(stops_flow ? frame_stops_flow : std::uint8_t{0}).put(tag_);
+void frame_writer::begin_payload(frame_type type, bool stops_flow) {
+  const bool is_marked = member() != membership{};
+  begin(type, static_cast<std::uint8_t>((stops_flow ? frame_stops_flow : 0) |
+                                        (is_marked ? frame_has_membership : 0)));
+  if (is_marked)
+    out_.put(member().bits());
+}
+
+void frame_writer::begin(frame_type type, std::uint8_t flags) {
+  out_.put(type).put(flags).put(tag_);
   length_field_ = out_.position();
   out_.put(std::uint32_t{0});
   body_begin_ = size();

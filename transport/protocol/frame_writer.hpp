@@ -60,7 +60,8 @@ public:
   packet finish_control() &&;
 
 private:
-  void begin(frame_type type, bool stops_flow = false);
+  void begin(frame_type type, std::uint8_t flags = 0);
+  void begin_payload(frame_type type, bool stops_flow);
   void end();
   void put(const flow_name& flow);
   void add_payload(byte_view payload, const std::shared_ptr<const lender>& owner) {

@@ -2,6 +2,7 @@
 
 #include "api/base/address.hpp"
 #include "api/base/datagram.hpp"
+#include "api/base/partition.hpp"
 #include "transport/protocol/block.hpp"
 
 #include <variant>
@@ -49,8 +50,12 @@ constexpr bool is_link_frame(frame_type type) {
   return type >= frame_type::open && type <= frame_type::drop;
 }
 
-/// On a data or fragment frame: if these find no socket, refuse the rest of their flow as busy.
+/// On a data or fragment frame: if these are refused for good, refuse the rest of their flow as
+/// busy.
 inline constexpr std::uint8_t frame_stops_flow = 1;
+/// On a data or fragment frame: the body begins with its sender's membership, which is not the
+/// default one. Only for a peer with `feature_partitions`.
+inline constexpr std::uint8_t frame_has_membership = 2;
 
 struct connection_key {
   ip_address local;
@@ -104,6 +109,9 @@ struct segment {
   byte_view records;
   block owner;
   bool stops_flow = false;
+  membership member;
+  /// Set by the socket that it was given to: partitions do not let it have these.
+  bool is_foreign = false;
 
   std::size_t payload_bytes() const { return records.size() - (count * length_prefix_bytes); }
   /// Leaves out the first `skipped` numbers.
@@ -119,7 +127,7 @@ struct ack_frame {
   sequence wanted = 0;
 };
 
-enum class refusal_reason : std::uint8_t { no_socket = 1, busy = 2 };
+enum class refusal_reason : std::uint8_t { no_socket = 1, busy = 2, partition = 3 };
 
 /// These numbers were not delivered. It also acknowledges all before them.
 struct refusal_frame {

@@ -21,6 +21,8 @@ inline constexpr std::uint16_t oldest_wire_version = 1;
 inline constexpr std::uint32_t feature_rdma = 1U << 0;
 /// The sender knows the frames of link_frames.hpp, and can keep several links to one peer.
 inline constexpr std::uint32_t feature_link_groups = 1U << 1;
+/// The sender keeps partitions apart, and knows their flag and refusal.
+inline constexpr std::uint32_t feature_partitions = 1U << 3;
 
 /// Major, minor and patch. All are 0 if it is not known.
 using release_number = std::array<std::uint16_t, 3>;

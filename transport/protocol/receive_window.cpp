@@ -32,8 +32,16 @@ void receive_window::restart(sequence base) {
   new_refusals_.clear();
 }
 
-void receive_window::recall(sequence first, std::uint64_t count, bool refused) {
-  recalled_[first] = {count, refused ? std::optional{refusal_reason::no_socket} : std::nullopt};
+void receive_window::recall(sequence first, std::uint64_t count,
+                            std::optional<refusal_reason> refusal) {
+  recalled_[first] = {count, refusal};
+}
+
+void receive_window::set_peer_has_partitions(bool has_them) {
+  if (std::exchange(peer_has_partitions_, has_them) && !has_them)
+    for (auto& each : kept_)
+      if (each.reason == refusal_reason::partition)
+        each.reason = refusal_reason::no_socket;
 }
 
 void receive_window::resume(sequence base) {
@@ -165,7 +173,9 @@ void receive_window::on_verdict(batch returned, std::uint64_t accepted, intake e
     returned.segments.clear();
   std::ptrdiff_t put_back = 0;
   for (auto& each : returned.segments) {
-    const auto taken = static_cast<std::uint32_t>(std::min<std::uint64_t>(accepted, each.count));
+    const bool is_foreign = std::exchange(each.is_foreign, false);
+    const auto taken =
+        is_foreign ? 0 : static_cast<std::uint32_t>(std::min<std::uint64_t>(accepted, each.count));
     accepted -= taken;
     tally_.settled_bytes += each.records.size();
     if (taken != 0)
@@ -175,11 +185,12 @@ void receive_window::on_verdict(batch returned, std::uint64_t accepted, intake e
     each.drop_front(taken);
     if (ending == intake::closed) {
       home.waiting.insert(home.waiting.begin() + put_back++, std::move(each));
-    } else if (ending == intake::no_socket) {
-      tally_.no_socket += each.count;
+    } else if (is_foreign || ending == intake::no_socket) {
+      tally_.no_socket += is_foreign ? 0 : each.count;
       if (each.stops_flow)
         blocked_.insert(each.flow);
-      finish(each.first, {each.count, refusal_reason::no_socket});
+      finish(each.first,
+             {each.count, is_foreign ? refusal_reason::partition : refusal_reason::no_socket});
     } else {
       refuse_busy(each);
     }
@@ -208,6 +219,8 @@ void receive_window::finish(sequence first, finished_range range) {
 
 void receive_window::settle(finished_range range) {
   if (range.refusal) {
+    if (range.refusal == refusal_reason::partition && !peer_has_partitions_)
+      range.refusal = refusal_reason::no_socket;
     const refusal_frame refusal{settled_ + 1, static_cast<std::uint32_t>(range.count),
                                 *range.refusal};
     append_merged(kept_, refusal);

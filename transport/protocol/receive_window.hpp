@@ -40,7 +40,9 @@ public:
   /// Forgets everything, for a sender that is new or has lost its state.
   void restart(sequence base);
   /// Our predecessor finished these numbers. When they come again they end as they did then.
-  void recall(sequence first, std::uint64_t count, bool refused);
+  void recall(sequence first, std::uint64_t count, std::optional<refusal_reason> refusal);
+  /// A peer that knows nothing of partitions is told that what they refuse has found no socket.
+  void set_peer_has_partitions(bool has_them);
   /// On a new link: the sender goes on from `base`, and will not send what we lack below it.
   void resume(sequence base);
   /// The sender has dealt with all below `base`, so refusals of those need not be kept.
@@ -50,7 +52,8 @@ public:
 
   /// Something for a port that has no batch out. Each batch must come back through `on_verdict`.
   std::optional<batch> next_batch();
-  /// The socket took the first `accepted` datagrams. After `intake::closed` the rest come again.
+  /// The socket took the first `accepted` datagrams of the segments that it has not flagged as
+  /// foreign. After `intake::closed` the rest come again.
   void on_verdict(batch returned, std::uint64_t accepted, intake ending);
 
   /// Whether the batch that `port` has out is from before a restart.
@@ -102,6 +105,7 @@ private:
   std::deque<refusal_frame> kept_;
   std::vector<refusal_frame> new_refusals_;
   tally tally_;
+  bool peer_has_partitions_ = false;
 };
 
 } // namespace rdsd

@@ -26,6 +26,15 @@ public:
                                        bool stops_flow) = 0;
   virtual void write_skip(sequence first, std::uint32_t count) = 0;
   virtual void write_rewind(sequence number, const flow_name& flow) = 0;
+
+  /// Whose datagrams follow. Only the native dialect can say anything but the default.
+  void set_member(membership member) { member_ = member; }
+
+protected:
+  membership member() const { return member_; }
+
+private:
+  membership member_;
 };
 
 } // namespace rdsd

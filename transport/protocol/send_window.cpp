@@ -70,6 +70,13 @@ void send_window::cancel(const flow_name& name, std::optional<cursor> start, cur
   review(*each);
 }
 
+void send_window::set_member(const flow_name& name, membership member) {
+  if (auto* each = find_open(name)) {
+    each->member = member;
+    review(*each);
+  }
+}
+
 void send_window::close(const flow_name& name) {
   if (auto* each = find_open(name)) {
     drop(*each);
@@ -127,7 +134,7 @@ void send_window::inherit(std::vector<inherited_run> runs, sequence next_number,
       append({segment_kind::skip, next_number_, static_cast<std::uint32_t>(number - next_number_),
               &flows_[{}]});
   };
-  for (const auto& [name, first, start, end, payload_bytes, terms] : runs) {
+  for (const auto& [name, first, start, end, payload_bytes, terms, member] : runs) {
     auto* owner = find_open(name);
     if (owner == nullptr)
       continue;
@@ -139,7 +146,9 @@ void send_window::inherit(std::vector<inherited_run> runs, sequence next_number,
                       end,
                       payload_bytes,
                       0,
-                      terms};
+                      terms,
+                      std::nullopt,
+                      member};
     if (numbers.count > 1 && numbers.bytes() > fragment_bytes) {
       drop_corrupt(*owner);
       continue;
@@ -173,6 +182,17 @@ void send_window::peer_restarted() {
     abandon(each, each.next.index, outcome::in_doubt_peer_restarted);
 }
 
+void send_window::set_peer_has_partitions(bool has_them) {
+  // What left with a membership cannot be sent again without it.
+  for (std::size_t i = 0; !has_them && i < runs_.size(); ++i)
+    if (auto& owner = *runs_[i].owner; runs_[i].is_live() && runs_[i].member != membership{})
+      abandon(owner, owner.next.index, outcome::in_doubt_peer_restarted);
+  if (std::exchange(peer_has_partitions_, has_them) != has_them)
+    for (auto& [name, each] : flows_)
+      if (can_send(each))
+        review(each);
+}
+
 result<> send_window::on_ack(sequence acknowledged) {
   if (acknowledged > highest_sent_)
     return never_sent("ack", acknowledged);
@@ -195,7 +215,8 @@ result<> send_window::on_refusal(const refusal_frame& refusal) {
     if (blocks && refused.first > refused.owner->last_rewind)
       rewind(*refused.owner);
   }
-  settle_through(last, outcome::refused_no_socket);
+  settle_through(last, refusal.reason == refusal_reason::partition ? outcome::refused_partition
+                                                                   : outcome::refused_no_socket);
   return {};
 }
 
@@ -237,7 +258,14 @@ send_window::flow* send_window::find_open(const flow_name& name) {
 
 bool send_window::can_send(const flow& each) const {
   return each.waiting() != 0 && !each.stalled && !each.halted && each.bytes < each.allowance &&
-         !congested_.contains(each.name.destination_port);
+         // Outcomes come in order, so a refusal waits for those of what has left.
+         (is_barred(each) ? each.numbered == 0 : !congested_.contains(each.name.destination_port));
+}
+
+void send_window::refuse_barred(flow& each, cursor end, bool stops_flow) {
+  const auto count = end.index - std::exchange(each.next, end).index;
+  each.halted = stops_flow;
+  report(each, {outcome::refused_partition, count, 0, end}, latest_packet_);
 }
 
 void send_window::review(flow& each) {
@@ -290,7 +318,7 @@ void send_window::conclude(const run& done, outcome ending) {
   if (!done.terms.stops_flow || (ending == outcome::acknowledged && !done.doom))
     return;
   owner.halted = true;
-  if (ending == outcome::refused_no_socket) // The peer turns away all that follows.
+  if (ending != outcome::acknowledged) // The peer turns away all that follows.
     rewind(owner);
   else
     abandon(owner, owner.next.index, outcome::in_doubt_flow_stopped);

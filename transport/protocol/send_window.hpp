@@ -35,6 +35,8 @@ struct window_change {
   /// Their first number, or the rewind's.
   sequence number = 0;
   outcome ending{};
+  /// What they were numbered under.
+  membership member;
 };
 
 /// Datagrams that our predecessor had numbered, and had no outcome for.
@@ -45,6 +47,7 @@ struct inherited_run {
   cursor end;
   std::uint64_t payload_bytes = 0;
   send_terms terms;
+  membership member;
 };
 
 /// Why a sender gives up on datagrams: the outcome of those that have not left, and of the others.
@@ -88,6 +91,8 @@ public:
              std::optional<send_terms::time_point> now = {});
   /// Gives up on all before `end`, offered yet or not.
   void cancel(const flow_name& name, std::optional<cursor> start, cursor end, surrender why = {});
+  /// For the flow's datagrams that have no number yet. The others keep what they first left with.
+  void set_member(const flow_name& name, membership member);
   /// Drops the flow without a report, and lets go of its source.
   void close(const flow_name& name);
   /// Queues empty datagrams from the ping port. Returns how many.
@@ -103,6 +108,9 @@ public:
   result<> resume(sequence received);
   /// The peer has lost its state: what was numbered is in doubt.
   void peer_restarted();
+  /// Call it before output for each new link. A peer without partitions would take any datagram for
+  /// that of a full member of the default one, so all others are refused here.
+  void set_peer_has_partitions(bool has_them);
   /// A repeated or stale ack or refusal changes nothing.
   result<> on_ack(sequence acknowledged);
   result<> on_refusal(const refusal_frame& refusal);
@@ -153,6 +161,7 @@ private:
     bool stalled = false;
     /// A failure has stopped it, until it has been idle.
     bool halted = false;
+    membership member;
     backlog_clock offered;
 
     std::uint32_t oldest() const { return next.index - numbered; }
@@ -172,6 +181,7 @@ private:
     send_terms terms;
     /// If set, it may have been resent as a skip, and this is its outcome whatever the peer says.
     std::optional<outcome> doom;
+    membership member;
 
     bool is_live() const { return kind == segment_kind::datagrams; }
     std::uint64_t bytes() const { return payload_bytes + count * length_prefix_bytes; }
@@ -179,6 +189,13 @@ private:
 
   flow* find_open(const flow_name& name);
   bool can_send(const flow& each) const;
+  /// Whether partitions keep what the flow has waiting from leaving this node.
+  bool is_barred(const flow& each) const {
+    return each.member != membership{} && each.name.destination_port > service_port &&
+           (each.member == no_membership || !peer_has_partitions_);
+  }
+  /// Refuses the first of those, which reach up to `end`.
+  void refuse_barred(flow& each, cursor end, bool stops_flow);
   /// Call it after any change to a flow, which may be gone afterwards.
   void review(flow& each);
   void append(const run& numbers);
@@ -217,6 +234,7 @@ private:
   std::uint64_t outstanding_ = 0;
   std::uint64_t latest_packet_ = 0;
   tally tally_;
+  bool peer_has_partitions_ = false;
   std::set<std::uint16_t> congested_;
   std::deque<flow_outcome> outcomes_;
   std::vector<window_change> changes_;

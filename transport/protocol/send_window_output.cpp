@@ -79,11 +79,20 @@ void send_window::number_next(flow& each, run_writer& out, send_terms::time_poin
   each.stalled = datagrams.front().terms.deadline <= now;
   if (each.stalled)
     return;
+  if (is_barred(each))
+    return refuse_barred(each, datagrams.back().after, datagrams.front().terms.stops_flow);
+  const auto member = peer_has_partitions_ ? each.member : membership{};
   const auto count = static_cast<std::uint32_t>(datagrams.size());
-  changes_.push_back({window_change::kind::numbered, each.name.sender, each.id,
-                      each.next.index + count, count, next_number_});
+  changes_.push_back({window_change::kind::numbered,
+                      each.name.sender,
+                      each.id,
+                      each.next.index + count,
+                      count,
+                      next_number_,
+                      {},
+                      member});
   append({segment_kind::datagrams, next_number_, count, &each, each.next, datagrams.back().after,
-          payload_of(datagrams), 0, datagrams.front().terms});
+          payload_of(datagrams), 0, datagrams.front().terms, std::nullopt, member});
   each.next = datagrams.back().after;
   write_data(runs_.back(), datagrams, out);
 }
@@ -112,6 +121,7 @@ void send_window::write_data(const run& numbers, std::span<const queued_datagram
   const auto& owner = *numbers.owner;
   const std::shared_ptr<const lender> source = owner.source;
   runs_[unsent_].packet_number = latest_packet_;
+  out.set_member(numbers.member);
   if (numbers.payload_bytes > fragment_bytes) {
     fragment_offset_ = out.write_fragment(numbers.first, owner.name, datagrams.front().payload,
                                           fragment_offset_, source, numbers.terms.stops_flow);

@@ -7,5 +7,6 @@ add_library(rdsd_security STATIC
   management_gate.cpp
   management_seal.cpp
   openssl_heap.cpp
+  partition_table.cpp
   tls_session.cpp)
 target_link_libraries(rdsd_security PUBLIC rdsd_protocol OpenSSL::SSL)

@@ -63,6 +63,31 @@ extern "C" {
  * to 32 times between two receives. It costs a system call on each side for each such arrival. */
 #define RDSD_EDGE_PER_ARRIVAL 0x5206
 
+/* Text, with or without a NUL: the partition to bind in, by name or number. "NAME=limited" asks for
+ * no more than that, and "NAME=full" for no less. Set it before rds_bind, which fails with EACCES
+ * unless the binding process's user or one of its groups is granted that. Until it is set, the
+ * environment variable RDSD_PARTITION decides; without that it is the default partition, or else
+ * the only one that is granted. "any" takes the first that is granted, and with none gives a socket
+ * that reaches only ports 0 and 1. Once the socket is bound, getting it gives the partition's name,
+ * with a NUL; RDSD_PARTITION_SIZE bytes are enough. */
+#define RDSD_PARTITION 0x5207
+#define RDSD_PARTITION_SIZE 41
+/* get, struct rds_membership: where the socket stands now; ENOTCONN until it is bound. */
+#define RDSD_MEMBERSHIP 0x5208
+#define RDSD_NO_PARTITION 32767
+
+enum rds_member_level {
+  RDSD_MEMBER_NONE = 0,    /* it has no grant, or the operator has withdrawn that */
+  RDSD_MEMBER_LIMITED = 1, /* it may talk to full members */
+  RDSD_MEMBER_FULL = 2     /* it may talk to all members */
+};
+
+struct rds_membership {
+  uint32_t partition; /* its number: 0 for the default one, or RDSD_NO_PARTITION */
+  uint32_t level;     /* enum rds_member_level */
+  uint32_t reserved[4];
+};
+
 /* Every socket also has Linux's options and control messages, for which <linux/rds.h> has the names
  * and structures; include it before or after this header. They are RDS_CONG_MONITOR, RDS_RECVERR,
  * SO_RDS_TRANSPORT, SO_RDS_MSG_RXPATH_LATENCY, SO_TIMESTAMP, SO_ZEROCOPY with MSG_ZEROCOPY, and
@@ -181,6 +206,7 @@ RDSD_API int rds_close(int fd);
  *   ENETUNREACH   the node has no address that reaches the destination
  *   ENOSPC        the node is at its limit of peers, connections or memory
  *   EDQUOT        the socket's user is at its limit of destinations
+ *   EACCES        partitions do not allow it
  *   ETIME         its deadline passed before it left
  *   EPIPE         its flow had stopped
  *   ECONNRESET    it is in doubt */
@@ -243,7 +269,8 @@ enum rds_reason {
   RDSD_REASON_NODE_FAULT = 6,
   RDSD_REASON_DEADLINE = 7,
   RDSD_REASON_FLOW_STOPPED = 8,
-  RDSD_REASON_USER_LIMIT = 9
+  RDSD_REASON_USER_LIMIT = 9,
+  RDSD_REASON_PARTITION = 10
 };
 
 struct rds_event {

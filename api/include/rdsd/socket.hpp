@@ -16,6 +16,7 @@
 #include <poll.h>
 #include <sys/time.h>
 
+#include <array>
 #include <chrono>
 #include <climits>
 #include <optional>
@@ -222,6 +223,18 @@ public:
   /// A destination's first failure stops its flow until `resume`, so that nothing arrives after a
   /// hole. Call it before sending.
   void stop_on_failure(bool on = true) { set_option(SOL_RDS, RDSD_STOP_ON_FAILURE, int{on}); }
+
+  /// The partition to bind in, such as "storage" or "storage=limited". Call it before `bind`.
+  void set_partition(std::string_view choice) {
+    const auto size = static_cast<socklen_t>(std::min<std::size_t>(choice.size(), INT_MAX));
+    detail::checked(rds_setsockopt(fd_, SOL_RDS, RDSD_PARTITION, choice.data(), size));
+  }
+  /// Of a socket that is bound. A reload of the node's settings can change the level.
+  rds::membership membership() const {
+    const auto now = option<rds_membership>(SOL_RDS, RDSD_MEMBERSHIP);
+    return {option<std::array<char, RDSD_PARTITION_SIZE>>(SOL_RDS, RDSD_PARTITION).data(),
+            now.partition, member_level{now.level}};
+  }
 
   std::size_t send_buffer_bytes() const { return option<unsigned>(SOL_SOCKET, SO_SNDBUF); }
   std::size_t receive_buffer_bytes() const { return option<unsigned>(SOL_SOCKET, SO_RCVBUF); }

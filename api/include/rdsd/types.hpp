@@ -116,6 +116,7 @@ enum class reason : std::uint32_t {
   deadline = RDSD_REASON_DEADLINE,
   flow_stopped = RDSD_REASON_FLOW_STOPPED,
   user_limit = RDSD_REASON_USER_LIMIT,
+  partition = RDSD_REASON_PARTITION,
 };
 
 /// A few words for people.
@@ -130,6 +131,22 @@ struct event {
   std::uint64_t count = 0;
   /// With port 0 for a peer, and the default value if the event has none.
   endpoint destination;
+};
+
+enum class member_level : std::uint32_t {
+  /// The socket has no grant, or the operator has withdrawn that.
+  none = RDSD_MEMBER_NONE,
+  /// It may talk to full members.
+  limited = RDSD_MEMBER_LIMITED,
+  full = RDSD_MEMBER_FULL,
+};
+
+/// Where a socket stands.
+struct membership {
+  /// Empty if the node has no such partition.
+  std::string name;
+  std::uint32_t partition = 0;
+  member_level level{};
 };
 
 /// For one destination, `congested`, `down` and `stopped` tell what holds it up.

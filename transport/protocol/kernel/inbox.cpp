@@ -47,6 +47,8 @@ void inbox::on_verdict(std::uint16_t port, std::vector<segment> segments, std::u
   std::ptrdiff_t put_back = 0;
   for (auto& each : segments) {
     count_out(home.epoch_out, each);
+    if (std::exchange(each.is_foreign, false) && ending != intake::closed)
+      continue;
     const auto taken = static_cast<std::uint32_t>(std::min<std::uint64_t>(accepted, each.count));
     accepted -= taken;
     if (taken == each.count || ending == intake::no_socket)

@@ -31,7 +31,8 @@ public:
   bool accept(std::uint64_t epoch, segment arrived);
   /// Something for a port that has no batch out. Each batch must come back through `on_verdict`.
   std::optional<batch> next_batch();
-  /// The socket took the first `accepted` messages. Without a socket, the rest are dropped.
+  /// The socket took the first `accepted` messages. Without a socket, the rest are dropped, as
+  /// are those that it has flagged as foreign.
   void on_verdict(std::uint16_t port, std::vector<segment> segments, std::uint64_t accepted,
                   intake ending);
   void on_cleared(std::uint16_t port);

@@ -9,6 +9,8 @@ target_link_libraries(rdsd_runtime PUBLIC rdsd_base caf::core fmt::fmt PRIVATE s
 # The actors, on any network: the simulator links this and no more.
 add_library(rdsd_actors STATIC
   ack_machine.cpp
+  classes/choice.cpp
+  classes/link_turns.cpp
   connection.cpp
   connection_lane.cpp
   connection_receiver.cpp
@@ -55,6 +57,7 @@ add_subdirectory(rdma)
 
 # The actors on this machine's network, with real clients.
 add_library(rdsd_node STATIC
+  classes/status.cpp
   daemon/acceptor.cpp
   daemon/allowances.cpp
   daemon/client_descriptors.cpp

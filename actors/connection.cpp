@@ -110,6 +110,11 @@ public:
     advance();
   }
 
+  void on(turn_granted& message) {
+    lane_.on(message);
+    advance();
+  }
+
   void on(kernel_link_ready& message) {
     std::uint64_t restarted_as = 0;
     if (!is_kernels()) {
@@ -307,7 +312,7 @@ private:
     node_.counters.add(counter::refusals_no_socket, tally.no_socket);
     node_.counters.add(counter::refusals_busy, tally.busy);
     if (tally.arrived != 0)
-      meter_.count_received(lane_.path(), tally.arrived, tally.arrived_bytes);
+      lane_.count_received(tally.arrived, tally.arrived_bytes);
     if (lane_.is_synced()) {
       lane_.send_output(refusals);
       hurry_ = hurry_ && (sending().has_numbers_in_flight() || sending().has_output());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/classes/lane_turns.hpp"
 #include "actors/connection_parts.hpp"
 #include "transport/protocol/ack_book.hpp"
 
@@ -22,17 +23,18 @@ public:
   void end() { stay_ = {}; }
 
   link_id link() const { return stay_.link; }
-  /// Of the latest link, even once the stay has ended.
-  const link_path& path() const { return path_; }
   bool has_link() const { return stay_.link != link_id{}; }
   bool is_synced() const { return stay_.is_synced; }
   bool is_sync_overdue() const;
   ack_book& acks() { return stay_.acks; }
 
   /// Sends the receiver's news and these refusals, and then as much data as the link should have.
+  /// While the node has classes, data waits for a turn.
   void send_output(const std::vector<refusal_frame>& refusals);
   void owe_ack(std::size_t new_bytes);
   void on(const packet_sent& message);
+  void on(turn_granted& message);
+  void count_received(std::uint64_t datagrams, std::uint64_t bytes);
   void time_ack(sequence acknowledged) {
     if (stay_.timed != 0 && acknowledged >= stay_.timed) {
       parts_.meter.round_trips.add(parts_.self.now() - stay_.timed_since);
@@ -43,6 +45,7 @@ public:
   /// Senders wait for that news without probing, so it is for us to find that the link is dead.
   void note_cleared_port() { stay_.has_cleared_port = true; }
   /// Datagrams that wait for a congested port do not count: no link is to blame for those.
+  /// Those that wait for a turn do, since the link may be stuck. A sound one answers the probe.
   bool expects_answer() const;
   /// For each check of progress. A slow one stands for `stalls_per_ack` others.
   void check(bool is_stalled, bool awaits_peer, bool is_slow);
@@ -54,6 +57,9 @@ private:
     connection_tag tag{};
     rt::clock::time_point since;
     std::uint64_t first_packet = 0;
+    link_actor carrier;
+    /// Only while the node has classes.
+    std::unique_ptr<lane_turns> turns;
     std::size_t packets = 0;
     unsigned stalls = 0;
     ack_book acks;
@@ -71,10 +77,14 @@ private:
   void send_alone(const Frame& control);
   template <class Frames>
   void send_control(const Frames& frames);
-  void send_data();
+  void send_data(turn_granted* turn = nullptr);
+  void report_load();
+  /// Null unless the node has classes.
+  class_counter_set* class_counts() const;
 
   connection_parts parts_;
   stay stay_;
+  /// Of the latest link, even once the stay has ended.
   link_path path_;
 };
 

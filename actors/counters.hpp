@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/classes/counters.hpp"
 #include "actors/discards.hpp"
 #include "actors/runtime/tally.hpp"
 
@@ -80,9 +81,14 @@ public:
     return discards_[static_cast<std::size_t>(why)].value();
   }
 
+  /// By the class's number. They count only while the node has classes.
+  class_counter_set& of_class(std::uint8_t tos) { return classes_[tos]; }
+  const class_counter_set& of_class(std::uint8_t tos) const { return classes_[tos]; }
+
 private:
   std::array<rt::tally, counter_names.size()> values_{};
   std::array<rt::tally, discard_names.size()> discards_{};
+  std::array<class_counter_set, UINT8_MAX + 1> classes_{};
 };
 
 } // namespace rdsd

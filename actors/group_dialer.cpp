@@ -14,6 +14,8 @@ constexpr auto follower_waits = 400ms;
 /// A peer whose daemon has restarted knows none of our rails, and the one that it dials may be
 /// dead. So where there are several, it is looked for this long even with nothing to send.
 constexpr auto search_unasked_for = 60s;
+/// The rest of a group's links are left to the plain ones, on which failover depends.
+constexpr std::ptrdiff_t max_marked_links = max_links_per_peer / 2;
 
 } // namespace
 
@@ -44,7 +46,7 @@ void group_dialer::find_first_link(const std::vector<address_pair>& needy) {
   dial_due(wishes, false);
 }
 
-void group_dialer::complete_group(bool leads) {
+void group_dialer::complete_group(bool leads, const std::set<link_path>& marked) {
   notice_cleared_obstacles();
   is_searching_ = false;
   had_link_ = true;
@@ -54,6 +56,12 @@ void group_dialer::complete_group(bool leads) {
       if (!links_.is_up(path) && !obstructed_.contains(path))
         wishes.push_back(
             {path, false, leads ? leader_waits : follower_waits, !links_.has_been_up(path)});
+  auto marked_links = std::ranges::count_if(
+      links_.entries(), [](const auto& each) { return each.first.dscp != 0 && each.second.is_up; });
+  // Whoever dialed the plain link is known to get through, and no two dials cross.
+  for (const auto& path : marked)
+    if (!links_.is_up(path) && links_.has_dialed(path.plain()) && marked_links++ < max_marked_links)
+      wishes.push_back({.path = path, .unproven = !links_.has_been_up(path)});
   dial_due(wishes, true);
 }
 
@@ -84,7 +92,7 @@ bool group_dialer::on(const dial_ended& message) {
 
 void group_dialer::dial_due(const std::vector<dial_schedule::wish>& wishes, bool is_standby) {
   for (const auto& each : schedule_.take_due(wishes, self_.now())) {
-    const auto& [ends, transport] = each.path;
+    const auto& [ends, transport, dscp] = each.path;
     const auto id = node_.next_link_id();
     schedule_.began(each, id, self_.now());
     dial_plan plan{id, {}, {self_.handle(), {id, {EIO, "the link's actor failed"}}}};
@@ -95,6 +103,7 @@ void group_dialer::dial_due(const std::vector<dial_schedule::wish>& wishes, bool
       continue;
     }
     plan.greeting = *greeting;
+    plan.greeting.dscp = dscp;
     if (is_standby) {
       // The kernel repeats itself ever more slowly, and a rail that heals should be found soon.
       plan.timeout = node_.settings.connect_timeout / 2;

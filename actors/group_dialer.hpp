@@ -17,7 +17,7 @@ public:
 
   /// These two dial what is due. `needy` are the addresses of the connections that need a link.
   void find_first_link(const std::vector<address_pair>& needy);
-  void complete_group(bool leads);
+  void complete_group(bool leads, const std::set<link_path>& marked);
   /// Returns whether it was a failure.
   bool on(const dial_ended& message);
 

@@ -50,7 +50,8 @@ void group_lanes::take(link_id link, const lane_opening& opening) {
     found->second.openings[opening.tag] = {opening};
 }
 
-group_lanes::findings group_lanes::arrange(std::vector<spreading::candidate> links) {
+group_lanes::findings group_lanes::arrange(std::vector<spreading::candidate> links,
+                                           const path_plan& plan) {
   for (const auto& each : links) {
     auto& openings = links_.at(each.link).openings;
     for (auto held = openings.begin(); held != openings.end();)
@@ -62,12 +63,15 @@ group_lanes::findings group_lanes::arrange(std::vector<spreading::candidate> lin
   spreading choice{std::move(links)};
   for (auto& [key, each] : members_)
     if (each.link == link_id{} && is_allowed(key))
-      if (const auto link = choice.place({key.local, key.remote}); link != link_id{})
+      if (const auto link = choice.place({key.local, key.remote}, plan.mark_of(key.traffic_class));
+          link != link_id{})
         begin_lane(each, link, false);
   // One move can make room for another, and each is for the better, so this ends.
   for (bool moved = may_move; std::exchange(moved, false) && findings_.broken.empty();)
     for (auto& [key, each] : members_)
-      if (const auto link = choice.improve({key.local, key.remote}, each.link); link != each.link)
+      if (const auto link =
+              choice.improve({key.local, key.remote}, each.link, plan.mark_of(key.traffic_class));
+          link != each.link)
         moved = begin_lane(each, link, false);
   return std::exchange(findings_, {});
 }
@@ -114,6 +118,14 @@ std::set<ip_address> group_lanes::remote_addresses() const {
   for (const auto& [key, each] : members_)
     addresses.insert(key.remote);
   return addresses;
+}
+
+std::set<link_path> group_lanes::marked_paths(const path_plan& plan) const {
+  std::set<link_path> paths;
+  for (const auto& [key, each] : members_)
+    if (const auto dscp = plan.mark_of(key.traffic_class); dscp != 0 && each.link != link_id{})
+      paths.insert(links_.at(each.link).path.marked(dscp));
+  return paths;
 }
 
 bool group_lanes::settle(link_id link, held_opening& held) {
@@ -181,8 +193,8 @@ bool group_lanes::begin_lane(member& each, link_id link, bool answers) {
     const auto ticket = answers ? each.agreement.answer(serial) : each.agreement.propose(serial);
     rt::tell(target.handle, transmit{link, packet::of_control(encode(open_frame{*tag, ticket}))});
   }
-  rt::tell(each.connection,
-           link_ready{each.membership, each.lane, *tag, target.path, peer_has_partitions_});
+  rt::tell(each.connection, link_ready{each.membership, each.lane, *tag, target.path,
+                                       peer_has_partitions_, target.handle});
   return true;
 }
 

@@ -3,6 +3,7 @@
 #include "actors/node_context.hpp"
 #include "actors/runtime/self.hpp"
 #include "transport/protocol/lane_agreement.hpp"
+#include "transport/protocol/path_plan.hpp"
 #include "transport/protocol/spreading.hpp"
 
 namespace rdsd {
@@ -40,7 +41,7 @@ public:
 
   /// Answers the peer's openings, finds a link for each connection that has none, and moves those
   /// that have a better one. `links` are the confirmed ones.
-  findings arrange(std::vector<spreading::candidate> links);
+  findings arrange(std::vector<spreading::candidate> links, const path_plan& plan);
   /// Ends the lanes of the connections whose addresses are no longer allowed; they get no more.
   /// Returns the links that they were on, which must be closed so that the peer's lanes end too.
   std::set<link_id> bar_forbidden();
@@ -53,6 +54,8 @@ public:
   /// The addresses of the connections that need a link, and of all.
   std::vector<address_pair> needy() const;
   std::set<ip_address> remote_addresses() const;
+  /// Where the connections that have a link and a mark should be.
+  std::set<link_path> marked_paths(const path_plan& plan) const;
   /// The end that leads wins when both propose, and alone moves connections that need not move.
   bool leads() const { return node_.incarnation < peer_incarnation_; }
 

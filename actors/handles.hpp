@@ -13,13 +13,15 @@ using socket_actor =
                  struct destination_closed, struct measure_due, struct user_review,
                  struct node_answer, struct standing_changed, struct status_query>;
 
-using connection_actor = rt::actor_of<
-    struct flow_offer, struct frames_received, struct delivery_verdict, struct packet_sent,
-    struct kernel_input, struct kernel_check, struct kernel_link_ready, struct kernel_link_closing,
-    struct kernel_link_lost, struct class_unserved, struct port_cleared, struct flow_open,
-    struct flow_cancel, struct flow_end, struct flow_regraded, struct link_ready, struct link_lost,
-    struct join_group, struct stall_check, struct ack_machine_ended, struct port_closed,
-    struct runs_inherited, struct node_answer, struct retire, struct status_query>;
+using connection_actor =
+    rt::actor_of<struct flow_offer, struct frames_received, struct delivery_verdict,
+                 struct packet_sent, struct kernel_input, struct kernel_check,
+                 struct kernel_link_ready, struct kernel_link_closing, struct kernel_link_lost,
+                 struct class_unserved, struct port_cleared, struct flow_open, struct flow_cancel,
+                 struct flow_end, struct flow_regraded, struct link_ready, struct link_lost,
+                 struct join_group, struct stall_check, struct ack_machine_ended,
+                 struct port_closed, struct runs_inherited, struct node_answer, struct turn_granted,
+                 struct retire, struct status_query>;
 
 using ack_actor = rt::actor_of<struct ack_owed, struct ack_carried, struct packet_sent,
                                struct ack_delay_over, struct retire>;
@@ -37,7 +39,8 @@ using link_group_actor =
 template <class... Own>
 using link_actor_with =
     rt::actor_of<struct transmit, Own..., struct return_borrowed, struct link_attach,
-                 struct link_check, struct link_adopt, struct link_close, struct handshake_overdue>;
+                 struct turn_wish, struct turn_over, struct turn_due, struct link_check,
+                 struct link_adopt, struct link_close, struct handshake_overdue>;
 using link_actor = link_actor_with<>;
 
 /// The same for a link in the kernel's dialect.

@@ -36,6 +36,30 @@ void link_base::on(return_borrowed& /*message*/) {
     copy_queued_packets();
 }
 
+void link_base::on(turn_wish& message) {
+  if (!turns_)
+    turns_ = std::make_unique<link_turns>(
+        self_, node_, (info_.theirs.features & node_.features & feature_classes) != 0);
+  turns_->on(message);
+  give_turn();
+}
+
+void link_base::on(turn_over& message) {
+  turns_->on(message);
+  give_turn();
+}
+
+void link_base::give_turn() {
+  if (failed_)
+    return;
+  if (turns_->is_obsolete()) {
+    turns_.reset();
+    end_turns();
+  } else if (turns_->is_wanted() && has_room_for_turn(turns_->turn_bytes())) {
+    turns_->give();
+  }
+}
+
 void link_base::on(link_attach& message) {
   if (!failed_)
     routes_.attach(message);
@@ -61,6 +85,8 @@ void link_base::on(link_adopt& message) {
   const auto opening = std::move(opening_);
   if (info_.dialed)
     return;
+  if (info_.dialers.dscp != 0)
+    mark_packets(info_.dialers.dscp);
   if (const auto answer = opening->answer(node_.greeting(info_.theirs.to, info_.theirs.from)))
     send_frames(*answer);
   else

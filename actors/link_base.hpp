@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/classes/link_turns.hpp"
 #include "actors/link_routes.hpp"
 #include "actors/node_context.hpp"
 #include "actors/runtime/self.hpp"
@@ -27,6 +28,9 @@ public:
 
   void on(transmit& message);
   void on(return_borrowed& message);
+  void on(turn_wish& message);
+  void on(turn_over& message);
+  void on(turn_due& /*message*/) { offer_turn(); }
   void on(link_attach& message);
   void on(link_check& message);
   void on(link_adopt& message);
@@ -45,6 +49,18 @@ protected:
   virtual void copy_queued_packets() = 0;
   /// Called once. Drop all packets now, and quit the actor as soon as that is safe.
   virtual void shut_down() = 0;
+  /// Whether no packet is queued, and so little waits below that a turn of this size is due. If
+  /// not, the transport calls `offer_turn` when that may have changed.
+  virtual bool has_room_for_turn(std::size_t bytes) = 0;
+  /// No more turns are given, so the queue below may be long again.
+  virtual void end_turns() {}
+  /// For an accepted link, whose packets must have the mark that the dialer's have.
+  virtual void mark_packets(std::uint8_t /*dscp*/) {}
+
+  void offer_turn() {
+    if (turns_)
+      give_turn();
+  }
 
   /// The transport can carry bytes. Call it once, before `received`. Fail the link if it fails.
   result<> connected(const endpoint& local, const endpoint& remote);
@@ -88,6 +104,7 @@ private:
     return (info_.theirs.features & node_.features & feature_link_groups) != 0;
   }
   void offer_sign_of_life();
+  void give_turn();
 
   rt::self<link_actor> self_;
   node_context& node_;
@@ -104,6 +121,7 @@ private:
   std::vector<tagged_frame> arrived_;
   link_routes routes_;
   link_pulse pulse_;
+  std::unique_ptr<link_turns> turns_;
   link_group_actor group_;
   /// What the group has yet to be told.
   link_news news_;

@@ -45,6 +45,10 @@ std::string key_remark(const node_context& node, const greeted_link& link) {
   return node.settings.keys ? ", without a key" : "";
 }
 
+std::string mark_remark(const link_path& path) {
+  return path.dscp == 0 ? "" : fmt::format(", with DSCP {}", path.dscp);
+}
+
 class link_group {
 public:
   using handle = link_group_actor;
@@ -197,6 +201,9 @@ public:
   void on(follow_settings& message) {
     plan_.set_allowed(dialable_subnets(node_.settings));
     prober_.follow_settings();
+    follow_classes();
+    for (const auto& [id, each] : links_)
+      rt::tell(each.handle, turn_due{});
     dialer_.schedule().end_slow_waits(); // What stood in a dial's way may be gone.
     const auto crossed = lanes_.bar_forbidden();
     std::vector<std::pair<link_id, failure>> revoked;
@@ -251,7 +258,7 @@ private:
     if (links_.empty())
       dialer_.find_first_link(kernel_.to_dial(lanes_.needy()));
     else
-      dialer_.complete_group(lanes_.leads());
+      dialer_.complete_group(lanes_.leads(), lanes_.marked_paths(plan_));
     auto next = dialer_.schedule().deadline();
     for (const auto& other : {set_.next_trust(self_.now()), kernel_.deadline()})
       if (other)
@@ -289,7 +296,7 @@ private:
     if (const auto before = std::exchange(level_, level);
         before != level && std::max(before, level) > redundancy::single)
       log::info("peer {}: redundancy is {}", to_string(address_), to_string(level));
-    const auto [broken, doubted] = lanes_.arrange(std::move(candidates));
+    const auto [broken, doubted] = lanes_.arrange(std::move(candidates), plan_);
     for (const auto id : doubted)
       prober_.probe(id);
     for (const auto& [id, cause] : broken)
@@ -309,6 +316,11 @@ private:
       rt::tell(node_.node, std::move(news));
   }
 
+  void follow_classes() {
+    const bool peer_takes_marks = (set_.peer().features & feature_classes) != 0;
+    plan_.set_marks(peer_takes_marks ? node_.settings.classes.marks() : std::vector<class_mark>{});
+  }
+
   void publish_roster() {
     if (auto current = set_.roster_for(plan_); roster_.serial == 0 || current != roster_.content)
       roster_ = {node_.serial_of(node_.next_link_id()), 0, std::move(current)};
@@ -326,7 +338,8 @@ private:
   result<> adopt(const greeted_link& link) {
     const link_path path{{link.dialed ? link.dialers.from : link.theirs.to,
                           link.dialed ? link.dialers.to : link.theirs.from},
-                         link.transport};
+                         link.transport,
+                         link.dialers.dscp};
     if (plan_.own_mode(path) == link_mode::disabled)
       return failure{EPERM, std::string{plan_.own_obstacle(path)}};
     const link_credentials credentials{
@@ -346,6 +359,7 @@ private:
     if (set_.peer().incarnation != link.theirs.incarnation)
       meet(link);
     set_.add(news, secret_token(node_), self_.now());
+    follow_classes();
     lanes_.meet(news.theirs);
     lanes_.add_link(link.id, link.handle, path);
     links_[link.id] = {link.handle, link.local, link.remote, credentials};
@@ -360,9 +374,9 @@ private:
       prober_.add(link.id);
     is_known_unreachable_ = false;
     node_.counters.add(counter::links_established);
-    log::info("peer {}: link up over {} from {}, {}{}", to_string(path.ends.remote),
+    log::info("peer {}: link up over {} from {}, {}{}{}", to_string(path.ends.remote),
               to_string(link.transport), to_string(path.ends.local),
-              link.dialed ? "dialed" : "accepted", key_remark(node_, link));
+              link.dialed ? "dialed" : "accepted", key_remark(node_, link), mark_remark(path));
     return {};
   }
 
@@ -394,9 +408,9 @@ private:
     const auto& link = found->second.latest;
     const bool is_fault = reason != drop_reason::disabled && reason != drop_reason::surplus;
     log::write(is_fault ? log::level::warning : log::level::info,
-               fmt::format("peer {}: link {} over {} from {}: {}", to_string(path.ends.remote),
+               fmt::format("peer {}: link {} over {} from {}{}: {}", to_string(path.ends.remote),
                            is_fault ? "lost" : "closed", to_string(path.transport),
-                           to_string(path.ends.local), cause.text));
+                           to_string(path.ends.local), mark_remark(path), cause.text));
     node_.counters.add(counter::links_lost, is_fault ? 1 : 0);
     resets_ += is_fault ? 1 : 0;
     last_error_ = cause.text;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/classes/messages.hpp"
 #include "actors/handles.hpp"
 #include "transport/protocol/frames.hpp"
 #include "transport/protocol/hello.hpp"
@@ -22,6 +23,8 @@ namespace rdsd {
 struct transmit {
   link_id link{};
   packet content;
+  /// Set if the packet was made in a turn.
+  rt::envelope<turn_over> turn;
 };
 
 /// A packet's receipt: the link has no further use for it. That does not mean that it arrived.
@@ -210,6 +213,8 @@ struct link_ready {
   connection_tag tag{};
   link_path path;
   bool peer_has_partitions = false;
+  /// Whom to ask for turns. Packets go through the group.
+  link_actor carrier;
 };
 
 /// Link group -> connection. `unreachable` once dialing has failed as well.

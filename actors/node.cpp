@@ -40,7 +40,7 @@ public:
         destinations_.restore(each.key, sockets_.users().account_of(*each.charged_user));
     for (auto& [route, is_routed] : flows)
       if (is_routed)
-        join({route.sender, route.flow, route.source, route.destination});
+        join({route.sender, route.flow, route.source, route.destination, route.tos});
       else
         on(route);
     for (const auto& [epoch, each] : past->connections)
@@ -94,8 +94,7 @@ public:
 
   void on(route_wanted& message) {
     flow_order::claim wanted{message.sender, message.flow, message.source, message.destination};
-    // As in Linux, the type of service means something only where there is RDMA.
-    wanted.traffic_class = context_.rdma_unavailable.empty() ? message.tos : 0;
+    wanted.traffic_class = message.tos;
     if (wanted.source.address.is_wildcard()) {
       const auto source = context_.addresses->source_for(wanted.destination.address);
       if (!source)
@@ -301,8 +300,9 @@ private:
       const auto account = sockets_.account_of(claim.socket);
       if (!account) // The socket has ended, and its claims are being given up.
         return;
+      const auto wanted = sockets_.connection_class(claim.socket, claim.traffic_class);
       auto found = destinations_.connect(
-          {source, destination, peers_.class_for(destination, claim.traffic_class)}, account);
+          {source, destination, peers_.class_for(destination, wanted)}, account);
       if (const auto* refusal = std::get_if<outcome>(&found))
         return refuse(claim, *refusal);
       connection = std::get<connection_actor>(std::move(found));

@@ -121,7 +121,7 @@ struct node_context {
   /// Why the node takes no RDMA links, if it takes none.
   std::string rdma_unavailable;
   /// What its hellos offer, besides RDMA.
-  std::uint32_t features = feature_link_groups | feature_partitions;
+  std::uint32_t features = feature_link_groups | feature_partitions | feature_classes;
   /// Stops the node when it has been idle for `settings.idle_exit`, or cannot go on.
   std::function<void(bool failed)> stop;
 

@@ -38,7 +38,8 @@ connection_actor peer_directory::meet_kernel(const connection_key& key, transpor
   if (connection) {
     auto& far = remotes_.at(key.remote);
     has_met_kernel_ = far.met = true;
-    far.has_one_class = far.has_one_class && transport == transport_kind::tcp;
+    far.has_one_class =
+        (far.has_one_class || !node_.rdma_unavailable.empty()) && transport == transport_kind::tcp;
   }
   return connection;
 }

@@ -3,6 +3,7 @@
 #include "actors/runtime/log.hpp"
 #include "actors/user_limits.hpp"
 #include "api/base/address.hpp"
+#include "transport/protocol/class_table.hpp"
 #include "transport/protocol/hello.hpp"
 #include "transport/protocol/link_health.hpp"
 #include "transport/protocol/rails.hpp"
@@ -62,6 +63,7 @@ struct node_settings {
   std::chrono::milliseconds peer_timeout{5000};
   /// Between the probes of an idle link.
   std::chrono::milliseconds probe_interval{10'000};
+  class_table classes;
   /// How many loops the node has, and the CPUs that they take turns to be pinned to, if any.
   std::size_t threads = 1;
   std::vector<unsigned> cpus;

@@ -173,6 +173,7 @@ private:
     if (const auto chosen = state_.chosen_transport.load(); chosen != 0)
       status.transport = chosen - 1 == RDS_TRANS_IB ? transport_kind::rdma : transport_kind::tcp;
     status.tos = state_.tos;
+    status.chosen_class = state_.chosen_class;
   }
 
   /// Moves the client's counts to the node's.

@@ -1,5 +1,6 @@
 #include "actors/socket_directory.hpp"
 
+#include "actors/classes/choice.hpp"
 #include "actors/client_line.hpp"
 #include "actors/inheritance.hpp"
 #include "actors/runtime/log.hpp"
@@ -314,6 +315,30 @@ void socket_directory::review_users() {
 std::shared_ptr<user_account> socket_directory::account_of(socket_id id) const {
   const auto found = sockets_.find(id);
   return found == sockets_.end() ? nullptr : found->second.seat.account();
+}
+
+std::uint8_t socket_directory::entry::chosen_class() const {
+  const auto mapped = memory.lock();
+  return mapped ? mapped->state().chosen_class.load() : std::uint8_t{0};
+}
+
+const class_rule& socket_directory::class_of(socket_id id) const {
+  const auto& table = node_.settings.classes;
+  const auto found = sockets_.find(id);
+  return found == sockets_.end()
+             ? table.of(0)
+             : class_for_user(table, found->second.chosen_class(), found->second.user());
+}
+
+std::uint8_t socket_directory::connection_class(socket_id id, std::uint8_t tos) {
+  const auto& sender = sockets_.at(id);
+  // As in Linux, a type of service that is no class means something only where there is RDMA.
+  const auto [number, denied] =
+      class_for_flow(node_.settings.classes, sender.chosen_class(),
+                     node_.rdma_unavailable.empty() ? tos : std::uint8_t{0}, sender.user());
+  if (denied != 0)
+    node_.counters.of_class(denied).add(class_counter::flows_denied);
+  return number;
 }
 
 socket_actor socket_directory::by_id(socket_id id) const {

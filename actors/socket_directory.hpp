@@ -50,6 +50,10 @@ public:
   /// `no_membership` unless there is such a socket, and it is bound.
   membership membership_of(socket_id id) const;
   std::vector<partition_status> describe_partitions() const;
+  /// The class that a socket is in: the default one if there is no such socket.
+  const class_rule& class_of(socket_id id) const;
+  /// For a new flow of a socket that exists, and has this type of service.
+  std::uint8_t connection_class(socket_id id, std::uint8_t tos);
   bool is_empty() const { return sockets_.empty(); }
 
 private:
@@ -65,11 +69,12 @@ private:
     std::optional<endpoint> bound;
     /// Binds that wait for this socket to notice that its client has gone.
     std::vector<bind_request> successors;
-    /// For its choice of partition.
+    /// For its choices of partition and class.
     std::weak_ptr<channel::mapping> memory;
     std::uint16_t partition = no_membership.partition();
     member_level level = member_level::none;
 
+    std::uint8_t chosen_class() const;
     user_id user() const { return seat.account()->user(); }
   };
 

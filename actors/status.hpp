@@ -1,9 +1,11 @@
 #pragma once
 
+#include "actors/classes/counters.hpp"
 #include "actors/partitions/standing.hpp"
 #include "actors/user_limits.hpp"
 #include "api/base/address.hpp"
 #include "api/base/datagram.hpp"
+#include "transport/protocol/class_table.hpp"
 #include "transport/protocol/frames.hpp"
 #include "transport/protocol/hello.hpp"
 #include "transport/protocol/rails.hpp"
@@ -60,6 +62,9 @@ struct socket_status {
   /// What its client has set SO_RDS_TRANSPORT to.
   std::optional<transport_kind> transport;
   std::uint8_t tos = 0;
+  std::uint8_t chosen_class = 0;
+  /// See `add_up_classes`.
+  std::string class_name = "default";
   /// The oldest of each, as far as the query asked for them.
   std::vector<datagram_status> unacknowledged;
   std::vector<datagram_status> unread;
@@ -100,6 +105,18 @@ struct connection_status {
   traffic_counts traffic;
   std::map<link_path, traffic_counts> traffic_by_path;
   round_trip_histogram round_trips;
+};
+
+struct class_status {
+  class_rule rule;
+  std::array<std::uint64_t, class_counter_names.size()> counts{};
+  std::uint64_t sockets = 0;
+  std::uint64_t connections = 0;
+  backlog_status backlog;
+
+  std::uint64_t operator[](class_counter which) const {
+    return counts.at(static_cast<std::size_t>(which));
+  }
 };
 
 struct link_status {
@@ -179,6 +196,8 @@ struct node_status {
   std::vector<user_status> users;
   std::vector<user_status> clients;
   std::vector<partition_status> partitions;
+  /// See `add_up_classes`.
+  std::vector<class_status> classes;
 };
 
 } // namespace rdsd

@@ -86,6 +86,27 @@ private:
       self_.quit();
   }
 
+  bool has_room_for_turn(std::size_t bytes) override {
+    if (has_output())
+      return false;
+    if (std::exchange(unsent_limit_, bytes) != bytes)
+      stream_->limit_unsent(bytes);
+    if (most_unsent_ >= bytes)
+      most_unsent_ = stream_->unsent();
+    if (most_unsent_ < bytes)
+      return true;
+    is_blocked_ = true;
+    stream_->want_writable(true);
+    return false;
+  }
+
+  void end_turns() override {
+    if (std::exchange(unsent_limit_, 0) != 0)
+      stream_->limit_unsent(0);
+  }
+
+  void mark_packets(std::uint8_t dscp) override { stream_->mark_packets(dscp); }
+
   bool has_output() const { return !output_.is_empty() || (cipher_ && !cipher_->output().empty()); }
 
   void write() {
@@ -98,10 +119,12 @@ private:
       }
       if (*written == 0)
         break;
+      most_unsent_ += *written;
     }
     is_blocked_ = has_output();
     if (!has_failed())
       stream_->want_writable(is_blocked_);
+    offer_turn();
   }
 
   /// Packets are encrypted as late as can be, since nothing overtakes them afterwards. The
@@ -235,6 +258,9 @@ private:
   block input_;
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
+  std::size_t unsent_limit_ = 0;
+  /// No more than this waits in the stream, so it need not be asked before each small packet.
+  std::size_t most_unsent_ = 0;
   bool is_connected_ = false;
   /// No byte of input has been taken yet.
   bool is_at_start_ = true;

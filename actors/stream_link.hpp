@@ -27,6 +27,10 @@ public:
   /// These return 0 if nothing can be done now. The stream's end is a failure.
   virtual result<std::size_t> read(std::span<std::byte> buffer) = 0;
   virtual result<std::size_t> write(std::span<const iovec> parts) = 0;
+  /// From now on it is writable only while less than this waits to be sent. 0 ends that.
+  virtual void limit_unsent(std::size_t /*bytes*/) {}
+  virtual std::size_t unsent() { return 0; }
+  virtual void mark_packets(std::uint8_t /*dscp*/) {}
   /// Gives up the TCP socket, if it has one, to a link in the kernel's dialect.
   virtual unique_fd take_socket() { return {}; }
 };

@@ -38,6 +38,7 @@ target_link_libraries(rdsd_asking PUBLIC rdsd_base)
 
 add_library(rdsd SHARED
   client/annotations.cpp
+  client/class_choice.cpp
   client/client_socket.cpp
   client/compatible/naming.cpp
   client/compatible/options.cpp

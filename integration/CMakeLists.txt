@@ -18,6 +18,7 @@ endif()
 
 add_subdirectory(harness)
 add_subdirectory(bench)
+add_subdirectory(classes)
 add_subdirectory(compatibility)
 add_subdirectory(config)
 add_subdirectory(delivery)

@@ -24,6 +24,7 @@ add_library(rdsd_sim STATIC sim/client.cpp sim/cluster.cpp sim/ledger.cpp)
 target_link_libraries(rdsd_sim PUBLIC rdsd_actors GTest::gmock)
 
 add_executable(sim_tests
+  sim/classes_test.cpp
   sim/dead_rail_test.cpp sim/failover_test.cpp sim/link_set_test.cpp
   sim/random_test.cpp sim/restart_test.cpp sim/scenario_test.cpp)
 target_link_libraries(sim_tests PRIVATE rdsd_sim GTest::gtest_main)
@@ -38,6 +39,7 @@ endforeach()
 target_link_libraries(thread_tests PRIVATE rdsd_control)
 gtest_discover_tests(thread_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS threads)
 
+add_subdirectory(classes)
 add_subdirectory(config)
 add_subdirectory(management)
 add_subdirectory(partitions)

@@ -1,6 +1,8 @@
 add_library(rdsd_protocol STATIC
   protocol/backlog_clock.cpp
   protocol/block.cpp
+  protocol/class_scheduler.cpp
+  protocol/class_table.cpp
   protocol/dial_schedule.cpp
   protocol/flow_order.cpp
   protocol/frame_reader.cpp

@@ -2,6 +2,7 @@
 add_library(rdsd_config STATIC
   accounts.cpp
   arguments.cpp
+  class_values.cpp
   configuration.cpp
   file.cpp
   ini.cpp

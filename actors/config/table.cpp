@@ -1,5 +1,6 @@
 #include "actors/config/table.hpp"
 
+#include "actors/config/class_values.hpp"
 #include "actors/config/values.hpp"
 #include "transport/journal/file.hpp"
 
@@ -66,6 +67,13 @@ std::vector<setting> make_table() {
      "how long all links to a peer may be silent (default: 5000)"},
     {"probe-interval", "MS", live, number(&node::probe_interval, 10, day_ms),
      "how often idle links are probed (default: 10000)"},
+    {"class", "CLASS", live, class_list(),
+     "a traffic class: NAME tos=N, then any of priority, weight=N, reserved=SIZE, rate=RATE, "
+     "dscp=N and user=USER"},
+    {"class-buffer", "SIZE", live, class_buffer(),
+     "what the classes of a link may have unacknowledged beyond their reserves (default: 32MiB)"},
+    {"class-priority-share", "N", live, class_priority_share(),
+     "the percentage of a link that priority classes may take while others wait (default: 90)"},
     {"user-sockets", "N", live, user_limit(resource::sockets),
      "the most sockets of one user, lingering ones too (default: 12288)"},
     {"user-memory", "MIB", live, user_limit(resource::memory),

@@ -1,5 +1,6 @@
 #include "actors/daemon/session.hpp"
 
+#include "actors/classes/choice.hpp"
 #include "actors/daemon/client_descriptors.hpp"
 #include "actors/daemon/kernel_info.hpp"
 #include "actors/daemon/linger_guard.hpp"
@@ -193,6 +194,12 @@ private:
       return reload();
     case verb::manage:
       return manage(body);
+    case verb::find_class:
+      return finish_with_class(find_class(node_.settings.classes, body, account().user()));
+    case verb::name_class:
+      return finish({0, class_for_user(node_.settings.classes,
+                                       static_cast<std::uint8_t>(asked.cookie), account().user())
+                            .name});
     case verb::stop:
       if (!client_.is_operator)
         return finish({EPERM, "only the daemon's own user may stop it"});
@@ -343,6 +350,11 @@ private:
         {node_.node_id, node_.incarnation, node_.rdma_unavailable, node_.starts, guards_.pids()},
         node_.settings, loops, pending_->is_brief, &node_.agent->baselines());
     finish_with_file(json, json.size());
+  }
+
+  void finish_with_class(const result<std::uint8_t>& found) {
+    pending_->answer.count = found ? *found : 0U;
+    finish(found ? failure{} : found.error());
   }
 
   void finish_with_file(std::string_view content, std::size_t count) {

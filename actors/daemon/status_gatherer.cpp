@@ -1,5 +1,6 @@
 #include "actors/daemon/status_gatherer.hpp"
 
+#include "actors/classes/status.hpp"
 #include "actors/runtime/spawn.hpp"
 
 namespace rdsd {
@@ -32,6 +33,7 @@ private:
     if (answers_ != due_)
       return;
     status_.clients = clients_.describe(std::nullopt);
+    add_up_classes(status_, node_.settings.classes, describe_loops(node_));
     done_({std::move(status_), sum_of(describe_loops(node_)), node_.settings.limits, node_.node_id,
            node_.starts, node_.rdma_unavailable.empty()});
     self_.quit();

@@ -1,5 +1,6 @@
 #include "actors/daemon/status_json.hpp"
 
+#include "actors/classes/status.hpp"
 #include "actors/daemon/partition_report.hpp"
 #include "actors/management/baselines.hpp"
 #include "transport/security/keyring.hpp"
@@ -103,6 +104,7 @@ json describe(const socket_status& socket) {
           {"partition_number",
            socket.partition == no_membership.partition() ? json{} : json(socket.partition)},
           {"membership", to_string(socket.level)},
+          {"class", socket.class_name},
           {"congested", socket.congested},
           {"send_buffer_bytes", socket.send_buffer_bytes},
           {"receive_buffer_bytes", socket.receive_buffer_bytes},
@@ -149,6 +151,7 @@ json describe(const link_status& link) {
               {"local_rail", describe(link.path.ends.local)},
               {"peer", describe(link.path.ends.remote)},
               {"transport", to_string(link.path.transport)},
+              {"dscp", link.path.dscp},
               {"state", link.state},
               {"mode", to_string(link.mode)},
               {"last_down_reason", link.last_down_reason},
@@ -272,6 +275,7 @@ json status_document(node_status status, const node_identity& identity,
                      const node_settings& settings, const std::vector<loop_status>& loops,
                      bool is_brief) {
   add_up_connections(status);
+  add_up_classes(status, settings.classes, loops);
   const auto backlog = sum_of(status.sockets);
   if (is_brief) {
     keep_busiest(status.sockets, sockets_in_brief);
@@ -297,6 +301,7 @@ json status_document(node_status status, const node_identity& identity,
                 {"users", describe_users(status)},
                 {"partitions", describe_partitions(status.partitions)},
                 {"connections", describe(status.connections)},
+                {"classes", classes_as_json(status.classes)},
                 {"peers", describe(status.peers)},
                 {"rails", describe(status.rails)},
                 {"links", describe(links)},

@@ -40,6 +40,10 @@ public:
     return tcp::write(socket_.get(), parts);
   }
 
+  void limit_unsent(std::size_t bytes) override { tcp::limit_unsent(socket_.get(), bytes); }
+  std::size_t unsent() override { return tcp::unsent(socket_.get()); }
+  void mark_packets(std::uint8_t dscp) override { tcp::mark(socket_.get(), dscp); }
+
   unique_fd take_socket() override {
     watch_.reset();
     return std::move(socket_);
@@ -91,7 +95,7 @@ public:
     const auto detour = detours.find(plan.greeting.to);
     const auto target =
         detour == detours.end() ? endpoint{plan.greeting.to, tcp_port} : detour->second;
-    if (auto socket = tcp::connect(plan.greeting.from, target))
+    if (auto socket = tcp::connect(plan.greeting.from, target, plan.greeting.dscp))
       spawn_stream_link(home_, node_, std::make_unique<tcp_stream>(std::move(*socket), target),
                         std::move(plan));
     else

@@ -147,7 +147,7 @@ std::vector<address_pair> group_kernel_links::to_dial(std::vector<address_pair> 
   std::ranges::copy(courtship_.callers(), std::back_inserter(needy));
   // A kernel at the higher address does not knock again, even for a TCP link beside an RDMA one.
   for (const auto& [name, each] : slots_)
-    if (const auto [ends, transport] = path_of(name);
+    if (const auto [ends, transport, dscp] = path_of(name);
         transport == transport_kind::tcp && each.is_vacant() &&
         ends.local.bytes < ends.remote.bytes && node_.settings.door.check_kernel(ends.remote))
       needy.push_back(ends);
@@ -212,7 +212,10 @@ bool group_kernel_links::close(slot& each, failure cause) {
 }
 
 void group_kernel_links::report_unserved_classes() {
-  for (const auto& key : courtship_.needy_since(self_.now() - node_.settings.peer_timeout)) {
+  // Only an RDMA link could serve them, so a node without RDMA has nothing to wait for.
+  const auto patience =
+      node_.rdma_unavailable.empty() ? node_.settings.peer_timeout : std::chrono::milliseconds{};
+  for (const auto& key : courtship_.needy_since(self_.now() - patience)) {
     const connection_key plain{key.local, key.remote};
     const auto on_tcp = slots_.find({plain, transport_kind::tcp});
     const bool has_had_rdma = std::ranges::any_of(

@@ -1,5 +1,6 @@
 # Only the daemon links this, so that no library of ours brings an HTTP server along.
 add_library(rdsd_metrics STATIC
+  class_series.cpp
   exporter.cpp
   http_server.cpp
   page.cpp

@@ -1,5 +1,6 @@
 #include "actors/metrics/page.hpp"
 
+#include "actors/metrics/class_series.hpp"
 #include "actors/metrics/counter_help.hpp"
 #include "actors/metrics/text_format.hpp"
 
@@ -251,6 +252,7 @@ std::string write_page(const node_snapshot& node, const series_book& book,
   write_users(out, node);
   write_partitions(out, node.status.partitions);
   write_network(out, node.status);
+  write_classes(out, node.status.classes);
   write_peers(out, book.peers());
   write_links(out, book.links());
   return std::move(out).finish();

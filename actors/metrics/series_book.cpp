@@ -67,9 +67,9 @@ ip_address series_book::take(const peer_status& peer) {
   add_growth(series.counted, {origin::group, peer.group_id, {}},
              {.resets = peer.resets, .probe_round_trips = peer.probe_round_trips});
   for (const auto& link : peer.links) {
-    auto& on_path = links_[link.path];
+    auto& on_path = links_[link.path.plain()];
     auto& now = gauges_of(on_path);
-    // A kernel has a link for each class on one path.
+    // One path has a link for each mark, or towards a kernel for each class.
     now = {now.is_up || link.is_up, link.mode, now.connections + link.connections,
            link.round_trip ? link.round_trip : now.round_trip};
     add_growth(on_path.counted, {origin::link, link.id, link.path}, {.resets = link.resets});
@@ -83,7 +83,8 @@ void series_book::take(const connection_status& connection, const ip_address& pe
   add_growth(series.counted, {origin::connection, connection.epoch, {}},
              {.traffic = connection.traffic, .round_trips = connection.round_trips});
   for (const auto& [path, traffic] : connection.traffic_by_path)
-    add_growth(links_[path].counted, {origin::lane, connection.epoch, path}, {.traffic = traffic});
+    add_growth(links_[path.plain()].counted, {origin::lane, connection.epoch, path},
+               {.traffic = traffic});
 }
 
 void series_book::add_growth(activity& total, const source& from, const activity& now) {

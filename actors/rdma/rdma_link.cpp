@@ -127,6 +127,13 @@ private:
     watch_deadline();
   }
 
+  /// A send completes once the peer's device has it, so this also covers the network's round trip.
+  bool has_room_for_turn(std::size_t bytes) override {
+    return is_running() && pipe_ != nullptr && pipe_->sender().queued_bytes() == 0 &&
+           pipe_->sender().posted_bytes() <
+               std::max<std::size_t>(2 * bytes, 4 * rdma::buffer_bytes);
+  }
+
   void shut_down() override {
     ticket_.reset();
     if (queues_)
@@ -155,6 +162,10 @@ private:
   result<> advance(const rdma::cm_event& event) {
     switch (event.type) {
     case RDMA_CM_EVENT_ADDR_RESOLVED:
+      // The connection manager gives the accepted end the same.
+      if (const auto tos = static_cast<std::uint8_t>(info().dialers.dscp << 2); tos != 0)
+        if (auto marked = id_->set_service_type(tos); !marked)
+          return marked;
       return id_->resolve_route(node().settings.connect_timeout);
     case RDMA_CM_EVENT_ROUTE_RESOLVED:
       return ask_for_admission();
@@ -281,6 +292,7 @@ private:
     counters.add(counter::rdma_bytes_copied, posted->copied_bytes);
     if (!send_timer_.is_running())
       watch_deadline();
+    offer_turn();
   }
 
   void watch_deadline() {

@@ -432,6 +432,10 @@ struct header {
   /// SO_RDS_TRANSPORT plus one, or 0 if that was not set.
   shared<std::uint32_t> chosen_transport;
   shared<std::uint8_t> tos;
+  /// The number of its traffic class: one that it has named, or else its type of service, even
+  /// where Linux would drop that.
+  shared<std::uint8_t> chosen_class;
+  shared<std::uint8_t> has_named_class;
   /// The node reads it once, as the socket binds.
   shared_text<max_partition_choice_bytes> partition_choice;
 

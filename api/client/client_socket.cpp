@@ -21,11 +21,12 @@ std::optional<endpoint> client_socket::peer() const {
 }
 
 result<control::answer> client_socket::ask(control::verb what, const endpoint& where,
-                                           std::uint64_t detail) const {
+                                           std::uint64_t detail, std::string_view body) const {
   const control::request question{
       .what = what, .cookie = detail, .address = where.address, .port = where.port};
-  return through_restarts(fd_, bell_->daemon_path(),
-                          [&] { return control::ask_daemon(bell_->daemon_path(), question, fd_); });
+  return through_restarts(fd_, bell_->daemon_path(), [&] {
+    return control::ask_daemon(bell_->daemon_path(), question, fd_, body);
+  });
 }
 
 result<int> client_socket::event_fd() {

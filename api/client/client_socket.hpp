@@ -47,7 +47,7 @@ public:
   control::node_driver* driver() const { return bell_->driver(); }
   /// A request about this socket. `detail` goes as its `cookie`.
   result<control::answer> ask(control::verb what, const endpoint& where = {},
-                              std::uint64_t detail = 0) const;
+                              std::uint64_t detail = 0, std::string_view body = {}) const;
   /// The event descriptor, which is fetched on first use.
   result<int> event_fd();
 

@@ -122,6 +122,7 @@ std::optional<int> set_rds_option(client_socket& socket, int option, option_valu
 
 int set_tos(client_socket& socket, std::uint8_t wanted) {
   auto& state = socket.state();
+  const auto traffic_class = wanted;
   if (socket.is_compatible()) {
     const int transport = transport_of(socket);
     if (transport != RDS_TRANS_IB && transport != RDS_TRANS_TCP)
@@ -131,6 +132,8 @@ int set_tos(client_socket& socket, std::uint8_t wanted) {
   if (state.tos != 0 || state.send.slots_used != 0)
     return fail(EINVAL, "the type of service can be set once, before the first send");
   state.tos = wanted;
+  if (state.has_named_class == 0)
+    state.chosen_class = traffic_class;
   return 0;
 }
 

@@ -1,5 +1,6 @@
 // Making, naming and closing sockets.
 #include "api/client/compatible/naming.hpp"
+#include "api/client/class_choice.hpp"
 #include "api/client/embedding.hpp"
 #include "api/client/entry.hpp"
 #include "api/client/partition_options.hpp"
@@ -8,6 +9,8 @@
 
 #include <fcntl.h>
 #include <linux/rds.h>
+
+#include <tuple>
 
 using namespace rdsd;
 using namespace rdsd::client;
@@ -44,6 +47,12 @@ int rdsd_private_socket(const std::string& path, int type_flags) {
     const auto fd = open_socket(path);
     if (!fd)
       return fail(fd.error());
+    if (take_class_from_environment(*fd) != 0) {
+      const int error = errno;
+      std::ignore = close_socket(*fd);
+      errno = error;
+      return -1;
+    }
     if ((type_flags & SOCK_CLOEXEC) == 0)
       fcntl(*fd, F_SETFD, 0);
     if ((type_flags & SOCK_NONBLOCK) != 0)

@@ -1,4 +1,5 @@
 #include "api/client/compatible/options.hpp"
+#include "api/client/class_choice.hpp"
 #include "api/client/compatible/naming.hpp"
 #include "api/client/linux_options.hpp"
 #include "api/client/partition_options.hpp"
@@ -74,6 +75,8 @@ int set_own_option(client_socket& socket, int option, option_value value) {
     return socket.is_compatible()
                ? compatible::cancel(socket, value.bytes, value.length)
                : rds_cancel(socket.fd(), static_cast<const sockaddr*>(value.bytes), value.length);
+  case RDSD_CLASS:
+    return set_class(socket, value);
   case RDSD_COMPATIBLE:
     return value.as<int>([&](int wanted) { return compatible::set_mode(socket, wanted != 0); });
   case RDSD_POLL_US:
@@ -128,6 +131,8 @@ int get_own_option(const client_socket& socket, int option, option_buffer out) {
   switch (option) {
   case RDSD_SOCKET_ID:
     return out.give(state.id);
+  case RDSD_CLASS:
+    return get_class(socket, out);
   case RDSD_COMPATIBLE:
     return out.give<int>(socket.is_compatible());
   case RDSD_POLL_US:

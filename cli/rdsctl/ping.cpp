@@ -26,6 +26,7 @@ so one without an answer ends the command, with status 1.
       --timeout SECONDS   the longest wait for an answer
                           (default: 5; 0 waits for ever)
       --from ADDR         send from here (default: the node's best address)
+      --class NAME        send in this traffic class
 
 Example:
   rdsctl ping --count 10 127.0.0.2
@@ -45,7 +46,8 @@ double round_trip_ms(rds::socket& socket, const rds::endpoint& node, const deadl
 } // namespace
 
 int ping_command(const std::vector<std::string>& arguments) {
-  const command_line given{arguments, {ping_help, {}, {"count", "interval", "timeout", "from"}}};
+  const command_line given{arguments,
+                           {ping_help, {}, {"count", "interval", "timeout", "from", "class"}}};
   given.limit_operands(1);
   const std::uint64_t count = given.count("count").value_or(3);
   const auto interval = given.seconds("interval").value_or(200ms);
@@ -57,6 +59,8 @@ int ping_command(const std::vector<std::string>& arguments) {
   std::optional<watchdog> guard{patience};
   rds::socket socket;
   socket.set_linger(0s);
+  if (const auto name = given.text("class"))
+    socket.set_traffic_class(*name);
   const rds::endpoint node = bind_and_connect(socket, sources, hosts);
   guard.reset();
 

@@ -59,6 +59,9 @@ std::string link_sections(const json& status) {
                               {"LAST-DOWN", "last_down_reason"}};
   if (!cell(status.at("node"), "keys").empty())
     columns.insert(columns.begin() + 4, {{"SECURITY", "security"}, {"KEY", "key"}});
+  if (std::any_of(links.begin(), links.end(),
+                  [](const json& link) { return link.value("dscp", 0) != 0; }))
+    columns.insert(columns.begin() + 4, {"DSCP", "dscp"});
   if (std::any_of(links.begin(), links.end(), goes_to_kernel))
     columns.insert(columns.begin() + 4, {"DIALECT", "dialect"});
   if (std::any_of(links.begin(), links.end(),

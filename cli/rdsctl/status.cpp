@@ -130,6 +130,23 @@ std::string partition_section(const json& status) {
                        {"MEMBERS", "members"}});
 }
 
+/// Nothing for a node that has none.
+std::string class_section(const json& classes) {
+  if (classes.empty())
+    return "";
+  return list_section("Classes", classes,
+                      {{"NAME", "name"},
+                       {"TOS", "tos"},
+                       {"PRIORITY", "priority"},
+                       {"WEIGHT", "weight"},
+                       {"MOST-BIT/s", "rate_bits_per_second"},
+                       {"DSCP", "dscp"},
+                       {"SOCKETS", "sockets"},
+                       {"SENT-BYTES", "bytes_sent"},
+                       {"RECEIVED-BYTES", "bytes_received"},
+                       {"WAITING", "waiting_datagrams"}});
+}
+
 /// Nothing while there were none.
 std::string discard_section(const json& discards) {
   std::vector<table_row> rows;
@@ -177,7 +194,8 @@ std::string tables(const json& status) {
                        {"RECEIVED", "received"},
                        {"WAITING", "waiting_datagrams"},
                        {"CONGESTED-PORTS", "congested_ports"}}) +
-         link_sections(status) + discard_section(status.value("discards", json::object())) +
+         class_section(status.value("classes", json::array())) + link_sections(status) +
+         discard_section(status.value("discards", json::object())) +
          counter_section(status.at("counters"));
 }
 

@@ -9,6 +9,7 @@ add_library(rdsd_bench_core STATIC
   report/json.cpp
   report/results.cpp
   report/tables.cpp
+  trials/classes.cpp
   trials/conditions.cpp
   trials/crew.cpp
   trials/failover.cpp

@@ -91,7 +91,8 @@ TEST(bench, the_meters_count_exactly) {
 void expect_whole(const bench_case& planned, const nlohmann::json& measured) {
   SCOPED_TRACE(planned.name);
   EXPECT_EQ(measured.at("name"), planned.name);
-  if (std::string_view{planned.shown.front().key} == metrics::pause.key &&
+  if ((std::string_view{planned.shown.front().key} == metrics::pause.key ||
+       planned.name.starts_with("class-")) &&
       !harness::two_hosts::is_available())
     return;
   EXPECT_EQ(measured.at("targets").size(), planned.targets.size());
@@ -123,7 +124,9 @@ TEST(bench, runs_every_case_and_writes_every_output) {
     const std::string title{cases[i].title};
     EXPECT_THAT(ended.output, HasSubstr(title));
     EXPECT_THAT(page, HasSubstr("### " + title));
-    EXPECT_EQ(chart.find(title) == std::string::npos, cases[i].baseline.empty()) << title;
+    if (!cases[i].name.starts_with("class-") || harness::two_hosts::is_available()) {
+      EXPECT_EQ(chart.find(title) == std::string::npos, cases[i].baseline.empty()) << title;
+    }
   }
   EXPECT_THAT(ended.output, ContainsRegex(R"(\(at least 3x: (met|MISSED)\))"));
   EXPECT_THAT(page, AllOf(HasSubstr("of 1 x 0.01 s"), HasSubstr("## Method")));

@@ -1,5 +1,7 @@
 #include "integration/bench/cases.hpp"
 
+#include <fmt/core.h>
+
 namespace rdsd::bench {
 namespace {
 
@@ -166,6 +168,35 @@ std::vector<bench_case> cost_cases(const known_sides& s) {
            .length = 2}};
 }
 
+std::vector<bench_case> class_cases() {
+  std::vector<std::string> weights;
+  for (const auto& each : weighted_flows)
+    weights.insert(weights.end(),
+                   {"--class", fmt::format("c{0} tos={0} weight={1}", each.tos, each.weight)});
+  const std::vector<std::string> priority{"--class",
+                                          fmt::format("urgent tos={} priority", pinging_tos)};
+  const auto sides_for = [](trial* run, const std::vector<std::string>& flags) {
+    return std::vector<side>{
+        {"rdsd", "rdsd with classes", run, {.daemon_flags = flags}},
+        {"rdsd-key", "the same over TLS", run, {.daemon_flags = flags, .has_key = true}},
+        {"rdsd-no-classes", "rdsd without classes", run}};
+  };
+  return {{.name = "class-shares",
+           .title = "Three classes with weights 1, 2 and 5 fill a slow link",
+           .sides = sides_for(try_class_shares, weights),
+           .shown = {share_error, carried},
+           .targets = {{share_error, under, 10}},
+           .length = 4},
+          {.name = "class-priority",
+           .title = "Pings beside datagrams of 16 MiB on a slow link",
+           .work = {.message_bytes = 16U << 20, .messages_per_second = 500},
+           .sides = sides_for(try_priority_ping, priority),
+           .shown = {p50, p99},
+           .baseline = "rdsd-no-classes",
+           .targets = {{p99, at_most, 0.1}},
+           .length = 4}};
+}
+
 std::vector<bench_case> fault_cases() {
   const auto restart = [](std::string_view name, std::string_view title, trial* run) {
     return bench_case{.name = name,
@@ -203,7 +234,7 @@ std::vector<bench_case> fault_cases() {
 std::vector<bench_case> all_cases() {
   const known_sides sides;
   std::vector<bench_case> all;
-  for (const auto& group : {speed_cases(sides), cost_cases(sides), fault_cases()})
+  for (const auto& group : {speed_cases(sides), cost_cases(sides), class_cases(), fault_cases()})
     all.insert(all.end(), group.begin(), group.end());
   return all;
 }

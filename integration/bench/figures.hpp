@@ -39,6 +39,9 @@ inline constexpr metric client_calls{"client_system_calls", "clients' system cal
 inline constexpr metric daemon_calls{"daemon_system_calls", "daemons' system calls"};
 inline constexpr metric actor_messages{"actor_messages", "actor messages"};
 
+inline constexpr metric share_error{"share_error_percent", "worst share's error, %"};
+inline constexpr metric carried{"payload_bits_per_second", "payload, Mbit/s", 1e6};
+
 inline constexpr metric resume{"resume_ms", "traffic resumes, ms"};
 inline constexpr metric pause{"pause_ms", "longest pause, ms"};
 inline constexpr metric other_port{"other_port_percent", "another port's rate, %"};

@@ -2,7 +2,7 @@ add_executable(rdma_daemon_tests efficiency_test.cpp transport_choice_test.cpp)
 target_link_libraries(rdma_daemon_tests PRIVATE rdsd_harness GTest::gmock GTest::gtest_main)
 
 add_executable(two_rails_tests two_rails_test.cpp)
-target_link_libraries(two_rails_tests PRIVATE rdsd_harness GTest::gtest_main)
+target_link_libraries(two_rails_tests PRIVATE rdsd_harness GTest::gmock GTest::gtest_main)
 
 add_executable(rdsd_rdma_bench rdma_bench.cpp)
 set_target_properties(rdsd_rdma_bench PROPERTIES OUTPUT_NAME rdsd-rdma-bench)

@@ -1,3 +1,5 @@
+#include "integration/classes/packet_watch.hpp"
+#include "integration/classes/support.hpp"
 #include "integration/harness/background.hpp"
 #include "integration/harness/traffic.hpp"
 
@@ -72,9 +74,13 @@ public:
     });
   }
 
-  void finish() {
+  void stop() {
     ending_ = true;
     running_->finish();
+  }
+
+  /// After `stop`.
+  void dismiss_far_end() {
     socket_.send(to_, "");
     EXPECT_EQ(socket_.flush(), 0);
     EXPECT_FALSE(socket_.try_receive());
@@ -129,7 +135,38 @@ struct near_end : testing::Test {
              [&] { return home.link_transports().size() == count; });
   }
 
-  node home{options_for(near)};
+  /// The far end has no classes, so it only answers pings in this one.
+  void expect_marked_rdma_packets() const {
+    home.reload("class = quotes tos=5 dscp=46");
+    const auto marked = socket_in(home, "quotes");
+    const auto ping = [far_end = endpoint{address_on(0, far), 0}](const client& from,
+                                                                  std::string_view text) {
+      from.send(far_end, text);
+      from.receive();
+    };
+    ping(marked, "");
+    wait_for("the class to be on its RDMA link", [&] {
+      const auto status = home.status();
+      return std::ranges::any_of(status.at("links"), [](const nlohmann::json& link) {
+        return link.at("dscp") == 46 && link.at("transport") == "rdma" &&
+               link.at("state") == "active";
+      });
+    });
+    packet_watch watch;
+    ping(marked, "a marked ping");
+    // An answer names its flow: no socket, port 0, and then the port that asked.
+    const auto port = marked.name().port;
+    const auto answer =
+        std::string(10, '\0') + static_cast<char>(port) + static_cast<char>(port >> 8) + '\1';
+    for (const auto& text : {std::string{"a marked ping"}, answer})
+      EXPECT_THAT(watch.marks_of(text),
+                  testing::ElementsAre(testing::Pair(testing::_, std::set{46U})));
+    ping(client{home}, "a plain ping");
+    EXPECT_THAT(watch.marks_of("a plain ping"),
+                testing::ElementsAre(testing::Pair(testing::_, std::set{0U})));
+  }
+
+  configured_node home{"", options_for(near)};
   echo_stream stream{home};
 };
 
@@ -161,7 +198,9 @@ TEST_F(near_end, traffic_rides_out_cut_rails_and_devices_that_come_and_go) {
   add_device(healed);
   await_traffic_over("rdma");
 
-  stream.finish();
+  stream.stop();
+  expect_marked_rdma_packets();
+  stream.dismiss_far_end();
   EXPECT_GE(home.counter("failovers"), 2U);
   EXPECT_EQ(home.counter("malformed_frames") + home.counter("actor_failures"), 0U);
 }

@@ -154,6 +154,10 @@ std::vector<seed> seeds() {
     all.push_back(seed{}.put(which, choice).rest(text_of(bytes)));
   };
   add(part::hello, 100, encode(greeting_of(false)));
+  auto marked = greeting_of(true);
+  marked.features |= feature_classes;
+  marked.dscp = 46;
+  add(part::hello, 250, encode(marked));
   add(part::hello, 10, encode(greeting_of(true), {{key_id{1}, key_id{2}}, true}));
   add(part::key_choice, 0, encode(key_choice{key_verdict::chosen, key_id{1}}));
   add(part::key_file, 0, bytes_of("# two\r\n \xEF\xBB\xBF" + key_file_with({{1, 0xab}, {2}})));

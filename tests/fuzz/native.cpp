@@ -241,8 +241,14 @@ void write_partitioned(frame_writer& out) {
   write_small_frames(out);
 }
 
+void write_short_fragments(frame_writer& out) {
+  out.shorten_fragments(8 * fragment_step_bytes);
+  write_large_datagram(out);
+}
+
 std::string link_frames() {
-  const roster told{{{.address = host(1), .device = 2}}, {{9, true}}, {{{{host(1), host(2)}}}}};
+  const roster told{
+      {{.address = host(1), .device = 2}}, {{9, true}}, {{{{host(1), host(2)}}}}, {{8, 46}}};
   std::string bytes;
   for (const auto& each : std::initializer_list<link_frame>{
            roster_frame{1, 5, told}, open_frame{connection_tag{3}, {1, 0, false}}, probe_frame{1},
@@ -277,9 +283,9 @@ bool run(script& input) {
 std::vector<seed> seeds() {
   const auto small = after_sync(1, write_small_frames);
   std::vector<seed> all{rdma_seed(8, 20), rdma_seed(65536, 140000)};
-  for (const auto& stream :
-       {small, after_sync(1, write_large_datagram), link_frames(), after_sync(1, write_partitioned),
-        small + link_frames() + after_sync(2, [](frame_writer& /*out*/) {})})
+  for (const auto& stream : {small, after_sync(1, write_large_datagram), link_frames(),
+                             after_sync(1, write_partitioned), after_sync(1, write_short_fragments),
+                             small + link_frames() + after_sync(2, [](frame_writer& /*out*/) {})})
     for (const auto* local : {"\x04", "\x05\x0d\x04\x0c\x15"})
       all.push_back(seed{}.put(part::stream).piece("\x06\x30").piece(local).rest(stream));
   // A datagram is numbered, its deadline passes, and a new link comes up.

@@ -348,6 +348,9 @@ std::vector<seed> seeds() {
     all.emplace_back(busy_daemon(1))
         .put(step::ask, std::uint8_t{0}, shown::nothing)
         .piece(std::string{message_text(control::request{.what = verb::manage})}.append(body));
+  put_request(all.emplace_back(busy_daemon(0)), {.what = verb::name_class, .cookie = 8})
+      .put(step::ask, std::uint8_t{0}, shown::first)
+      .piece(std::string{message_text(control::request{.what = verb::find_class})} + "default");
   for (const unsigned option :
        std::array<unsigned, 5>{RDS_INFO_COUNTERS, RDS_INFO_CONNECTIONS, RDS_INFO_SOCKETS,
                                RDS_INFO_SEND_MESSAGES, RDS_INFO_RECV_MESSAGES})

@@ -271,6 +271,9 @@ std::vector<seed> text_seeds(const seed& start) {
                              "partition = default * @tenants=none\npartition = red:7 @ops\n");
   for (const auto* choice : {"blue", "9=limited", "ANY=full"})
     add(parser::partition_choice, choice);
+  add(parser::configuration, "class = quotes tos=16 priority dscp=46 reserved=2MiB user=7 user=*\n"
+                             "class = default weight=4, backup tos=1 rate=200mbit\n"
+                             "class-buffer = 512KiB\nclass-priority-share = 75\n");
   const auto chunk = cli::chunk_header{.offset = 5, .file_bytes = 9}.encode();
   add(parser::file_chunk, {chunk.data(), chunk.size()});
   std::string header(cli::bench::header::size, '\0');

@@ -60,6 +60,7 @@ struct cluster::parts {
     std::deque<std::uint64_t> rings;
     std::vector<rail> rails;
     partition_table partitions;
+    class_table classes;
     std::array<bool, 2> muted{};
     bool paused = false;
     bool reachable = true;
@@ -118,6 +119,7 @@ struct cluster::parts {
     settings.keys = fitted.has_key ? test::ring_of({1}) : nullptr;
     settings.door.needs_key = fitted.has_key;
     settings.partitions = here.partitions;
+    settings.classes = here.classes;
     here.loops = std::make_unique<node_loops>(settings, node + 1, homes, [](bool /*failed*/) {});
     if (const auto opened = here.loops->open_journal(here.journal_file.get(), dice.any() | 1);
         !opened)
@@ -411,6 +413,18 @@ void cluster::steer(std::size_t node, std::optional<link_mode> mode, const ip_ad
                     std::uint64_t id) {
   parts_->enter(node);
   rt::tell(parts_->hosts[node].context->node, steer_request{{mode, link_id{id}, address}});
+}
+
+void cluster::set_classes(std::size_t node, class_table classes) {
+  auto& here = parts_->hosts[node];
+  here.classes = std::move(classes);
+  if (here.has_crashed)
+    return;
+  parts_->enter(node);
+  auto settings = here.context->settings;
+  settings.classes = here.classes;
+  here.context->set_settings(settings);
+  rt::tell(here.context->node, settings_changed{});
 }
 
 std::vector<peer_status> cluster::peers(std::size_t node) {

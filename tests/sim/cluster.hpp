@@ -77,6 +77,8 @@ public:
   /// As `rdsctl link` does for an address or an id. Without a mode it probes.
   void steer(std::size_t node, std::optional<link_mode> mode, const ip_address& address,
              std::uint64_t id = 0);
+  /// As a reload does. The node's later daemons have them too.
+  void set_classes(std::size_t node, class_table classes);
   /// What the node says of its peers. It runs the node's actors.
   std::vector<peer_status> peers(std::size_t node);
   /// The node comes back with none of its state, and without a word to its peers.

@@ -23,6 +23,8 @@ struct faults {
   std::vector<std::string_view> victims;
   /// Sockets in two partitions, and reloads that lower, withdraw and restore a grant.
   bool partitions = false;
+  /// Sockets choose classes, and each node has a table of its own, which changes.
+  bool classes = false;
 };
 
 class simulation {
@@ -37,6 +39,8 @@ public:
       : allowed_(std::move(allowed)), fitted_{2, seed % 4 == 0, {}, seed % 3 == 0},
         net_(node_count, seed, 3, fitted_), dice_(net_.dice()) {
     grant_all();
+    for (std::size_t node = 0; node < node_count && allowed_.classes; ++node)
+      change_classes(node);
     for (std::size_t node = 0; node < node_count; ++node)
       for (std::uint16_t port = first_port; port < unbound_port; ++port)
         reopen(seats_.emplace_back(node, port, port == first_port));
@@ -58,6 +62,8 @@ public:
         disturb_rail(dice_.below(node_count), dice_.below<std::uint8_t>(2));
       if (allowed_.partitions && dice_.one_in(calm))
         grant(dice_.below(node_count), std::array{"full", "limited", "none"}.at(dice_.below(3U)));
+      if (allowed_.classes && dice_.one_in(calm))
+        change_classes(dice_.below(node_count));
       note_absences();
     }
     heal();
@@ -132,6 +138,8 @@ private:
     place.socket =
         &net_.open(place.node, {place.wildcard ? address.wildcard() : address, place.port}, by);
     place.socket->state().linger_seconds = 1'000'000;
+    if (allowed_.classes)
+      place.socket->state().chosen_class = dice_.below<std::uint8_t>(4);
     resize(*place.socket);
     everyone_.push_back(place.socket);
     homes_[place.socket] = place.node;
@@ -234,6 +242,20 @@ private:
       net_.run_for(std::chrono::milliseconds{dice_.magnitude(10)});
       net_.set_paused(node, false);
     }
+  }
+
+  void change_classes(std::size_t node) {
+    class_table table{{}, dice_.magnitude(22) - 1, 1 + dice_.below(100U)};
+    for (std::uint8_t tos = 0; tos < 4; ++tos)
+      if (!dice_.one_in(3))
+        table.rules.push_back({.tos = tos,
+                               .weight = 1 + dice_.below(8U),
+                               .is_priority = dice_.one_in(3),
+                               .reserved_bytes = 16384U << dice_.below(6U),
+                               .bits_per_second = dice_.one_in(3) ? 100'000'000U : 0,
+                               .dscp = dice_.below<std::uint8_t>(3),
+                               .is_for_everybody = true});
+    net_.set_classes(node, dice_.one_in(6) ? class_table{} : table);
   }
 
   void crash_or_restart(std::size_t node) {
@@ -340,7 +362,9 @@ private:
   }
 
   void check_idle() {
-    net_.run_for(60s); // Dead standby links are found, and damping ends.
+    for (std::size_t node = 0; node < node_count && allowed_.classes; ++node)
+      net_.set_classes(node, {}); // Marked links must go with their classes.
+    net_.run_for(60s);            // Dead standby links are found, and damping ends.
     const auto acks = total(counter::bare_acks_sent);
     net_.run_for(60s);
     EXPECT_EQ(total(counter::bare_acks_sent), acks) << "idle nodes keep talking";
@@ -454,6 +478,15 @@ TEST(simulation, everything_at_once) {
             true,
             {"link", "link group", "ack machine", "connection", "socket"}},
            {}, {});
+}
+
+TEST(simulation, classes_that_differ_and_change_leave_nothing_in_doubt) {
+  simulate({.closes = true,
+            .crashes = true,
+            .rails = true,
+            .victims = {"link", "link group"},
+            .classes = true},
+           {outcome::acknowledged}, {counter::connections_moved, counter::datagrams_resent});
 }
 
 TEST(simulation, rebooting_nodes) {

@@ -180,7 +180,8 @@ result<> frame_reader::read_fragment(connection_tag tag, byte_reader body,
     return malformed("fragment with an impossible value");
   if (total > max_datagram_bytes)
     return malformed(fmt::format("datagram of {} bytes, which is above the limit", total));
-  if (body.rest().size() != std::min(fragment_bytes, total - offset))
+  if (const std::size_t size = body.rest().size(), most = std::min(fragment_bytes, total - offset);
+      size != most && (size == 0 || size > most || size % fragment_step_bytes != 0))
     return malformed("fragment of the wrong size");
 
   const auto [entry, is_new] = partial_.try_emplace(tag, partial_datagram{number, flow, total});

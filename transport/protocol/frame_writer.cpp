@@ -71,7 +71,7 @@ std::uint32_t frame_writer::write_fragment(sequence number, const flow_name& flo
                                            const std::shared_ptr<const lender>& owner,
                                            bool stops_flow) {
   const auto total = static_cast<std::uint32_t>(payload.size());
-  const auto length = std::min(fragment_bytes, total - offset);
+  const auto length = std::min(fragment_bytes_, total - offset);
   begin_payload(frame_type::fragment, stops_flow);
   out_.put(number);
   put(flow);

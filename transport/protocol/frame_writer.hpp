@@ -26,6 +26,8 @@ public:
 
   std::size_t size() const override { return packet_.size + unsealed().size(); }
   bool borrows() const { return !packet_.lenders.empty(); }
+  /// A multiple of `fragment_step_bytes`, up to `fragment_bytes`.
+  void shorten_fragments(std::uint32_t bytes) { fragment_bytes_ = bytes; }
 
   void write(const sync_frame& sync);
   void write(const ack_frame& ack);
@@ -84,6 +86,7 @@ private:
   std::byte* count_field_ = nullptr;
   std::size_t body_begin_ = 0;
   std::uint32_t count_ = 0;
+  std::uint32_t fragment_bytes_ = fragment_bytes;
 };
 
 } // namespace rdsd

@@ -20,6 +20,8 @@ enum class connection_tag : std::uint16_t {};
 inline constexpr std::size_t frame_header_bytes = 8;
 /// The most payload in one frame. A longer datagram travels as fragments of this size.
 inline constexpr std::uint32_t fragment_bytes = 128U << 10;
+/// A peer with `feature_classes` also takes shorter fragments, in multiples of this.
+inline constexpr std::uint32_t fragment_step_bytes = 4096;
 inline constexpr std::size_t max_frame_bytes = frame_header_bytes + 128 + fragment_bytes;
 /// In a data frame each payload follows its length.
 inline constexpr std::size_t length_prefix_bytes = 4;

@@ -1,6 +1,7 @@
 #include "transport/protocol/hello.hpp"
 
 #include "api/base/codec.hpp"
+#include "transport/protocol/class_table.hpp"
 
 #include <fmt/core.h>
 
@@ -65,10 +66,11 @@ release_number parse_release(std::string_view text) {
 
 std::vector<std::byte> encode(const hello& greeting, const key_offer& offer) {
   const bool has_keys = !offer.keys.empty();
-  const bool has_release = greeting.release != release_number{};
+  const bool has_mark = greeting.dscp != 0;
+  const bool has_release = has_mark || greeting.release != release_number{};
   auto frame =
       blank_frame(hello_body_bytes + (has_keys ? 2 + (offer.keys.size() * sizeof(key_id)) : 0) +
-                  (has_release ? sizeof(release_number) : 0));
+                  (has_release ? sizeof(release_number) : 0) + (has_mark ? 1 : 0));
   byte_writer body{std::span{frame}.subspan(rds_header_bytes)};
   body.put(hello_magic)
       .put(greeting.newest_version)
@@ -89,6 +91,8 @@ std::vector<std::byte> encode(const hello& greeting, const key_offer& offer) {
   if (has_release)
     for (const auto part : greeting.release)
       body.put(part);
+  if (has_mark)
+    body.put(greeting.dscp);
   return frame;
 }
 
@@ -153,9 +157,13 @@ result<std::optional<parsed_hello>> parse_hello(byte_view input) {
   auto offer = (greeting.features & offers_keys) != 0 ? take_offer(body) : key_offer{};
   if (!offer)
     return offer.error();
+  const bool has_mark =
+      (greeting.features & feature_classes) != 0 && body.rest().size() > sizeof(release_number);
   if (body.rest().size() >= sizeof(release_number))
     for (auto& part : greeting.release)
       part = body.take<std::uint16_t>();
+  if (has_mark && (greeting.dscp = body.take<std::uint8_t>()) > max_dscp)
+    return failure{EPROTO, "the hello has a DSCP mark above 63"};
   greeting.features &= ~offers_keys;
   return std::optional{parsed_hello{greeting, *size, std::move(*offer)}};
 }

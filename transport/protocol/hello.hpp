@@ -23,6 +23,8 @@ inline constexpr std::uint32_t feature_rdma = 1U << 0;
 inline constexpr std::uint32_t feature_link_groups = 1U << 1;
 /// The sender keeps partitions apart, and knows their flag and refusal.
 inline constexpr std::uint32_t feature_partitions = 1U << 3;
+/// The sender takes short fragments, links with a mark, and rosters that list its peer's marks.
+inline constexpr std::uint32_t feature_classes = 1U << 4;
 
 /// Major, minor and patch. All are 0 if it is not known.
 using release_number = std::array<std::uint16_t, 3>;
@@ -49,6 +51,8 @@ struct hello {
 
   /// It is shown to operators, and decides nothing.
   release_number release{};
+  /// In a dialer's hello only: the mark of the link's packets, both ways.
+  std::uint8_t dscp = 0;
 
   friend bool operator==(const hello&, const hello&) = default;
 };

@@ -8,7 +8,8 @@ namespace rdsd {
 namespace {
 
 constexpr std::size_t max_body_bytes = 2048;
-static_assert(19 + max_rails * 22 + max_links_per_peer * (9 + 34) <= max_body_bytes);
+static_assert(20 + max_rails * 22 + max_links_per_peer * (9 + 34) + (max_classes + 1) * 2 <=
+              max_body_bytes);
 
 constexpr unsigned rail_up = 1;
 constexpr unsigned rail_tcp = 2;
@@ -37,7 +38,7 @@ void put(byte_writer& out, const echo_frame& echo) {
 }
 
 void put(byte_writer& out, const roster_frame& frame) {
-  const auto& [rails, links, restrictions] = frame.content;
+  const auto& [rails, links, restrictions, marks] = frame.content;
   out.put(frame.serial).put(frame.token).put(byte_of(rails.size()));
   for (const auto& each : rails) {
     put(out, each.address);
@@ -55,6 +56,10 @@ void put(byte_writer& out, const roster_frame& frame) {
     put(out, path.ends.remote);
     out.put(path.transport).put(mode);
   }
+  if (!marks.empty())
+    out.put(byte_of(marks.size()));
+  for (const auto& each : marks)
+    out.put(each.tos).put(each.dscp);
 }
 
 void put(byte_writer& out, const drop_frame& drop) {
@@ -100,6 +105,11 @@ bool take(byte_reader& body, roster::restriction& each) {
   return each.path.transport <= transport_kind::rdma && take(body, each.mode);
 }
 
+bool take(byte_reader& body, class_mark& each) {
+  each = {body.take<std::uint8_t>(), body.take<std::uint8_t>()};
+  return each.dscp != 0 && each.dscp <= max_dscp;
+}
+
 template <class Entry>
 bool take_list(byte_reader& body, std::vector<Entry>& list, std::size_t most) {
   list.resize(body.take<std::uint8_t>());
@@ -131,9 +141,11 @@ bool take(byte_reader& body, echo_frame& echo) {
 bool take(byte_reader& body, roster_frame& frame) {
   frame.serial = body.take<std::uint64_t>();
   frame.token = body.take<std::uint64_t>();
+  auto& marks = frame.content.marks;
   return frame.token != 0 && take_list(body, frame.content.rails, max_rails) &&
          take_list(body, frame.content.links, max_links_per_peer) &&
-         take_list(body, frame.content.restrictions, max_links_per_peer);
+         take_list(body, frame.content.restrictions, max_links_per_peer) &&
+         (body.rest().empty() || (take_list(body, marks, max_classes + 1) && !marks.empty()));
 }
 
 bool take(byte_reader& body, drop_frame& drop) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "transport/protocol/class_table.hpp"
 #include "transport/protocol/frames.hpp"
 #include "transport/protocol/rails.hpp"
 
@@ -71,6 +72,8 @@ struct roster {
   std::vector<rail> rails;
   std::vector<vouched_link> links;
   std::vector<restriction> restrictions;
+  /// Only for a peer with `feature_classes`.
+  std::vector<class_mark> marks;
 
   friend bool operator==(const roster&, const roster&) = default;
 };

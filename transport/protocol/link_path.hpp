@@ -30,6 +30,11 @@ struct address_pair {
 struct link_path {
   address_pair ends;
   transport_kind transport = transport_kind::tcp;
+  /// If not 0, its packets have this mark, and it lives only beside the path's plain link.
+  std::uint8_t dscp = 0;
+
+  link_path marked(std::uint8_t mark) const { return {ends, transport, mark}; }
+  link_path plain() const { return marked(0); }
 
   friend auto operator<=>(const link_path&, const link_path&) = default;
 };

@@ -156,10 +156,18 @@ std::vector<link_set::removal> link_set::weed(path_plan& plan, link_time::durati
       weeds.push_back({known.id, drop_reason::unconfirmed, "the peer did not vouch for it"});
     else if (each.is_surplus)
       weeds.push_back({known.id, drop_reason::surplus, "both of its rails have better links"});
+    // The roster that confirms a link has the marks for which it was dialed.
+    else if (known.confirmed && path.dscp != 0 && !plan.has_mark(path.dscp))
+      weeds.push_back({known.id, drop_reason::surplus, "no class has its mark"});
+    else if (!is_up(path.plain()))
+      weeds.push_back({known.id, drop_reason::surplus, "its path has no plain link"});
   }
-  for (const auto& [path, each] : entries_)
+  for (auto& [path, each] : entries_) {
     if (is_surplus(path, plan, now))
       plan.forget(path.ends);
+    if (path.dscp != 0 && !each.is_up && !(plan.has_mark(path.dscp) && is_up(path.plain())))
+      each.is_surplus = true;
+  }
   std::erase_if(entries_, [&](const auto& each) {
     return !each.second.is_up && each.second.is_surplus && !plan.has_mode(each.first);
   });
@@ -170,8 +178,10 @@ roster link_set::roster_for(const path_plan& plan) const {
   std::vector<link_path> paths;
   paths.reserve(entries_.size());
   for (const auto& [path, each] : entries_)
-    paths.push_back(path);
-  roster told{.rails = plan.ours(), .restrictions = plan.restrictions(std::move(paths))};
+    paths.push_back(path.plain());
+  roster told{.rails = plan.ours(),
+              .restrictions = plan.restrictions(std::move(paths)),
+              .marks = plan.our_marks()};
   // A link that we merely accepted could be anybody's, who would then be let in on our word.
   for (const auto& [path, each] : entries_)
     if (const auto& known = each.latest; known.roster && (known.dialed || known.confirmed))

@@ -96,6 +96,10 @@ public:
   /// Null unless the link is up.
   const std::pair<const link_path, entry>* find(link_id id) const;
   bool is_up(const link_path& path) const;
+  /// The link on it is up, and this end has dialed it.
+  bool has_dialed(const link_path& path) const {
+    return is_up(path) && entries_.at(path).latest.dialed;
+  }
   bool has_been_up(const link_path& path) const;
   bool has_unconfirmed() const;
   /// The latest hello, whose incarnation is 0 before the first.

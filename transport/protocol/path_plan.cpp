@@ -46,12 +46,14 @@ void path_plan::meet(bool has_rdma, bool is_local) {
   policy_.peer_is_local = is_local;
   theirs_.clear();
   their_modes_.clear();
+  their_marks_.clear();
   remembered_.clear();
   match_ = {};
 }
 
 void path_plan::set_theirs(const roster& told) {
   their_modes_ = told.restrictions;
+  their_marks_ = told.marks;
   if (const auto before = std::exchange(theirs_, told.rails); before != theirs_)
     rematch(before, theirs_);
 }
@@ -63,9 +65,9 @@ void path_plan::remember(const address_pair& ends) {
 
 bool path_plan::set_mode(const link_path& path, link_mode mode) {
   if (mode == link_mode::enabled)
-    own_modes_.erase(path);
+    own_modes_.erase(path.plain());
   else if (has_mode(path) || own_modes_.size() < max_links_per_peer)
-    own_modes_[path] = mode;
+    own_modes_[path.plain()] = mode;
   else
     return false;
   return true;
@@ -74,6 +76,20 @@ bool path_plan::set_mode(const link_path& path, link_mode mode) {
 link_mode path_plan::mode_at(const ip_address& address) const {
   return address_modes_ && address_modes_->contains(address) ? address_modes_->at(address)
                                                              : link_mode::enabled;
+}
+
+std::uint8_t path_plan::mark_of(std::uint8_t tos) const {
+  std::uint8_t lowest = 0;
+  for (const auto* marks : {&our_marks_, &their_marks_})
+    for (const auto& each : *marks)
+      if (each.tos == tos && (lowest == 0 || each.dscp < lowest))
+        lowest = each.dscp;
+  return lowest;
+}
+
+bool path_plan::has_mark(std::uint8_t dscp) const {
+  const auto gets_it = [&](const class_mark& each) { return mark_of(each.tos) == dscp; };
+  return std::ranges::any_of(our_marks_, gets_it) || std::ranges::any_of(their_marks_, gets_it);
 }
 
 std::vector<roster::restriction> path_plan::restrictions(std::vector<link_path> others) const {
@@ -91,7 +107,7 @@ std::vector<roster::restriction> path_plan::restrictions(std::vector<link_path> 
 }
 
 link_mode path_plan::own_mode(const link_path& path) const {
-  const auto found = own_modes_.find(path);
+  const auto found = own_modes_.find(path.plain());
   return std::max({mode_of(ours_, path.ends.local), mode_at(path.ends.local),
                    mode_at(path.ends.remote),
                    found == own_modes_.end() ? link_mode::enabled : found->second});

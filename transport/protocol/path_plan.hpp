@@ -23,11 +23,17 @@ public:
   /// We have dialed these and were answered, so they stay wanted even if they are not on a subnet.
   void remember(const address_pair& ends);
   void forget(const address_pair& ends) { remembered_.erase(ends); }
-  /// False if too many paths have a mode already.
+  /// False if too many paths have a mode already. Marked links have the mode of their plain one.
   bool set_mode(const link_path& path, link_mode mode);
-  bool has_mode(const link_path& path) const { return own_modes_.contains(path); }
+  bool has_mode(const link_path& path) const { return own_modes_.contains(path.plain()); }
   void set_modes(address_modes modes) { address_modes_ = std::move(modes); }
   link_mode mode_at(const ip_address& address) const;
+
+  void set_marks(std::vector<class_mark> ours) { our_marks_ = std::move(ours); }
+  const std::vector<class_mark>& our_marks() const { return our_marks_; }
+  /// The mark of a class, on which both nodes agree: the one that either gives it, or the lower.
+  std::uint8_t mark_of(std::uint8_t tos) const;
+  bool has_mark(std::uint8_t dscp) const;
 
   const std::vector<rail>& ours() const { return ours_; }
   const std::vector<rail>& theirs() const { return theirs_; }
@@ -66,6 +72,8 @@ private:
   std::map<link_path, link_mode> own_modes_;
   address_modes address_modes_;
   std::vector<roster::restriction> their_modes_;
+  std::vector<class_mark> our_marks_;
+  std::vector<class_mark> their_marks_;
 };
 
 } // namespace rdsd

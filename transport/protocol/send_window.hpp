@@ -83,6 +83,16 @@ public:
     std::uint64_t bytes = 0;
   };
 
+  /// What one call of `fill` keeps to. It takes at least one datagram whatever they say of frames.
+  struct ration {
+    std::size_t packet_bytes;
+    /// For new datagrams that share a frame.
+    std::uint64_t frame_bytes;
+    /// It gives no number once `held_bytes` has reached this.
+    std::uint64_t held_bytes;
+  };
+  static constexpr ration full_ration{packet_bytes, fragment_bytes, UINT64_MAX};
+
   /// Replaces any flow of that name.
   void open(const flow_name& name, flow_id id, std::shared_ptr<const datagram_source> source);
   /// The flow now reaches up to index `end`. `start` is given if it had nothing outstanding.
@@ -120,8 +130,13 @@ public:
   bool set_congested(std::uint16_t port, bool congested);
 
   bool has_output();
+  /// Some of the output has its numbers already.
+  bool has_numbered_output() const { return unsent_ < runs_.size(); }
+  /// The datagrams that have a number and no outcome, as they are on the wire.
+  std::uint64_t held_bytes() const { return bytes_; }
   /// Writes what must be sent again, and then new datagrams, one run per flow in turn.
-  tally fill(run_writer& out, std::uint64_t packet_number, send_terms::time_point now = {});
+  tally fill(run_writer& out, std::uint64_t packet_number, send_terms::time_point now = {},
+             const ration& most = full_ration);
   /// Outcomes that the caller has yet to take.
   std::deque<flow_outcome>& outcomes() { return outcomes_; }
   std::vector<window_change>& changes() { return changes_; }
@@ -214,7 +229,7 @@ private:
   void drop_corrupt(flow& each);
 
   // In send_window_output.cpp.
-  void number_next(flow& each, run_writer& out, send_terms::time_point now);
+  void number_next(flow& each, std::uint64_t room, run_writer& out, send_terms::time_point now);
   void write_unsent(run_writer& out, send_terms::time_point now);
   void write_data(const run& numbers, std::span<const queued_datagram> datagrams, run_writer& out);
   void finish_run();

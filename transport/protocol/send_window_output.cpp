@@ -53,24 +53,27 @@ bool send_window::has_output() {
 }
 
 send_window::tally send_window::fill(run_writer& out, std::uint64_t packet_number,
-                                     send_terms::time_point now) {
+                                     send_terms::time_point now, const ration& most) {
   latest_packet_ = packet_number;
-  while (out.size() < packet_bytes && has_output()) {
+  while (out.size() < most.packet_bytes && has_output()) {
     if (unsent_ < runs_.size()) {
       write_unsent(out, now);
       continue;
     }
+    if (bytes_ >= most.held_bytes)
+      break;
     auto& next = *ready_.front();
     ready_.pop_front();
     next.queued = false;
-    number_next(next, out, now);
+    number_next(next, std::min(most.frame_bytes, most.held_bytes - bytes_), out, now);
     review(next);
   }
   return std::exchange(tally_, {});
 }
 
-void send_window::number_next(flow& each, run_writer& out, send_terms::time_point now) {
-  const auto budget = std::min<std::uint64_t>(fragment_bytes, each.allowance - each.bytes);
+void send_window::number_next(flow& each, std::uint64_t room, run_writer& out,
+                              send_terms::time_point now) {
+  const auto budget = std::min(room, each.allowance - each.bytes);
   const auto datagrams = gather(*each.source, each.next, each.waiting(), budget);
   if (datagrams.empty()) {
     drop_corrupt(each);

@@ -1,5 +1,6 @@
 #include "transport/rdma/send_slots.hpp"
 
+#include <algorithm>
 #include <cassert>
 
 namespace rdsd::rdma {
@@ -9,6 +10,11 @@ std::uint64_t send_slots::take(lane which, buffer payload, handler done) {
   ++busy_[index(which)];
   at(next_) = {which, std::move(payload), std::move(done)};
   return next_++;
+}
+
+std::size_t send_slots::buffers_held() const {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(slots_, [](const slot& each) { return bool{each.payload}; }));
 }
 
 void send_slots::complete(std::uint64_t id) {

@@ -18,6 +18,9 @@ public:
     return busy_[index(which)] < (which == lane::data ? data_slots : control_slots);
   }
 
+  /// How many hold a buffer. Unlike the others, those complete without any further send.
+  std::size_t buffers_held() const;
+
   /// Needs a free slot. Returns the id of its work request; ids rise, and none is used twice.
   std::uint64_t take(lane which, buffer payload, handler done);
   /// Frees this slot and all that were taken before it. An id that is not in flight is ignored.

@@ -1,7 +1,9 @@
 #include "transport/tcp/tcp_socket.hpp"
 
 #include <linux/filter.h>
+#include <linux/sockios.h>
 #include <netinet/tcp.h>
+#include <sys/ioctl.h>
 
 namespace rdsd::tcp {
 namespace {
@@ -57,7 +59,7 @@ bool is_free(const endpoint& where) {
   return bind_listener(where) || errno != EADDRINUSE;
 }
 
-result<unique_fd> connect(const ip_address& from, const endpoint& to) {
+result<unique_fd> connect(const ip_address& from, const endpoint& to, std::uint8_t dscp) {
   const auto failed = [&to] {
     const int error = errno;
     return system_failure("cannot connect to " + to_string(to), error);
@@ -66,6 +68,8 @@ result<unique_fd> connect(const ip_address& from, const endpoint& to) {
   if (!socket)
     return failed();
   tune(socket.get());
+  if (dscp != 0)
+    mark(socket.get(), dscp);
   // Addresses travel in the protocol, so where ours cannot reach the peer any other will do.
   if (from.is_v4() == to.address.is_v4() && from.is_loopback() == to.address.is_loopback()) {
     set_option(socket.get(), IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1);
@@ -84,6 +88,21 @@ void tune(int socket) {
   set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, 30);
   set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, 10);
   set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, 3);
+}
+
+void mark(int socket, std::uint8_t dscp) {
+  // Only that of the socket's family has an effect. The two low bits are TCP's, for ECN.
+  set_option(socket, IPPROTO_IP, IP_TOS, dscp << 2);
+  set_option(socket, IPPROTO_IPV6, IPV6_TCLASS, dscp << 2);
+}
+
+void limit_unsent(int socket, std::size_t bytes) {
+  set_option(socket, IPPROTO_TCP, TCP_NOTSENT_LOWAT, static_cast<int>(bytes));
+}
+
+std::size_t unsent(int socket) {
+  int bytes = 0;
+  return ioctl(socket, SIOCOUTQNSD, &bytes) == 0 ? static_cast<std::size_t>(bytes) : 0;
 }
 
 void give_up_after(int socket, std::chrono::milliseconds silence) {

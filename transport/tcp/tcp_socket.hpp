@@ -16,9 +16,15 @@ result<unique_fd> listen(const endpoint& where);
 bool is_free(const endpoint& where);
 
 /// Begins to connect. The socket turns writable when that has worked or failed.
-result<unique_fd> connect(const ip_address& from, const endpoint& to);
+result<unique_fd> connect(const ip_address& from, const endpoint& to, std::uint8_t dscp = 0);
 /// Sets an accepted or connecting socket's options for use as a link.
 void tune(int socket);
+/// Gives all its further packets this mark.
+void mark(int socket, std::uint8_t dscp);
+/// It is writable only while less than half of this waits to be sent. 0 is the system's default.
+void limit_unsent(int socket, std::size_t bytes);
+/// What has been written, and has not been sent even once.
+std::size_t unsent(int socket);
 /// Fails the connection once the peer's TCP has answered nothing for this long.
 void give_up_after(int socket, std::chrono::milliseconds silence);
 /// The peer reads the end of the stream. What it sends still arrives.

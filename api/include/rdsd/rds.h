@@ -46,6 +46,13 @@ extern "C" {
 /* int: a destination's first failure stops its flow, so that nothing arrives after a hole. All that
  * follows is refused or in doubt, and sends fail with EPIPE, until rds_resume. Set it first. */
 #define RDSD_STOP_ON_FAILURE 0x5203
+/* A string, with or without its NUL: the traffic class that the socket sends in. Set it before the
+ * first send, or it fails with EINVAL; ENOENT if the node has no such class, and EACCES if that is
+ * not granted to this user. Until it is set, the environment variable RDSD_CLASS decides, and
+ * rds_socket fails as this would. Without either, SIOCRDSSETTOS chooses the class with that number.
+ * Getting it gives the class that a new flow would be in, with a NUL. */
+#define RDSD_CLASS 0x520b
+#define RDSD_MAX_CLASS_NAME 31
 /* int: for how many microseconds a call that has to wait polls before it sleeps, or one of the two
  * values below. Until it is set, the environment variable RDSD_POLL_US decides, with a number,
  * "forever" or "adaptive". */

@@ -236,6 +236,16 @@ public:
             now.partition, member_level{now.level}};
   }
 
+  /// The class that it sends in, as the node's operator has named it. Set it before sending.
+  void set_traffic_class(std::string_view name) {
+    const std::string text{name};
+    detail::checked(rds_setsockopt(fd_, SOL_RDS, RDSD_CLASS, text.c_str(),
+                                   static_cast<socklen_t>(text.size())));
+  }
+  std::string traffic_class() const {
+    return option<std::array<char, RDSD_MAX_CLASS_NAME + 1>>(SOL_RDS, RDSD_CLASS).data();
+  }
+
   std::size_t send_buffer_bytes() const { return option<unsigned>(SOL_SOCKET, SO_SNDBUF); }
   std::size_t receive_buffer_bytes() const { return option<unsigned>(SOL_SOCKET, SO_RCVBUF); }
   /// Sizes are kept from 4096 to RDSD_MAX_BUFFER.

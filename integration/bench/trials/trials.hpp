@@ -4,6 +4,8 @@
 #include "integration/bench/figures.hpp"
 #include "integration/harness/node.hpp"
 
+#include <array>
+
 /// Each is one run on loopback, in processes that are started for it alone. It throws if any of
 /// them fails.
 namespace rdsd::bench {
@@ -37,6 +39,21 @@ trial try_rail_reset;
 /// While a stopped reader is flooded: another port's rate, as a share of its rate before, and the
 /// most memory that each daemon had resident.
 trial try_flood;
+
+/// These two run on a link whose rate is limited. Their sockets choose classes by type of service,
+/// which has no effect on daemons without classes.
+struct weighted_flow {
+  std::uint8_t tos;
+  unsigned weight;
+  std::size_t message_bytes;
+};
+inline constexpr std::array<weighted_flow, 3> weighted_flows{
+    {{1, 1, 65536}, {2, 2, 1024}, {3, 5, 8192}}};
+inline constexpr std::uint8_t pinging_tos = 1;
+/// How far the flow that is furthest from its weight's share is from that.
+trial try_class_shares;
+/// The round trips of pings beside a flow that fills the link.
+trial try_priority_ping;
 
 /// Plain calls, between two nodes that are running already.
 figures try_between(const harness::node& near, const harness::node& far, const workload& work);

@@ -16,6 +16,9 @@ add_library(rdsd_actors STATIC
   connection_receiver.cpp
   connection_sender.cpp
   destination_book.cpp
+  events/events.cpp
+  events/raise.cpp
+  events/spells.cpp
   group_dialer.cpp
   group_lanes.cpp
   group_status.cpp
@@ -53,6 +56,7 @@ target_link_libraries(rdsd_actors
 
 add_subdirectory(config)
 add_subdirectory(management)
+add_subdirectory(events)
 add_subdirectory(rdma)
 
 # The actors on this machine's network, with real clients.
@@ -64,6 +68,7 @@ add_library(rdsd_node STATIC
   daemon/client_door.cpp
   daemon/control_socket.cpp
   daemon/daemon.cpp
+  daemon/events_json.cpp
   daemon/host.cpp
   daemon/kernel_info.cpp
   daemon/linger_guard.cpp
@@ -77,6 +82,7 @@ add_library(rdsd_node STATIC
   daemon/status_gatherer.cpp
   daemon/status_json.cpp
   daemon/status_sums.cpp
+  daemon/subscriber_line.cpp
   daemon/tcp_driver.cpp
   keeper/keeper.cpp
   keeper/keepers.cpp

@@ -139,7 +139,8 @@ struct drain {};
 /// One actor's part of the status. It stays empty if the actor has ended.
 struct status_part {
   std::variant<std::monostate, socket_status, connection_status, peer_status, std::vector<rail>,
-               std::vector<user_status>, std::vector<partition_status>>
+               std::vector<user_status>, std::vector<partition_status>,
+               std::shared_ptr<const events_status>>
       content;
 };
 

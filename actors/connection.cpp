@@ -2,6 +2,7 @@
 
 #include "actors/ack_machine.hpp"
 #include "actors/connection_lane.hpp"
+#include "actors/events/raise.hpp"
 #include "actors/kernel/connection_lines.hpp"
 #include "actors/runtime/log.hpp"
 #include "actors/runtime/spawn.hpp"
@@ -80,6 +81,8 @@ public:
         break;
       if (auto taken = std::visit([this](auto& frame) { return take(frame); }, each); !taken) {
         node_.counters.add(counter::malformed_frames);
+        raise_peer_event(node_, node_event_kind::protocol_violation, key_.remote,
+                         taken.error().text);
         give_up_link(taken.error());
       }
     }
@@ -175,6 +178,7 @@ public:
 
   void on(ack_machine_ended& /*message*/) {
     node_.counters.add(counter::actor_failures);
+    raise_peer_event(node_, node_event_kind::node_fault, key_.remote, "an ack machine has failed");
     start_ack_machine();
     lane_.acks().make_urgent();
     advance();

@@ -31,6 +31,7 @@ namespace rdsd {
   each(kernel_links_paused) each(kernel_knocks)                                                    \
   each(sockets_opened) each(corrupt_channels) each(bad_requests) each(actor_failures)              \
   each(refusals_user_limit) each(refusals_shortage) each(sockets_over_limit)                       \
+  each(events_raised) each(events_dropped)                                                         \
   each(rdma_sends) each(rdma_sends_inline) each(rdma_sends_signalled) each(rdma_doorbells)         \
   each(rdma_limit_events) each(rdma_receive_buffers_added) each(rdma_receive_buffers_removed)      \
   each(rdma_devices_removed)                                                                       \

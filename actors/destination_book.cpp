@@ -1,6 +1,6 @@
 #include "actors/destination_book.hpp"
 
-#include "actors/memory_reserve.hpp"
+#include "actors/events/raise.hpp"
 
 namespace rdsd {
 
@@ -13,7 +13,7 @@ destination_book::connect(const connection_key& key, const std::shared_ptr<user_
     node_.counters.add(counter::refusals_user_limit);
     return outcome::refused_user_limit;
   }
-  auto connection = memory_reserve::is_whole() ? peers_.connection_for(key) : connection_actor{};
+  auto connection = check_memory_reserve(node_) ? peers_.connection_for(key) : connection_actor{};
   if (!connection) {
     node_.counters.add(counter::refusals_shortage);
     return outcome::refused_node_limit;

@@ -1,5 +1,6 @@
 #include "actors/link_base.hpp"
 
+#include "actors/events/raise.hpp"
 #include "actors/runtime/log.hpp"
 #include "transport/security/tls_session.hpp"
 
@@ -145,8 +146,10 @@ void link_base::fail(failure cause) {
   if (std::exchange(failed_, true))
     return;
   cause = refusal_.value_or(std::move(cause));
-  if (cause.code == EPROTO)
+  if (cause.code == EPROTO) {
     node_.counters.add(counter::malformed_frames);
+    raise_peer_event(node_, node_event_kind::protocol_violation, info_.remote.address, cause.text);
+  }
   if (stranger_) { // No group will speak of it.
     node_.counters.add(counter::links_rejected);
     log::write(cause.code == EALREADY ? log::level::debug : log::level::info,
@@ -177,8 +180,11 @@ std::size_t link_base::take_opening(byte_view input) {
       take_hello(*said);
     return *used;
   }
-  if (!refusal_ && (used.error().code == EACCES || used.error().code == EBADMSG))
+  if (!refusal_ && (used.error().code == EACCES || used.error().code == EBADMSG)) {
     node_.counters.add(counter::authentication_failures);
+    raise_peer_event(node_, node_event_kind::key_violation, info_.remote.address,
+                     used.error().text);
+  }
   // Closing now could keep the reason from the dialer.
   if (stranger_ && used.error().code == EACCES && !reply.empty())
     refusal_ = used.error();

@@ -1,5 +1,6 @@
 #include "actors/link_group.hpp"
 
+#include "actors/events/peer_herald.hpp"
 #include "actors/group_dialer.hpp"
 #include "actors/group_lanes.hpp"
 #include "actors/group_prober.hpp"
@@ -260,7 +261,9 @@ private:
     else
       dialer_.complete_group(lanes_.leads(), lanes_.marked_paths(plan_));
     auto next = dialer_.schedule().deadline();
-    for (const auto& other : {set_.next_trust(self_.now()), kernel_.deadline()})
+    const auto down_at = herald_.review(node_, address_, !links_.empty() || kernel_.has_links(),
+                                        node_.settings.connect_timeout, self_.now());
+    for (const auto& other : {set_.next_trust(self_.now()), kernel_.deadline(), down_at})
       if (other)
         next = std::min(*other, next.value_or(*other));
     while (!parting_.empty() && parting_.front().first <= self_.now())
@@ -294,8 +297,11 @@ private:
     }
     const auto level = redundancy_of(pairs, plan_.ours(), plan_.theirs());
     if (const auto before = std::exchange(level_, level);
-        before != level && std::max(before, level) > redundancy::single)
+        before != level && std::max(before, level) > redundancy::single) {
       log::info("peer {}: redundancy is {}", to_string(address_), to_string(level));
+      raise_peer_event(node_, node_event_kind::redundancy_changed, address_,
+                       fmt::format("redundancy is {}", to_string(level)));
+    }
     const auto [broken, doubted] = lanes_.arrange(std::move(candidates), plan_);
     for (const auto id : doubted)
       prober_.probe(id);
@@ -377,6 +383,8 @@ private:
     log::info("peer {}: link up over {} from {}, {}{}{}", to_string(path.ends.remote),
               to_string(link.transport), to_string(path.ends.local),
               link.dialed ? "dialed" : "accepted", key_remark(node_, link), mark_remark(path));
+    raise_link_event(node_, node_event_kind::link_up, path,
+                     (link.dialed ? "dialed" : "accepted") + mark_remark(path));
     return {};
   }
 
@@ -384,6 +392,7 @@ private:
     if (set_.peer().incarnation != 0) {
       node_.counters.add(counter::peer_restarts);
       log::warning("peer {}: restarted, and has lost its state", to_string(address_));
+      raise_peer_event(node_, node_event_kind::peer_restarted, address_);
     }
     plan_.meet((link.theirs.features & feature_rdma) != 0, link.remote.address.is_loopback());
   }
@@ -411,6 +420,8 @@ private:
                fmt::format("peer {}: link {} over {} from {}{}: {}", to_string(path.ends.remote),
                            is_fault ? "lost" : "closed", to_string(path.transport),
                            to_string(path.ends.local), mark_remark(path), cause.text));
+    raise_link_event(node_, is_fault ? node_event_kind::link_lost : node_event_kind::link_closed,
+                     path, cause.text + mark_remark(path));
     node_.counters.add(counter::links_lost, is_fault ? 1 : 0);
     resets_ += is_fault ? 1 : 0;
     last_error_ = cause.text;
@@ -436,6 +447,8 @@ private:
     last_error_ = why;
     if (!kernel_.has_links() && !std::exchange(is_known_unreachable_, true))
       log::warning("peer {}: unreachable, and being retried: {}", to_string(address_), why);
+    if (!kernel_.has_links())
+      herald_.give_up(node_, address_, why);
     if (!lanes_.needy().empty())
       lanes_.tell_of_loss(true);
   }
@@ -473,6 +486,7 @@ private:
   group_dialer dialer_;
   group_prober prober_;
   group_kernel_links kernel_;
+  peer_herald herald_;
   roster_frame roster_;
   peer_rails rails_told_;
   redundancy level_ = redundancy::down;

@@ -1,8 +1,8 @@
 #include "actors/node.hpp"
 
 #include "actors/destination_book.hpp"
+#include "actors/events/raise.hpp"
 #include "actors/kernel/node_door.hpp"
-#include "actors/memory_reserve.hpp"
 #include "actors/peer_directory.hpp"
 #include "actors/recovery.hpp"
 #include "actors/runtime/log.hpp"
@@ -123,7 +123,7 @@ public:
                     "it wants " + to_string(theirs.to) + ", which is not this node's");
     if (const auto allowed = context_.admit(theirs.from); !allowed)
       return reject(allowed.error().code, allowed.error().text);
-    if (!peers_.has_heard_of(theirs.from) && !memory_reserve::is_whole()) {
+    if (!peers_.has_heard_of(theirs.from) && !check_memory_reserve(context_)) {
       context_.counters.add(counter::refusals_shortage);
       return reject(ENOMEM, "this node is short of memory");
     }
@@ -176,6 +176,9 @@ public:
         (own != nullptr || context_.addresses->owns(address) || peers_.has_heard_of(address) ||
          context_.commons->modes->contains(address))) {
       log::info("rail {}: {} by the operator", to_string(address), to_string(*order.mode));
+      raise_event(context_, {.kind = node_event_kind::configuration_changed,
+                             .local = {address},
+                             .text = fmt::format("{} by the operator", to_string(*order.mode))});
       auto modes = *context_.commons->modes;
       modes[address] = *order.mode;
       context_.commons->modes = std::make_shared<address_modes::element_type>(std::move(modes));
@@ -207,6 +210,8 @@ public:
     rt::tell(message.collector, status_part{sockets_.users().describe(message.only_user)});
     rt::tell(message.collector, status_part{sockets_.describe_partitions()});
     message.due->count += 3;
+    rt::tell(message.collector, status_part{describe_events(context_, message.only_user)});
+    ++message.due->count;
     const auto ask = [&](const auto& actors) {
       if (actors.empty())
         return;
@@ -257,6 +262,7 @@ private:
       if (const auto* before = find_rail(known, each.address); !before || before->up != each.up)
         log::info("rail {}: {}", to_string(each.address), each.up ? "up" : "down");
     }
+    raise_rail_events(context_, known, rails);
     if (std::exchange(known, rails) != rails || has_new_modes)
       for (const auto& group : peers_.groups())
         rt::tell(group, rails_changed{rails, modes});

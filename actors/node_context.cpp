@@ -1,8 +1,17 @@
 #include "actors/node_context.hpp"
 
+#include "actors/events/raise.hpp"
 #include "transport/journal/log.hpp"
 
 namespace rdsd {
+
+result<> node_context::counted(const ip_address& peer, result<> verdict) {
+  if (!verdict) {
+    counters.add(counter::addresses_refused);
+    raise_peer_event(*this, node_event_kind::address_violation, peer, verdict.error().text);
+  }
+  return verdict;
+}
 
 void node_context::journal_everywhere(const journal::record& news) const {
   journal->write(news);

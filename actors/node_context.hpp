@@ -16,6 +16,8 @@ namespace rdsd {
 namespace journal {
 class log;
 }
+class event_board;
+class event_outlet;
 class reloader;
 struct question;
 namespace management {
@@ -106,6 +108,9 @@ struct node_context {
   /// This loop's log.
   journal::log* journal = nullptr;
   node_actor node;
+  /// See events/raise.hpp. Only the first loop has the board.
+  std::shared_ptr<event_outlet> events;
+  std::shared_ptr<event_board> board;
   /// Only the first loop has these.
   std::unique_ptr<host_addresses> addresses;
   /// Null where the settings are fixed, as in a simulation.
@@ -130,14 +135,11 @@ struct node_context {
   std::map<ip_address, std::size_t> strangers_from;
 
   /// These ask `settings.door` about a link, and count a refusal.
-  result<> admit(const ip_address& peer) { return counted(settings.door.check(peer)); }
+  result<> admit(const ip_address& peer) { return counted(peer, settings.door.check(peer)); }
   result<> admit_kernel(const ip_address& peer) {
-    return counted(settings.door.check_kernel(peer));
+    return counted(peer, settings.door.check_kernel(peer));
   }
-  result<> counted(result<> verdict) {
-    counters.add(counter::addresses_refused, verdict ? 0 : 1);
-    return verdict;
-  }
+  result<> counted(const ip_address& peer, result<> verdict);
 
   /// On the first loop: the context of the loop that serves this peer or socket.
   node_context& for_peer(const ip_address& address) { return on_loop(commons->places.of(address)); }

@@ -1,5 +1,6 @@
 #include "actors/node_loops.hpp"
 
+#include "actors/events/events.hpp"
 #include "actors/node.hpp"
 #include "transport/journal/file.hpp"
 #include "transport/journal/shares.hpp"
@@ -55,6 +56,7 @@ void node_loops::start(std::vector<open_request> survivors) {
   const auto node = spawn_node(first(), std::move(past_), std::move(survivors));
   for (auto& each : contexts_)
     each.node = node;
+  spawn_events(first());
 }
 
 } // namespace rdsd

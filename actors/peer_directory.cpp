@@ -1,6 +1,7 @@
 #include "actors/peer_directory.hpp"
 
 #include "actors/connection.hpp"
+#include "actors/events/raise.hpp"
 #include "actors/link_group.hpp"
 #include "transport/journal/log.hpp"
 
@@ -111,6 +112,8 @@ void peer_directory::on(const connection_ended& message) {
   if (const auto found = connections.find(message.key);
       found != connections.end() && found->second == message.connection) {
     node_.counters.add(counter::actor_failures);
+    raise_peer_event(node_, node_event_kind::node_fault, message.key.remote,
+                     "a connection has failed, so what it had is in doubt");
     connections.erase(found);
   }
 }
@@ -121,6 +124,7 @@ void peer_directory::on(const link_group_ended& message) {
   if (found == remotes_.end())
     return;
   node_.counters.add(counter::actor_failures);
+  raise_peer_event(node_, node_event_kind::node_fault, found->first, "a link group has failed");
   auto& owner = *found->second.owner;
   owner.group = spawn_link_group(node_.for_peer(found->first), found->first, node_.commons->rails);
   for (const auto& address : owner.addresses)

@@ -1,5 +1,6 @@
 #include "actors/socket.hpp"
 
+#include "actors/events/raise.hpp"
 #include "actors/runtime/log.hpp"
 #include "actors/runtime/spawn.hpp"
 #include "actors/socket_inlet.hpp"
@@ -246,6 +247,7 @@ private:
     if (const auto measured = charges_.measure(outlet_.queue()); !measured) {
       node_.counters.add(counter::sockets_over_limit);
       log::warning("{}: dropped, because {}", name(), measured.error().text);
+      raise_socket_dropped(node_, id_, measured.error().text);
       self_.quit();
       return false;
     }
@@ -404,6 +406,7 @@ private:
     if (!done) {
       node_.counters.add(counter::corrupt_channels);
       log::warning("{}: dropped, because its channel is corrupt: {}", name(), done.error().text);
+      raise_socket_dropped(node_, id_, "its channel is corrupt: " + done.error().text);
       self_.quit();
     }
     return static_cast<bool>(done);

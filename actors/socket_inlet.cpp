@@ -34,7 +34,8 @@ result<> socket_inlet::refresh() {
 }
 
 void socket_inlet::release_senders() {
-  counted_congestion_ = false;
+  if (std::exchange(counted_congestion_, false))
+    spells_->end();
   held_connections_.clear();
   held_flows_.clear();
   held_addresses_.clear();
@@ -173,8 +174,13 @@ void socket_inlet::publish(std::uint64_t count, journal::published source) {
   if (writer_.is_stalled() && !stall_timer_.is_running())
     stall_timer_.start(retry_stalled_every);
   node_.counters.add(counter::datagrams_delivered, count);
-  if (writer_.is_congested() && !std::exchange(counted_congestion_, true))
+  if (writer_.is_congested() && !counted_congestion_) {
+    if (!spells_)
+      spells_ = std::make_unique<port_spells>(node_, id_);
+    counted_congestion_ = true;
     node_.counters.add(counter::ports_congested);
+    spells_->begin();
+  }
 }
 
 } // namespace rdsd

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/client_line.hpp"
+#include "actors/events/spells.hpp"
 #include "actors/node_context.hpp"
 #include "actors/partitions/gate.hpp"
 #include "actors/socket_memory.hpp"
@@ -63,6 +64,7 @@ private:
   rt::timer token_timer_;
   rt::timer stall_timer_;
   bool counted_congestion_ = false;
+  std::unique_ptr<port_spells> spells_;
   /// Who was told that the port is congested. Each hears that it has cleared when its entry goes,
   /// whether the port drains, closes or fails.
   std::map<connection_actor, rt::envelope<port_cleared>> held_connections_;

@@ -13,6 +13,7 @@
 
 #include <algorithm>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -186,8 +187,11 @@ struct configuration_status {
   std::vector<std::string_view> set;
 };
 
+struct events_status;
+
 struct node_status {
   configuration_status configuration;
+  std::shared_ptr<const events_status> events;
   std::vector<rail> rails;
   std::vector<socket_status> sockets;
   std::vector<connection_status> connections;

@@ -1,5 +1,6 @@
 #include "actors/stream_link.hpp"
 
+#include "actors/events/raise.hpp"
 #include "actors/kernel/tcp_link.hpp"
 #include "actors/link_base.hpp"
 #include "actors/runtime/spawn.hpp"
@@ -182,6 +183,8 @@ private:
       const auto size = cipher_->open(sealed, space);
       if (!size) {
         node().counters.add(counter::authentication_failures);
+        raise_peer_event(node(), node_event_kind::key_violation, info().remote.address,
+                         size.error().text);
         return fail(size.error());
       }
       if (*size == 0 && has_news)

@@ -3,6 +3,7 @@ add_library(rdsd_base STATIC
   base/detached_process.cpp
   base/partition_choice.cpp base/poll_gauge.cpp
   base/question.cpp)
+target_sources(rdsd_base PRIVATE base/event_feed.cpp base/node_event.cpp)
 target_include_directories(rdsd_base PUBLIC ${PROJECT_SOURCE_DIR})
 
 add_library(rdsd_channel STATIC
@@ -25,6 +26,7 @@ add_library(rdsd_control STATIC
   control/admin.cpp
   control/daemon_connection.cpp
   control/discovery.cpp
+  control/event_watch.cpp
   control/keeper_protocol.cpp
   control/local_node.cpp
   control/private_daemon.cpp
@@ -53,6 +55,7 @@ add_library(rdsd SHARED
   client/linux_extras.cpp
   client/linux_options.cpp
   client/naming.cpp
+  client/node_events.cpp
   client/options.cpp
   client/outcomes.cpp
   client/partition_options.cpp

@@ -2,7 +2,7 @@
 
 #include "actors/daemon/allowances.hpp"
 #include "actors/daemon/linger_guard.hpp"
-#include "actors/memory_reserve.hpp"
+#include "actors/events/raise.hpp"
 
 #include <fmt/core.h>
 
@@ -27,7 +27,7 @@ void client_door::admit(unique_fd connection) {
   if (!client.is_operator &&
       static_cast<std::uint64_t>(connection.get()) + operators_descriptors >= descriptor_limit()) {
     turn_away(connection);
-  } else if (!client.is_operator && !memory_reserve::is_whole()) {
+  } else if (!client.is_operator && !check_memory_reserve(node_)) {
     node_.counters.add(counter::refusals_shortage);
     refuse(connection, {ENOMEM, std::string{connecting} + ": it is short of memory"});
   } else if (!client.seat.try_add(1)) {
@@ -47,6 +47,8 @@ void client_door::admit_own(unique_fd connection) {
 
 void client_door::turn_away(const unique_fd& connection) {
   node_.counters.add(counter::refusals_shortage);
+  raise_event(node_, {.kind = node_event_kind::pool_low,
+                      .text = "descriptors: the daemon is at its limit, and turns clients away"});
   refuse(connection, {EMFILE, fmt::format("{}: it is at its limit of {} descriptors", connecting,
                                           descriptor_limit())});
 }

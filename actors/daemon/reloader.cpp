@@ -1,6 +1,7 @@
 #include "actors/daemon/reloader.hpp"
 
 #include "actors/daemon/machine.hpp"
+#include "actors/events/raise.hpp"
 #include "actors/runtime/log.hpp"
 
 #include <fmt/core.h>
@@ -53,6 +54,7 @@ result<std::string> reloader::reload(const asker& waiting) {
   }
   failure refusal{outcome.error().code, "cannot reload, so nothing changes: " + status_.last_error};
   log::error("{}", refusal.text);
+  raise_event(node_, {.kind = node_event_kind::reload_refused}); // The reason may quote the file.
   return refusal;
 }
 
@@ -109,6 +111,9 @@ config::name_list reloader::change(config::configuration wanted, const asker& wa
   } else {
     commit(fit_(wanted.settings));
     rt::tell(node_.node, settings_changed{waiting, {waiting, {}}});
+    raise_event(node_, {.kind = node_event_kind::configuration_changed,
+                        .text = fmt::format("generation {}: changed {}", status_.generation,
+                                            config::listed(changed))});
   }
   given_ = std::move(wanted);
   status_.set = config::names_in(given_.sets);

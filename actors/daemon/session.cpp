@@ -9,8 +9,9 @@
 #include "actors/daemon/reloader.hpp"
 #include "actors/daemon/status_gatherer.hpp"
 #include "actors/daemon/status_json.hpp"
+#include "actors/daemon/subscriber_line.hpp"
+#include "actors/events/raise.hpp"
 #include "actors/management/office.hpp"
-#include "actors/memory_reserve.hpp"
 #include "actors/runtime/log.hpp"
 #include "actors/runtime/spawn.hpp"
 #include "api/channel/mapping.hpp"
@@ -200,6 +201,8 @@ private:
       return finish({0, class_for_user(node_.settings.classes,
                                        static_cast<std::uint8_t>(asked.cookie), account().user())
                             .name});
+    case verb::watch_events:
+      return hand_over_for_events();
     case verb::stop:
       if (!client_.is_operator)
         return finish({EPERM, "only the daemon's own user may stop it"});
@@ -272,6 +275,15 @@ private:
       finish(summary.error());
   }
 
+  void hand_over_for_events() {
+    finish({});
+    if (!watch_)
+      return;
+    watch_.reset();
+    spawn_subscriber_line(node_, std::move(connection_), std::move(client_), std::move(farewell_));
+    self_.quit();
+  }
+
   configuration_status visible_configuration() const {
     auto status = node_.reloads != nullptr ? node_.reloads->status() : configuration_status{};
     if (!client_.is_operator && !status.last_error.empty()) // It may quote the file.
@@ -298,7 +310,7 @@ private:
   }
 
   result<> open() {
-    if (!memory_reserve::is_whole())
+    if (!check_memory_reserve(node_))
       return failure{ENOMEM, "cannot open a socket: the daemon is short of memory"};
     auto made = channel::mapping::create();
     if (!made)

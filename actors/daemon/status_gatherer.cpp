@@ -57,6 +57,8 @@ void add_part(node_status& status, status_part& part) {
     status.connections.push_back(std::move(*connection));
   else if (auto* peer = std::get_if<peer_status>(&part.content))
     status.peers.push_back(std::move(*peer));
+  else if (auto* events = std::get_if<std::shared_ptr<const events_status>>(&part.content))
+    status.events = std::move(*events);
   else if (auto* rails = std::get_if<std::vector<rail>>(&part.content))
     status.rails = std::move(*rails);
   else if (auto* users = std::get_if<std::vector<user_status>>(&part.content))

@@ -1,6 +1,7 @@
 #include "actors/daemon/status_json.hpp"
 
 #include "actors/classes/status.hpp"
+#include "actors/daemon/events_json.hpp"
 #include "actors/daemon/partition_report.hpp"
 #include "actors/management/baselines.hpp"
 #include "transport/security/keyring.hpp"
@@ -311,6 +312,8 @@ json status_document(node_status status, const node_identity& identity,
                 {"discards", describe_discards(sum_of(loops))},
                 {"counters", totals},
                 {"loops", by_loop}};
+  if (status.events)
+    add_event_sections(document, *status.events, is_brief);
   return document;
 }
 

@@ -1,5 +1,6 @@
 #include "actors/kernel/connection_lines.hpp"
 
+#include "actors/events/raise.hpp"
 #include "actors/runtime/log.hpp"
 #include "transport/journal/log.hpp"
 
@@ -61,6 +62,7 @@ void connection_lines::on(kernel_input& message) {
     if (intake_.notice_restart(message.transport, each)) {
       log::warning("peer {}: the kernel has restarted", to_string(parts_.key.remote));
       parts_.node.counters.add(counter::peer_restarts);
+      raise_peer_event(parts_.node, node_event_kind::peer_restarted, parts_.key.remote);
       epoch = parts_.node.draw();
       write_journal();
       parts_.sender.announce({.restarted_as = epoch});

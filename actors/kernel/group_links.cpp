@@ -1,5 +1,6 @@
 #include "actors/kernel/group_links.hpp"
 
+#include "actors/events/raise.hpp"
 #include "actors/runtime/log.hpp"
 
 #include <algorithm>
@@ -55,6 +56,7 @@ void group_kernel_links::on(const link_closed& message) {
       continue;
     log::warning("peer {}: link lost over {} from {}: {}", to_string(name.first.remote),
                  to_string(name.second), to_string(name.first.local), message.cause.text);
+    raise_link_event(node_, node_event_kind::link_lost, path_of(name), message.cause.text);
     node_.counters.add(counter::links_lost);
     ++each.resets;
     ++resets_;
@@ -199,6 +201,8 @@ void group_kernel_links::adopt_next(slot& each) {
   log::info("peer {}: link up over {} from {}, {}, in the kernel's dialect",
             to_string(link.key.remote), to_string(link.transport), to_string(link.key.local),
             link.dialed ? "dialed" : "accepted");
+  raise_link_event(node_, node_event_kind::link_up,
+                   {{link.key.local, link.key.remote}, link.transport}, "in the kernel's dialect");
   each.current = std::move(link);
   each.since = self_.now();
   each.is_closing = false;

@@ -1,5 +1,6 @@
 #include "actors/kernel/link_base.hpp"
 
+#include "actors/events/raise.hpp"
 #include "actors/runtime/log.hpp"
 
 namespace rdsd {
@@ -101,8 +102,10 @@ void kernel_link_base::fail(failure cause) {
   if (std::exchange(failed_, true))
     return;
   hand_over();
-  if (cause.code == EPROTO)
+  if (cause.code == EPROTO) {
     node_.counters.add(counter::malformed_frames);
+    raise_peer_event(node_, node_event_kind::protocol_violation, info_.remote.address, cause.text);
+  }
   if (stranger_) { // No group will speak of it.
     node_.counters.add(counter::links_rejected);
     log::info("{} link from the kernel at {} rejected: {}", to_string(info_.transport),

@@ -71,6 +71,8 @@ inline constexpr auto counter_help = std::to_array<std::pair<counter, std::strin
      "Requests and peers refused because the node was short of something."},
     {counter::sockets_over_limit,
      "Sockets dropped for growing far past their user's limit of memory."},
+    {counter::events_raised, "Events that the node has queued; one may stand for many."},
+    {counter::events_dropped, "Times that a subscriber lost an event to a full queue."},
     {counter::rdma_sends, "RDMA send requests posted."},
     {counter::rdma_sends_inline, "RDMA send requests that carried their bytes inline."},
     {counter::rdma_sends_signalled, "RDMA send requests that asked for a completion."},

@@ -220,6 +220,7 @@ private:
     if (!device)
       return device.error();
     auto given = (*device)->equip_for_kernel(id_, self_.handle());
+    site_.devices.check_memory(*id_, given ? failure{} : given.error());
     if (!given)
       return given.error();
     queue_ = std::move(given->queue);

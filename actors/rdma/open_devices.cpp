@@ -1,5 +1,6 @@
 #include "actors/rdma/open_devices.hpp"
 
+#include "actors/events/raise.hpp"
 #include "actors/runtime/log.hpp"
 #include "transport/rdma/device_events.hpp"
 
@@ -51,7 +52,22 @@ result<link_equipment> open_devices::equip(const std::shared_ptr<rdma::cm_id>& i
   const auto device = of(*id);
   if (!device)
     return device.error();
-  return (*device)->equip(id, std::move(on_wake), std::move(on_error));
+  auto given = (*device)->equip(id, std::move(on_wake), std::move(on_error));
+  check_memory(*id, given ? failure{} : given.error());
+  return given;
+}
+
+void open_devices::check_memory(const rdma::cm_id& id, const failure& refusal) {
+  if (refusal.code != ENOMEM && !budget_->is_tight())
+    return;
+  const auto state = refusal.code == ENOMEM
+                         ? "a link is refused: " + refusal.text
+                         : fmt::format("{} of {} KiB are in use (--rdma-memory)",
+                                       budget_->used_bytes() >> 10, budget_->cap_bytes() >> 10);
+  raise_event(node_, {.kind = node_event_kind::pool_low,
+                      .local = {id.local().address},
+                      .text = "RDMA buffers: " + state,
+                      .transport = event_transport::rdma});
 }
 
 void open_devices::review_soon() {
@@ -76,6 +92,7 @@ void open_devices::review() {
   for (auto each = open_.begin(); each != open_.end();) {
     if (const auto fault = each->second.fault()) {
       node_.counters.add(counter::rdma_devices_removed);
+      raise_event(node_, {.kind = node_event_kind::device_lost, .text = fault->text});
       each->second.end_links(*fault);
       each = open_.erase(each);
     } else {

@@ -23,6 +23,10 @@ public:
                                std::function<void()> on_wake,
                                rdma::queue_pair::error_handler on_error = {});
 
+  /// Raises `pool_low` if the link with `id` has left little memory, or `refusal` is for want of
+  /// it.
+  void check_memory(const rdma::cm_id& id, const failure& refusal);
+
   /// Looks at the devices again, at once and a few times after: a new one gets its addresses and
   /// permissions a little later than it is announced.
   void review_soon();

@@ -1,5 +1,6 @@
 #include "actors/rdma/rdma_link.hpp"
 
+#include "actors/events/spells.hpp"
 #include "actors/link_base.hpp"
 #include "actors/rdma/cq_poller.hpp"
 #include "actors/runtime/spawn.hpp"
@@ -283,6 +284,10 @@ private:
     }
     if (!check(posted))
       return;
+    if (!posted->lacks_credits || posted->sends > posted->grants)
+      stall_.reset();
+    if (posted->lacks_credits && !stall_)
+      stall_.emplace(node(), info().local.address, info().remote.address);
     counters.add(counter::rdma_doorbells, posted->sends == 0 ? 0 : 1);
     counters.add(counter::rdma_sends, posted->sends);
     counters.add(counter::rdma_sends_inline, posted->inline_sends);
@@ -329,6 +334,7 @@ private:
   rt::envelope<link_left> leave_;
   rt::envelope<retire> retire_poller_;
   rdma::second_look second_look_;
+  std::optional<credit_spell> stall_;
   rt::timer admission_timer_{self_.home(), self_.reminder<admission_overdue>()};
   rt::timer send_timer_{self_.home(), self_.reminder<send_overdue>()};
 };

@@ -48,6 +48,8 @@ enum class verb : std::uint32_t {
   reload = 15,
   /// The body is a request to the management agent. Replies with a file of JSON, as `status` does.
   manage = 16,
+  /// After its reply the connection carries only the polls and batches of api/base/event_feed.hpp.
+  watch_events = 20,
   /// The body is the name of a traffic class. Replies with its number, if the client may use it.
   find_class = 30,
   /// Replies with a text: the class that the client is in if it chooses the number in `cookie`.

@@ -53,6 +53,8 @@ add_fuzz_target(requests SOURCES peer_seeds.cpp quiet_daemon.cpp scribble.cpp
 add_fuzz_target(services LIBRARIES rdsd_protocol)
 target_sources(fuzz_services PRIVATE management_parts.cpp)
 target_link_libraries(fuzz_services PRIVATE rdsd_management)
+target_sources(fuzz_services PRIVATE services_events.cpp)
+target_link_libraries(fuzz_services PRIVATE rdsd_event_rules)
 add_fuzz_target(stored SOURCES stored_text.cpp LIBRARIES rdsd_config rdsd_journal fuzz_cli_parsers)
 
 if(RDSD_FUZZ_OPTIMIZED)

@@ -2,6 +2,7 @@
 // show any descriptor, and scribble on its channels. A peer says anything too. Also what a keeper
 // is told.
 #include "actors/keeper/kept_socket.hpp"
+#include "api/base/event_feed.hpp"
 #include "api/channel/send_queue.hpp"
 #include "tests/fuzz/peer_seeds.hpp"
 #include "tests/fuzz/quiet_daemon.hpp"
@@ -127,6 +128,8 @@ private:
     unique_fd connection;
     /// No request of it is without its reply.
     bool is_in_step = true;
+    /// It may have been handed over for events, whose batches are no replies.
+    bool may_be_feed = false;
   };
 
   std::array<int, 2> descriptors_for(shown what, const control_line& line) const {
@@ -154,9 +157,13 @@ private:
     may_stop_ = may_stop_ || asked.what == verb::stop;
     control::send_message(line.connection.get(), bytes_of(bytes), attached, 0);
     line.is_in_step = line.is_in_step && waits;
+    const bool was_feed = line.may_be_feed;
+    line.may_be_feed = was_feed || asked.what == verb::watch_events;
     if (!waits)
       return;
     daemon_.settle();
+    if (was_feed)
+      return;
     auto got = take_answer(line.connection);
     const bool is_whole = bytes.size() >= sizeof asked &&
                           (bytes.size() == sizeof asked || control::takes_body(asked.what)) &&
@@ -351,6 +358,9 @@ std::vector<seed> seeds() {
   put_request(all.emplace_back(busy_daemon(0)), {.what = verb::name_class, .cookie = 8})
       .put(step::ask, std::uint8_t{0}, shown::first)
       .piece(std::string{message_text(control::request{.what = verb::find_class})} + "default");
+  put_request(all.emplace_back(busy_daemon(1)), {.what = verb::watch_events})
+      .put(step::ask, std::uint8_t{0}, shown::first)
+      .piece(encode_poll({.wants_history = true}));
   for (const unsigned option :
        std::array<unsigned, 5>{RDS_INFO_COUNTERS, RDS_INFO_CONNECTIONS, RDS_INFO_SOCKETS,
                                RDS_INFO_SEND_MESSAGES, RDS_INFO_RECV_MESSAGES})

@@ -2,6 +2,7 @@
 #include "api/base/question.hpp"
 #include "tests/fuzz/harness.hpp"
 #include "tests/fuzz/management_parts.hpp"
+#include "tests/fuzz/services_events.hpp"
 
 namespace rdsd::fuzz {
 namespace {
@@ -36,6 +37,7 @@ const std::vector<part>& parts() {
       {run_headers, header_seeds},
       {run_management_gate, management_gate_seeds},
       {run_management_request, management_request_seeds},
+      {run_event_feed, event_feed_seeds},
   };
   return all;
 }

@@ -44,6 +44,7 @@ result<posted_chain> packet_sender::post(credits& balance, time_point now) {
   add_fragments(control_, balance);
   if (control_.waiting.empty())
     add_fragments(data_, balance);
+  posted_.lacks_credits = queued_bytes_ != 0 && !balance.may_send();
   if (queued_bytes_ == 0)
     deadline_.reset();
   else if (!deadline_ || !chain_.empty())

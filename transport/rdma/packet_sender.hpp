@@ -22,6 +22,8 @@ struct posted_chain {
   /// Of packets: what the device reads from senders' channels, and what was copied for it.
   std::size_t zero_copy_bytes = 0;
   std::size_t copied_bytes = 0;
+  /// Packets are left that wait for credits.
+  bool lacks_credits = false;
 };
 
 /// The memory that a link sends from.

@@ -306,6 +306,105 @@ RDSD_API int rds_next_event(int fd, struct rds_event* event, int timeout_ms);
 /* A few words for an enum rds_reason. */
 RDSD_API const char* rds_reason_text(uint32_t reason);
 
+/* The node's events: what happens to its peers, links, keys, memory and settings. They have nothing
+ * to do with a socket's events above. docs/events.md explains each kind, and who may read it. */
+enum rds_priority {
+  RDSD_PRIORITY_FATAL = 0,
+  RDSD_PRIORITY_URGENT = 1,
+  RDSD_PRIORITY_SECURITY = 2,
+  RDSD_PRIORITY_CHANGE = 3,
+  RDSD_PRIORITY_INFO = 4
+};
+
+/* Later releases add kinds. The first three come from the watch itself, whatever its least
+ * priority. With RDSD_NODE_MISSED, `count` events are lost, or an unknown number if that is 0. */
+enum rds_node_event_kind {
+  RDSD_NODE_MISSED = 1,
+  RDSD_NODE_CONTACT_LOST = 2,
+  RDSD_NODE_CONTACT_RESTORED = 3,
+  RDSD_NODE_STARTED = 4,
+  RDSD_NODE_FAULT = 5,
+  RDSD_NODE_DEVICE_LOST = 6,
+  RDSD_NODE_MEMORY_LOW = 7,
+  RDSD_NODE_POOL_LOW = 8,
+  RDSD_NODE_PEER_UP = 9,
+  RDSD_NODE_PEER_DOWN = 10,
+  RDSD_NODE_PEER_RESTARTED = 11,
+  RDSD_NODE_RAIL_UP = 12,
+  RDSD_NODE_RAIL_DOWN = 13,
+  RDSD_NODE_LINK_UP = 14,
+  RDSD_NODE_LINK_LOST = 15,
+  RDSD_NODE_LINK_CLOSED = 16,
+  RDSD_NODE_REDUNDANCY_CHANGED = 17,
+  RDSD_NODE_KEY_VIOLATION = 18,
+  RDSD_NODE_ADDRESS_VIOLATION = 19,
+  RDSD_NODE_MANAGEMENT_KEY_VIOLATION = 20,
+  RDSD_NODE_PARTITION_VIOLATION = 21,
+  RDSD_NODE_PROTOCOL_VIOLATION = 22,
+  RDSD_NODE_CONFIGURATION_CHANGED = 23,
+  RDSD_NODE_RELOAD_REFUSED = 24,
+  RDSD_NODE_SOCKET_DROPPED = 25,
+  RDSD_NODE_PORT_CONGESTED = 26,
+  RDSD_NODE_PORT_CLEARED = 27,
+  RDSD_NODE_CREDIT_STALL = 28
+};
+
+#define RDSD_OVER_TCP 1
+#define RDSD_OVER_RDMA 2
+
+/* The family is AF_UNSPEC if the event has no such end, and the port 0 if only an address is meant.
+ */
+union rds_place {
+  struct sockaddr any;
+  struct sockaddr_in v4;
+  struct sockaddr_in6 v6;
+};
+
+struct rds_node_event {
+  uint64_t id;       /* the same for every reader, and not used again; 0 from the watch itself */
+  uint32_t kind;     /* enum rds_node_event_kind */
+  uint32_t priority; /* enum rds_priority */
+  uint64_t count;    /* how many times it happened, since a flood is merged */
+  /* Microseconds since 1970: when it first happened or began, and when it last happened. */
+  int64_t first_time_us;
+  int64_t time_us;
+  /* For the end of congestion: how long all `count` spells took, and the longest. */
+  int64_t duration_us;
+  int64_t longest_us;
+  int64_t uid;        /* whose socket it is about, or -1 */
+  int32_t pid;        /* the process that opened that, or 0 */
+  int32_t partition;  /* the sender's, or -1 */
+  uint32_t transport; /* of a link: RDSD_OVER_TCP or RDSD_OVER_RDMA; otherwise 0 */
+  union rds_place local;
+  union rds_place remote;
+  char text[260]; /* one line of printable ASCII, for people */
+  uint64_t reserved[8];
+};
+
+/* Begin with the events that the node still has, and not with the next. */
+#define RDSD_WATCH_HISTORY 1
+
+/* Subscribes to the events of `least_priority` and above, at the node on which rds_socket would
+ * make a socket. The watch carries on by itself when the daemon restarts. It is of no use in a
+ * child of fork. On failure it returns NULL; EDQUOT means that the user has too many. */
+struct rds_watch;
+RDSD_API struct rds_watch* rds_watch_open(uint32_t least_priority, int flags);
+
+/* A descriptor that polls readable while rds_watch_next has an event, or other work after which it
+ * fails with EAGAIN. It belongs to the watch, and stays the same: do not read or close it. */
+RDSD_API int rds_watch_fd(const struct rds_watch* watch);
+
+/* Takes the next event, which acknowledges it. `timeout_ms` is as for rds_next_event. It also fails
+ * with EINTR, and with ENETDOWN once an embedded node has ended. */
+RDSD_API int rds_watch_next(struct rds_watch* watch, struct rds_node_event* event, int timeout_ms);
+
+/* No other call on the watch may be under way. NULL is ignored. */
+RDSD_API void rds_watch_close(struct rds_watch* watch);
+
+/* Such as "link_lost" and "urgent", or "unknown". */
+RDSD_API const char* rds_node_event_name(uint32_t kind);
+RDSD_API const char* rds_priority_name(uint32_t priority);
+
 /* The node's address that best reaches `to`, with port 0: an address to bind. */
 RDSD_API int rds_source_for(const struct sockaddr* to, socklen_t to_length, struct sockaddr* source,
                             socklen_t* source_length);

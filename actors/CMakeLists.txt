@@ -18,6 +18,7 @@ add_library(rdsd_actors STATIC
   destination_book.cpp
   events/events.cpp
   events/raise.cpp
+  events/remote_feed.cpp
   events/spells.cpp
   group_dialer.cpp
   group_lanes.cpp

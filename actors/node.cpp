@@ -1,6 +1,7 @@
 #include "actors/node.hpp"
 
 #include "actors/destination_book.hpp"
+#include "actors/events/events.hpp"
 #include "actors/events/raise.hpp"
 #include "actors/kernel/node_door.hpp"
 #include "actors/peer_directory.hpp"
@@ -33,6 +34,7 @@ public:
     if (context.ask_agent)
       desk_.serve(service_kind::management,
                   [&context](question asked) { context.ask_agent(asked); });
+    serve_events(context, desk_);
     context.commons->rails = context.addresses->survey();
     auto flows = recover(context, *past, std::move(survivors), sockets_, peers_);
     for (const auto& [epoch, each] : past->connections)

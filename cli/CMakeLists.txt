@@ -54,11 +54,14 @@ add_executable(rdsctl
   rdsctl/bench/session.cpp
   rdsctl/doctor/command.cpp
   rdsctl/doctor/reach.cpp
+  rdsctl/event_source.cpp
+  rdsctl/events.cpp
   rdsctl/keygen.cpp
   rdsctl/link.cpp
   rdsctl/main.cpp
   rdsctl/manage.cpp
   rdsctl/ping.cpp
+  rdsctl/records.cpp
   rdsctl/reload.cpp
   rdsctl/remote_node.cpp
   rdsctl/reset.cpp

@@ -1,20 +1,23 @@
 #include "actors/events/events.hpp"
 
 #include "actors/events/outlet.hpp"
+#include "actors/events/remote_feed.hpp"
 #include "actors/runtime/spawn.hpp"
-
-#include <fmt/core.h>
 
 namespace rdsd {
 namespace {
 
+struct feed_review_due {};
+
 class event_keeper {
 public:
-  using handle = rt::actor_of<events_raised, feed_polled, subscriber_left>;
+  using handle =
+      rt::actor_of<events_raised, feed_polled, subscriber_left, feed_question, feed_review_due>;
   static constexpr std::string_view kind = "events";
 
   event_keeper(rt::self<handle> self, node_context& node)
-      : self_(self), node_(node), board_(*node.board) {
+      : self_(self), node_(node), board_(*node.board),
+        remote_(node, board_, self.reminder<feed_review_due>()) {
     const auto now = wall_time();
     post({.kind = node_event_kind::node_started,
           .text =
@@ -28,7 +31,10 @@ public:
       for (auto& each : message.events)
         post(std::move(each));
       for (const auto& who : board_.due())
-        rt::tell(lines_.at(who), feed_answer{encode_batch(board_.answer(who))});
+        if (who.is_remote())
+          remote_.answer(who);
+        else
+          rt::tell(lines_.at(who), feed_answer{encode_batch(board_.answer(who))});
     });
   }
 
@@ -48,6 +54,14 @@ public:
     lines_.erase(message.who);
   }
 
+  void on(feed_question& message) {
+    whatever_happens([&] { remote_.take(message.asked); });
+  }
+
+  void on(feed_review_due& /*message*/) {
+    whatever_happens([&] { remote_.review(); });
+  }
+
 private:
   /// Every loop holds this actor's handle, and a shortage of memory is just what it must tell of.
   template <class Work>
@@ -65,6 +79,7 @@ private:
   rt::self<handle> self_;
   node_context& node_;
   event_board& board_;
+  remote_feed remote_;
   std::map<subscriber, rt::actor_of<feed_answer>> lines_;
 };
 
@@ -78,6 +93,12 @@ void spawn_events(node_context& first) {
   const events_actor actor = rt::spawn<event_keeper>(*first.home, std::ref(first));
   for (auto* each : first.commons->loops)
     each->events = std::make_shared<event_outlet>(*each->home, actor);
+}
+
+void serve_events(node_context& first, service_desk& desk) {
+  desk.serve(service_kind::events, [&first](question asked) {
+    rt::tell(first.events->actor(), feed_question{std::move(asked)});
+  });
 }
 
 } // namespace rdsd

@@ -32,6 +32,6 @@ struct feed_question {
   question asked;
 };
 
-using events_actor = rt::actor_of<events_raised, feed_polled, subscriber_left>;
+using events_actor = rt::actor_of<events_raised, feed_polled, subscriber_left, feed_question>;
 
 } // namespace rdsd

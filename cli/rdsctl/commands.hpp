@@ -8,6 +8,9 @@ namespace rdsd::cli {
 tool status_command;
 tool top_command;
 tool doctor_command;
+tool events_command;
+tool errors_command;
+tool congestion_command;
 tool ping_command;
 tool bench_command;
 tool link_command;

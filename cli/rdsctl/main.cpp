@@ -17,6 +17,9 @@ user's, or else the system's.
   status [--json]   show sockets, connections, peers, links and counters
   top               watch rates, backlogs and links, with the worst first
   doctor [HOST]...  check the node and its host, and say what to do
+  events [--follow] show what has happened to peers, links, keys and memory
+  errors            show the first error of each kind
+  congestion        show which ports and links were congested, and how long
   ping HOST         measure the round trip to a node
   bench [HOST]      measure rate, bandwidth and round trips
   link ACTION       list, drain, disable, enable or probe links
@@ -40,16 +43,20 @@ Example:
 
 int run(const std::vector<std::string>& arguments) {
   const std::map<std::string, tool*> commands{
-      {"status", status_command}, {"top", top_command},           {"doctor", doctor_command},
-      {"ping", ping_command},     {"bench", bench_command},       {"link", link_command},
-      {"reset", reset_command},   {"reload", reload_command},     {"run", run_command},
-      {"keygen", keygen_command}, {"shutdown", shutdown_command}, {"get", get_command},
-      {"set", set_command},       {"unset", unset_command},       {"clear", clear_command}};
+      {"status", status_command},     {"top", top_command},
+      {"doctor", doctor_command},     {"ping", ping_command},
+      {"bench", bench_command},       {"link", link_command},
+      {"reset", reset_command},       {"reload", reload_command},
+      {"run", run_command},           {"keygen", keygen_command},
+      {"shutdown", shutdown_command}, {"get", get_command},
+      {"set", set_command},           {"unset", unset_command},
+      {"clear", clear_command},       {"events", events_command},
+      {"errors", errors_command},     {"congestion", congestion_command}};
   const auto rest = arguments.begin() + (arguments.empty() ? 0 : 1);
   const command_line given{{arguments.begin(), rest}, {help}};
   const auto& name =
       given.first_operand("the command (status, top, doctor, ping, bench, link, get, set, clear, "
-                          "reset, reload, run, keygen or shutdown)");
+                          "events, errors, congestion, reset, reload, run, keygen or shutdown)");
   const auto command = commands.find(name);
   if (command == commands.end())
     throw usage_error{fmt::format("there is no command '{}'", name)};

@@ -1,4 +1,4 @@
-add_executable(rdma_daemon_tests efficiency_test.cpp transport_choice_test.cpp)
+add_executable(rdma_daemon_tests efficiency_test.cpp events_test.cpp transport_choice_test.cpp)
 target_link_libraries(rdma_daemon_tests PRIVATE rdsd_harness GTest::gmock GTest::gtest_main)
 
 add_executable(two_rails_tests two_rails_test.cpp)

@@ -141,6 +141,18 @@ TEST(node_events, tell_that_the_reserve_of_memory_is_in_use) {
   checked(::prlimit(daemon, RLIMIT_DATA, &usual, nullptr), "cannot set a limit");
 }
 
+TEST(node_events, name_a_socket_that_is_dropped_for_a_corrupt_channel) {
+  const shared_node home;
+  auto events = watch_of(home);
+  const client careless{home};
+  const auto port = careless.name();
+  home.channel_of(careless)->state().receive.head.place = cursor{1000, 0};
+  client{home}.send(port, "draws the node's attention");
+  const auto dropped = await_event(events, kind::socket_dropped);
+  EXPECT_EQ(dropped.local.value().to_string(), to_string(port));
+  EXPECT_THAT(dropped.text, HasSubstr("corrupt"));
+}
+
 struct congestion_events : testing::Test {
   congestion_events() { receiver.set_option(SOL_SOCKET, SO_RCVBUF, 16384); }
 

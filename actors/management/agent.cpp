@@ -225,7 +225,9 @@ private:
   void act() {
     switch (current_->asked.what) {
     case method::get:
-      return finish(read_out(tree(), current_->named));
+      return finish(
+          read_out(tree(), current_->named,
+                   current_->caller.is_trusted() ? max_reply_bytes : max_readers_reply_bytes));
     case method::set:
       return set();
     case method::clear:

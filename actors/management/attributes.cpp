@@ -223,8 +223,9 @@ std::string full_name(const section& within, std::span<const std::string> parts)
   return name;
 }
 
-or_refusal<std::string> read_out(const json& tree, std::span<const attribute> wanted) {
-  reply_writer reply;
+or_refusal<std::string> read_out(const json& tree, std::span<const attribute> wanted,
+                                 std::size_t most_bytes) {
+  reply_writer reply{most_bytes};
   for (const auto& each : wanted) {
     auto found = select(tree, each);
     if (auto* wrong = std::get_if<refusal>(&found))
@@ -233,7 +234,7 @@ or_refusal<std::string> read_out(const json& tree, std::span<const attribute> wa
       reply.add(each.is_pattern() ? full_name(*each.within, parts) : each.name, *value);
     if (reply.is_too_large())
       return refusal{error::too_large,
-                     fmt::format("the reply would be larger than {} MiB", max_reply_bytes >> 20),
+                     fmt::format("the reply would be larger than {} MiB", most_bytes >> 20),
                      each.item};
   }
   return reply.finish();

@@ -67,7 +67,8 @@ or_refusal<std::vector<match>> select(const json& tree, const attribute& wanted)
 
 std::string full_name(const section& within, std::span<const std::string> parts);
 
-/// The reply to a Get, and so also to a Set.
-or_refusal<std::string> read_out(const json& tree, std::span<const attribute> wanted);
+/// The reply to a Get.
+or_refusal<std::string> read_out(const json& tree, std::span<const attribute> wanted,
+                                 std::size_t most_bytes = max_reply_bytes);
 
 } // namespace rdsd::management

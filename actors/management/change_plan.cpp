@@ -150,6 +150,8 @@ private:
       values = checked_values(what, *values);
     if (!values)
       return refusal{error::bad_value, values.error().text};
+    if (given.how == edit::remove && values->empty() && what.name == "allow-peer")
+      return refusal{error::bad_value, "without its last value it would allow every address"};
     auto& kept = earlier != edits_.end() ? *earlier : edits_.emplace_back();
     kept = {&what, given.how == edit::unset ? std::nullopt : std::optional{*values}, position};
     return std::nullopt;

@@ -18,6 +18,8 @@ inline constexpr std::uint8_t version = 1;
 inline constexpr std::size_t max_items = 64;
 inline constexpr std::size_t max_name_bytes = 256;
 inline constexpr std::size_t max_reply_bytes = 32U << 20;
+/// For a caller who may only read. Writing a reply holds up the first loop.
+inline constexpr std::size_t max_readers_reply_bytes = 4U << 20;
 
 enum class method : std::uint8_t { get, set, clear };
 enum class edit : std::uint8_t { assign, unset, add, remove };
@@ -75,11 +77,16 @@ std::string encode(const refusal& why, const request* asked);
 /// A reply's text, one attribute after another.
 class reply_writer {
 public:
+  explicit reply_writer(std::size_t most_bytes = max_reply_bytes) : most_bytes_(most_bytes) {}
+
   void add(const std::string& name, const json& value);
-  bool is_too_large() const { return items_.size() > max_reply_bytes - 64; }
+  bool is_too_large() const { return items_.size() + wrapping_bytes > most_bytes_; }
   std::string finish() const;
 
 private:
+  static constexpr std::size_t wrapping_bytes = 32;
+
+  std::size_t most_bytes_;
   std::string items_;
 };
 

@@ -24,7 +24,11 @@ std::optional<cluster_key> management_secret(const command_line& given) {
     return std::nullopt;
   if (parse_keys(*path)) // An error about the file would show it.
     throw usage_error{"that looks like a key: give the path of a file that holds it"};
-  return value_of(management_keys::of(value_of(read_key_file(*path))))->secrets().front();
+  const auto read = read_key_file(*path);
+  const auto keys = read ? management_keys::of(*read) : read.error();
+  if (!keys)
+    throw remote_error{"bad_key_file", keys.error().text};
+  return (*keys)->secrets().front();
 }
 
 remote_error error_for(management_wire::refusal why, const std::string& node, bool was_sent) {

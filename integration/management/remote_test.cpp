@@ -48,6 +48,7 @@ TEST_F(managing_remotely, is_off_until_there_is_a_key_and_follows_its_file) {
   const configured_node far{"read-protection = none"};
   EXPECT_EQ(ending_of(ask(far, {"get", "node"}, nullptr)), "off");
   EXPECT_EQ(ending_of(ask(far, {"get", "node"}, &key)), "off");
+  EXPECT_EQ(ending_of(ask(far, {"get", "--key-file", far.path()}, nullptr)), "bad_key_file");
   const key_file both{{8, 7}};
   far.reload("management-key-file = " + both.path());
   EXPECT_EQ(ask(far, {"set", "description=far"}, &key).at("description"), "far");

@@ -107,6 +107,12 @@ TEST_F(agent_attributes, a_name_that_leads_nowhere_fails_the_batch_and_is_pointe
     EXPECT_EQ(get({"node", name}), "unknown_attribute 1") << name;
 }
 
+TEST_F(agent_attributes, a_reply_past_its_limit_is_refused_at_the_item_that_takes_it_there) {
+  const auto named = look_up({method::get, {{"node/id"}, {"peers"}}}, {secrecy::details});
+  const auto reply = read_out(attribute_tree(status, {}), std::get<0>(named), 100);
+  EXPECT_EQ(told(std::get<refusal>(reply)), "too_large 1");
+}
+
 TEST_F(agent_attributes, a_caller_reads_only_what_it_may_and_clears_nothing) {
   EXPECT_EQ(ask(method::get, {"description", "counters"}, secrecy::identity), "denied 1");
   EXPECT_EQ(ask(method::get, {"user-sockets", "key-file"}, secrecy::details), "denied 1");

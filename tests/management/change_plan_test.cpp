@@ -88,6 +88,7 @@ TEST_F(set_plan, each_fault_names_its_item) {
       {{"probe-timeout", edit::assign, {"20", "30"}}, "bad_value"},
       {setting_to("key-file", "relative"), "bad_value"},
       {setting_to("allow-peer", "10.5.0.0/16", edit::remove), "bad_value"},
+      {setting_to("allow-peer", "10.0.0.0/8", edit::remove), "bad_value"}, // All would be allowed.
       {setting_to("node/description", "again"), "bad_request"}};
   for (const auto& [wrong, code] : cases)
     EXPECT_EQ(set({setting_to("description", "x"), wrong, setting_to("log-level", "off")}),

@@ -1,3 +1,4 @@
+#include "actors/daemon/partition_report.hpp"
 #include "actors/daemon/reloader.hpp"
 #include "actors/daemon/status_gatherer.hpp"
 #include "actors/daemon/status_json.hpp"
@@ -42,8 +43,9 @@ public:
 
   void on(local_request& message) {
     admit({.caller = {message.is_operator ? secrecy::operators : secrecy::details},
-           .from = {message.is_operator, std::nullopt, message.user},
-           .who = fmt::format("process {} of user {}", message.pid, message.user),
+           .from = {message.is_operator, std::nullopt, message.ids.user},
+           .who = fmt::format("process {} of user {}", message.pid, message.ids.user),
+           .ids = message.ids,
            .local = std::move(message.reply)},
           message.text);
   }
@@ -109,6 +111,8 @@ private:
     origin from;
     /// For the log.
     std::string who;
+    /// Without the key, a remote caller is a user who has nothing and is in no group.
+    credentials ids{static_cast<user_id>(-1)};
     /// The way back is one of these two.
     rt::envelope<agent_reply> local;
     std::optional<question> remote;
@@ -198,7 +202,7 @@ private:
   std::optional<user_id> viewer() const {
     if (current_->caller.is_trusted())
       return std::nullopt;
-    return current_->remote ? static_cast<user_id>(-1) : current_->from.user;
+    return current_->ids.user;
   }
 
   void gather_then(step next) {
@@ -212,6 +216,8 @@ private:
   json tree() {
     if (node_.reloads != nullptr)
       status_.configuration = node_.reloads->status();
+    if (viewer())
+      keep_granted(status_.partitions, current_->ids);
     auto status =
         status_document(std::move(status_),
                         {node_.node_id, node_.incarnation, node_.rdma_unavailable, node_.starts},

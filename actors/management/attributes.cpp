@@ -1,6 +1,7 @@
 #include "actors/management/attributes.hpp"
 
 #include "actors/config/values.hpp"
+#include "actors/partitions/standing.hpp"
 
 #include <fmt/core.h>
 
@@ -16,12 +17,15 @@ std::vector<section> make_sections() {
                                               "bytes_received",   "resets"};
   auto of_peers = traffic;
   of_peers.insert(of_peers.end(), {"round_trips", "probe_round_trips"});
+  std::vector<std::string_view> of_partitions(partition_counters.size());
+  std::ranges::transform(partition_counters, of_partitions.begin(), &partition_counter_text::name);
   return {
       {"node", identity},
       {"rails", details, "address", true},
       {"peers", details, "addresses", true, of_peers},
       {"links", details, "id", true, traffic},
       {"limits", details},
+      {"partitions", details, "name", true, of_partitions},
       {"counters", details, {}, false, {"*"}},
       {"discards", details, {}, false, {"*"}},
       {"configuration", operators},

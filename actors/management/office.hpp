@@ -14,7 +14,7 @@ struct agent_reply {
 /// Session -> agent.
 struct local_request {
   std::string text;
-  user_id user = 0;
+  credentials ids;
   int pid = 0;
   bool is_operator = false;
   rt::envelope<agent_reply> reply;

@@ -1,5 +1,6 @@
 #include "actors/management/attributes.hpp"
 
+#include "actors/classes/counters.hpp"
 #include "actors/config/values.hpp"
 #include "actors/partitions/standing.hpp"
 
@@ -26,6 +27,7 @@ std::vector<section> make_sections() {
       {"links", details, "id", true, traffic},
       {"limits", details},
       {"partitions", details, "name", true, of_partitions},
+      {"classes", details, "name", true, {class_counter_names.begin(), class_counter_names.end()}},
       {"counters", details, {}, false, {"*"}},
       {"discards", details, {}, false, {"*"}},
       {"configuration", operators},

@@ -32,7 +32,7 @@ void add_leaves(std::vector<table_row>& rows, const std::string& name, const jso
     add_leaves(rows, name.empty() ? field.key() : name + "/" + field.key(), *field);
 }
 
-/// Peers and links have too many fields for a line. A single one is shown with all.
+/// Most rows have too many fields for a line. A single one is shown with all.
 std::vector<std::string> columns_for(const json& row) {
   if (row.contains("redundancy"))
     return {"addresses",          "state",  "redundancy", "datagrams_sent",
@@ -41,6 +41,10 @@ std::vector<std::string> columns_for(const json& row) {
     return {"id",    "local_rail", "peer",           "transport",
             "state", "mode",       "datagrams_sent", "datagrams_received",
             "resets"};
+  if (row.contains("weight"))
+    return {"name", "tos", "weight", "priority", "rate_bits_per_second", "sockets", "datagrams_sent", "datagrams_received"};
+  if (row.contains("members"))
+    return {"name", "number", "datagrams_delivered", "sends_refused", "arrivals_refused", "members"};
   std::vector<std::string> keys;
   for (auto field = row.begin(); field != row.end(); ++field)
     if (!field->is_object())

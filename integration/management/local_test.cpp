@@ -2,6 +2,7 @@
 #include "integration/config/configured.hpp"
 #include "integration/embedded/embedded.hpp"
 #include "integration/management/managing.hpp"
+#include "integration/partitions/members.hpp"
 #include "integration/rails/links.hpp"
 #include "integration/users/users.hpp"
 
@@ -185,6 +186,29 @@ TEST(managing, clear_moves_only_what_is_selected_and_no_metric_falls) {
   EXPECT_THAT(metric_line(port, "rdsd_peer_sent_datagrams_total"), testing::EndsWith("} 5"));
 }
 
+TEST(managing, partitions_and_classes_are_set_shown_and_cleared_one_by_one) {
+  const node a;
+  const node b{{.flags = {"--partition", "red:7 *"}}};
+  managed(a, {"set", "partition=red:7 *,blue:9 0", "class+=bulk tos=8 weight=2"});
+  EXPECT_EQ(attribute_of(a, "partitions/blue/number"), 9);
+  managed(a, {"set", "class-=bulk", "class+=bulk tos=8 weight=5"});
+  EXPECT_EQ(attribute_of(a, "classes/BULK/weight"), 5);
+  const auto red = member(a, "red");
+  checked(rds_setsockopt(red.fd(), SOL_RDS, RDSD_CLASS, "bulk", 4), "cannot choose the class");
+  EXPECT_TRUE(reaches(red, member(b, "red")));
+  EXPECT_TRUE(reaches(client{a}, client{b}));
+  const auto cleared = managed(a, {"clear", "partitions/red", "classes/bulk"});
+  EXPECT_EQ(cleared.at("partitions/red/datagrams_acknowledged"), 1);
+  EXPECT_EQ(cleared.at("classes/bulk/datagrams_sent"), 1);
+  EXPECT_EQ(managed(a, {"get", "partitions/red/datagrams_acknowledged", "partitions/red/full_sockets",
+                        "partitions/default/datagrams_acknowledged", "classes/*/datagrams_sent"}),
+            nlohmann::json::parse(R"({"partitions/red/datagrams_acknowledged": 0,
+              "partitions/red/full_sockets": 1, "partitions/default/datagrams_acknowledged": 1,
+              "classes/bulk/datagrams_sent": 0, "classes/default/datagrams_sent": 1})"));
+  managed(a, {"set", "partition-=red"});
+  EXPECT_FALSE(reaches(red, member(b, "red")));
+}
+
 TEST(managing, an_embedded_node_has_an_agent_too) {
   const scratch_folder folder;
   const std::string path = folder.path() / "inside.sock";
@@ -197,7 +221,7 @@ TEST(managing, an_embedded_node_has_an_agent_too) {
 using managing_users = as_root;
 
 TEST_F(managing_users, others_read_what_status_shows_them_and_change_nothing) {
-  const shared_node home;
+  const shared_node home{{"--partition", "hers:7 61001 61002", "--partition", "secret:9 61002"}};
   const auto as_alice = [&home](const std::string& method, const std::string& item) {
     return as(alice, [&] {
       return agent_says(home,
@@ -207,7 +231,7 @@ TEST_F(managing_users, others_read_what_status_shows_them_and_change_nothing) {
   EXPECT_EQ(ending_of(as_alice("get", R"({"name":"rails"},{"name":"limits"})")), "done");
   EXPECT_EQ(ending_of(as_alice("get", R"({"name":"allow-peer"})")), "denied allow-peer");
   EXPECT_THAT(as_alice("get", R"({"name":"*"})").dump(),
-              AllOf(HasSubstr("discards"), testing::Not(HasSubstr("allow-peer"))));
+              AllOf(HasSubstr("discards"), HasSubstr("hers"), testing::Not(ContainsRegex("allow-peer|secret|61002\""))));
   EXPECT_EQ(ending_of(as_alice("set", R"({"name":"description","value":"mine"})")), "denied");
   EXPECT_EQ(ending_of(as_alice("clear", R"({"name":"counters"})")), "denied");
   EXPECT_EQ(attribute_of(home, "description"), nullptr);

@@ -143,6 +143,14 @@ TEST_F(managing_remotely, the_key_gives_no_file_no_other_key_and_no_new_peers) {
   EXPECT_EQ(attribute_of(far, "configuration/generation"), 1);
 }
 
+TEST_F(managing_remotely, no_table_of_partitions_locks_the_key_out) {
+  const node far{{.flags = with_key({"--read-protection", "none"})}};
+  EXPECT_EQ(ending_of(ask(far, {"set", "partition=default *=none"}, &key)), "done");
+  managed(home, {"set", "partition=default *=none"});
+  EXPECT_EQ(ending_of(ask(far, {"get", "rails"}, nullptr)), "key_needed");
+  EXPECT_EQ(ending_of(ask(far, {"unset", "partition"}, &key)), "done");
+}
+
 TEST_F(managing_remotely, the_rail_that_a_set_came_by_is_disabled_unless_it_is_the_last) {
   node far{on_two_rails(with_key())};
   const node near{on_two_rails()};

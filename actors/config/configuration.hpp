@@ -15,8 +15,9 @@ struct configuration {
   node_settings settings;
   /// What the file sets in vain, since a flag does too.
   name_list overridden;
-  /// What the file said when it was last read.
+  /// What the file and the flags said when the file was last read, with classes' users as numbers.
   layer from_file;
+  layer from_flags;
   /// What `rdsctl set` has put over the file and the flags.
   layer sets;
 };
@@ -24,7 +25,8 @@ struct configuration {
 /// Reads the file, if there is one, under the flags. EINVAL means that something in them is wrong.
 result<configuration> load(std::string file, layer flags, layer sets = {});
 
-/// The same configuration with other `sets`. It reads no file.
+/// The same configuration with other `sets`. It reads no file, and asks the name service only
+/// about names in `sets`.
 result<configuration> with_sets(configuration given, layer sets);
 
 /// Fills in the keys from the key files, if there are any. A file that `running` has too is not

@@ -234,7 +234,7 @@ private:
   void manage(std::string_view body) {
     if (claim_report())
       node_.agent->submit({std::string{body},
- identify_peer(connection_.get()).ids,
+                           identify_peer(connection_.get()).ids,
                            client_.pid,
                            client_.is_operator,
                            {self_.handle(), {}}});

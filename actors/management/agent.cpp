@@ -1,7 +1,9 @@
+#include "actors/daemon/events_json.hpp"
 #include "actors/daemon/partition_report.hpp"
 #include "actors/daemon/reloader.hpp"
 #include "actors/daemon/status_gatherer.hpp"
 #include "actors/daemon/status_json.hpp"
+#include "actors/events/raise.hpp"
 #include "actors/management/baselines.hpp"
 #include "actors/management/change_plan.hpp"
 #include "actors/management/job_queue.hpp"
@@ -139,6 +141,8 @@ private:
     node_.counters.add(counter::management_requests);
     if (!work.caller.reads)
       return refuse(work, {error::denied});
+    if (!queue_.has_room(work.from))
+      return refuse(work, {error::busy, "too many requests are waiting; try again"});
     auto asked = parse_request(text);
     if (const auto* wrong = std::get_if<refusal>(&asked))
       return refuse(work, *wrong);
@@ -148,8 +152,6 @@ private:
       return refuse(work, *wrong);
     work.named = std::get<0>(std::move(named));
     const auto from = work.from;
-    if (!queue_.has_room(from))
-      return refuse(work, {error::busy, "too many requests are waiting; try again"});
     queue_.push(from, std::move(work));
     self_.tell(turn_due{});
   }
@@ -222,6 +224,8 @@ private:
         status_document(std::move(status_),
                         {node_.node_id, node_.incarnation, node_.rdma_unavailable, node_.starts},
                         node_.settings, describe_loops(node_), true);
+    // Read now, so that clearing erases nothing that the reply lacks.
+    add_event_sections(status, *describe_events(node_, viewer()), false);
     if (needs_status() && !viewer())
       office_.baselines_->follow(status);
     office_.baselines_->apply(status);
@@ -242,9 +246,20 @@ private:
   }
 
   void clear() {
-    auto cleared = office_.baselines_->clear(tree(), current_->named);
-    if (std::holds_alternative<std::string>(cleared))
+    const auto now = tree();
+    reply_writer values;
+    auto records = records_to_clear(now, current_->named, values);
+    if (auto* wrong = std::get_if<refusal>(&records))
+      return finish(std::move(*wrong));
+    auto cleared = office_.baselines_->clear(now, current_->named, std::move(values));
+    if (std::holds_alternative<std::string>(cleared)) {
+      for (const auto& each : std::get<0>(records))
+        if (each.empty())
+          clear_congestion_log(node_);
+        else
+          clear_first_errors(node_, each);
       log::info("management: {} has cleared {}", current_->who, item_names());
+    }
     finish(std::move(cleared));
   }
 

@@ -3,6 +3,7 @@
 #include "actors/classes/counters.hpp"
 #include "actors/config/values.hpp"
 #include "actors/partitions/standing.hpp"
+#include "api/base/node_event.hpp"
 
 #include <fmt/core.h>
 
@@ -10,6 +11,8 @@
 
 namespace rdsd::management {
 namespace {
+
+constexpr std::size_t longest_name_to_correct = 32;
 
 std::vector<section> make_sections() {
   using enum secrecy;
@@ -26,10 +29,18 @@ std::vector<section> make_sections() {
       {"peers", details, "addresses", true, of_peers},
       {"links", details, "id", true, traffic},
       {"limits", details},
-      {"partitions", details, "name", true, of_partitions},
-      {"classes", details, "name", true, {class_counter_names.begin(), class_counter_names.end()}},
+      {"partitions", details, "name", true, of_partitions, "number"},
+      {"classes",
+       details,
+       "name",
+       true,
+       {class_counter_names.begin(), class_counter_names.end()},
+       "tos"},
       {"counters", details, {}, false, {"*"}},
       {"discards", details, {}, false, {"*"}},
+      {"first_errors", details},
+      {"congestion_log", details},
+      {"events", details},
       {"configuration", operators},
       {"settings", operators},
   };
@@ -45,6 +56,15 @@ std::string plain_spelling(std::string_view name) {
 const section* find_section(std::string_view name) {
   const auto all = all_sections();
   const auto found = std::ranges::find(all, plain_spelling(name), &section::name);
+  return found == all.end() ? nullptr : &*found;
+}
+
+/// Unlike `config::find_setting`, it spends no time on a suggestion.
+const config::setting* setting_named(std::string_view name) {
+  auto plain = config::lower_case(name);
+  std::ranges::replace(plain, '_', '-');
+  const auto all = config::all_settings();
+  const auto found = std::ranges::find(all, plain, &config::setting::name);
   return found == all.end() ? nullptr : &*found;
 }
 
@@ -74,14 +94,16 @@ or_refusal<attribute> parse_name(const std::string& name, std::size_t item) {
     found.parts.erase(found.parts.begin());
   const bool is_setting = found.within == nullptr || found.within->name == "settings";
   if (found.parts.size() == 1 && !found.is_pattern()) {
-    const auto setting = config::find_setting(found.parts.front());
-    if (setting && (is_setting || found.within->name == home_of(**setting))) {
-      found.setting = *setting;
-      found.parts.front() = found.setting->name;
+    const auto* setting = setting_named(found.parts.front());
+    if (setting != nullptr && (is_setting || found.within->name == home_of(*setting))) {
+      found.setting = setting;
+      found.parts.front() = setting->name;
       if (found.within == nullptr)
-        found.within = find_section(home_of(**setting));
-    } else if (is_setting && (found.within != nullptr || setting.error().text.ends_with('?'))) {
-      return refusal{error::unknown_attribute, setting.error().text, item};
+        found.within = find_section(home_of(*setting));
+    } else if (is_setting && found.parts.front().size() <= longest_name_to_correct) {
+      if (auto why = config::find_setting(found.parts.front()).error().text;
+          found.within != nullptr || why.ends_with('?'))
+        return refusal{error::unknown_attribute, std::move(why), item};
     }
   }
   if (found.within == nullptr)
@@ -160,7 +182,8 @@ or_refusal<std::vector<attribute>> look_up(const request& asked, const authority
     const auto& name = asked.items[item].name;
     if (name == "*" && asked.what != method::set) {
       for (const auto& each : all_sections())
-        if (each.shown <= *caller.reads && (asked.what == method::get || !each.counters.empty()))
+        if (each.shown <= *caller.reads &&
+            (asked.what == method::get || !each.counters.empty() || each.is_record()))
           all.push_back({.within = &each, .name = std::string{each.name}, .item = item});
       continue;
     }
@@ -185,6 +208,9 @@ json attribute_tree(json status, const node_settings& settings) {
   for (const auto& each : config::all_settings())
     for (const auto within : {home_of(each), std::string_view{"settings"}})
       tree[std::string{within}][std::string{each.name}] = setting_value(each, settings);
+  for (const auto& each : all_event_traits())
+    if (each.is_error)
+      tree["first_errors"].emplace(std::string{each.name}, nullptr);
   auto& node = tree["node"];
   node["version"] = status["version"];
   for (const char* field : {"id", "incarnation", "starts"})
@@ -244,6 +270,29 @@ or_refusal<std::string> read_out(const json& tree, std::span<const attribute> wa
                      each.item};
   }
   return reply.finish();
+}
+
+or_refusal<std::vector<std::string>>
+records_to_clear(const json& tree, std::span<const attribute> wanted, reply_writer& reply) {
+  std::vector<std::string> records;
+  for (auto each : wanted) {
+    if (!each.within->is_record())
+      continue;
+    const std::size_t depth = each.within->name == "first_errors" ? 1 : 0;
+    if (each.parts.size() > depth)
+      return refusal{error::read_only, "a record is cleared as a whole", each.item};
+    each.parts.resize(depth, "*");
+    auto found = select(tree, each);
+    if (auto* wrong = std::get_if<refusal>(&found))
+      return std::move(*wrong);
+    for (const auto& [parts, value] : std::get<0>(found)) {
+      if (auto kind = parts.empty() ? "" : parts.front(); std::ranges::count(records, kind) == 0) {
+        reply.add(full_name(*each.within, parts), *value);
+        records.push_back(std::move(kind));
+      }
+    }
+  }
+  return records;
 }
 
 } // namespace rdsd::management

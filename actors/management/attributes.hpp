@@ -18,7 +18,11 @@ struct section {
   bool is_gathered = false;
   /// The fields that can be cleared, of itself or of each row. "*" stands for all.
   std::vector<std::string_view> counters;
+  /// If a row's counters go with another field than its key: that field.
+  std::string_view counted_by;
 
+  /// Whether it holds what the events actor has recorded, which clearing erases.
+  bool is_record() const { return name == "first_errors" || name == "congestion_log"; }
   bool counts(std::string_view field) const;
 };
 
@@ -70,5 +74,10 @@ std::string full_name(const section& within, std::span<const std::string> parts)
 /// The reply to a Get.
 or_refusal<std::string> read_out(const json& tree, std::span<const attribute> wanted,
                                  std::size_t most_bytes = max_reply_bytes);
+
+/// Adds the records that `wanted` names to the reply to a clear. Returns the kinds of first error
+/// among them, or an empty name for the congestion log.
+or_refusal<std::vector<std::string>>
+records_to_clear(const json& tree, std::span<const attribute> wanted, reply_writer& reply);
 
 } // namespace rdsd::management

@@ -47,6 +47,8 @@ void counter_baselines::each_row(Json& status, Visit visit) {
 
 counter_baselines::place counter_baselines::place_of(const section& within,
                                                      const json& fields) const {
+  if (const auto number = fields.find(within.counted_by); number != fields.end())
+    return {&within, number->dump()};
   const auto names = names_of_row(within, fields);
   for (const auto& each : names)
     if (bases_.contains({&within, each}))
@@ -82,13 +84,14 @@ void counter_baselines::follow(const json& status) {
   bases_ = std::move(kept);
 }
 
-or_refusal<std::string> counter_baselines::clear(const json& tree,
-                                                 std::span<const attribute> wanted) {
-  reply_writer reply;
+or_refusal<std::string>
+counter_baselines::clear(const json& tree, std::span<const attribute> wanted, reply_writer reply) {
   std::map<place, json> reached;
   std::set<const json*> taken;
   for (const auto& each : wanted) {
     const auto& within = *each.within;
+    if (within.is_record())
+      continue;
     const auto fields = down_to_fields(each);
     const refusal no_counter{error::read_only, "it is not a counter", each.item};
     if (within.counters.empty() || fields.parts.size() > (within.key.empty() ? 1U : 2U))

@@ -19,7 +19,9 @@ public:
 
   /// Clears all counters that `wanted` selects in `tree`, to which the baselines are applied, or
   /// none. The reply has what each had reached, so no count is lost between reading and clearing.
-  or_refusal<std::string> clear(const json& tree, std::span<const attribute> wanted);
+  /// Records are passed over.
+  or_refusal<std::string> clear(const json& tree, std::span<const attribute> wanted,
+                                reply_writer reply = reply_writer{});
 
 private:
   /// The row's name is empty in a section without rows.

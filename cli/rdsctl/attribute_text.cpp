@@ -42,9 +42,17 @@ std::vector<std::string> columns_for(const json& row) {
             "state", "mode",       "datagrams_sent", "datagrams_received",
             "resets"};
   if (row.contains("weight"))
-    return {"name", "tos", "weight", "priority", "rate_bits_per_second", "sockets", "datagrams_sent", "datagrams_received"};
+    return {"name",
+            "tos",
+            "weight",
+            "priority",
+            "rate_bits_per_second",
+            "sockets",
+            "datagrams_sent",
+            "datagrams_received"};
   if (row.contains("members"))
-    return {"name", "number", "datagrams_delivered", "sends_refused", "arrivals_refused", "members"};
+    return {"name",          "number",           "datagrams_delivered",
+            "sends_refused", "arrivals_refused", "members"};
   std::vector<std::string> keys;
   for (auto field = row.begin(); field != row.end(); ++field)
     if (!field->is_object())
@@ -96,9 +104,10 @@ std::string cleared_text(const json& items) {
   std::vector<table_row> rows;
   for (const auto& each : items) {
     const auto& value = each.at("value");
-    // A histogram or a record is shown by its count.
-    const auto count = value.is_object() ? value.value("count", json{}) : value;
-    if (count != 0)
+    auto count = value.is_array() ? json(value.size()) : value;
+    if (value.is_object()) // A first error, or a histogram.
+      count = value.value(value.contains("total") ? "total" : "count", json{});
+    if (count != 0 && !count.is_null())
       rows.push_back({cell(each, "name"), value_text(count)});
   }
   return format_table(std::move(rows)) + "cleared " + count_text(items.size(), "counter") + '\n';

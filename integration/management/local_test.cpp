@@ -2,7 +2,7 @@
 #include "integration/config/configured.hpp"
 #include "integration/embedded/embedded.hpp"
 #include "integration/management/managing.hpp"
-#include "integration/partitions/members.hpp"
+#include "integration/partitions/support.hpp"
 #include "integration/rails/links.hpp"
 #include "integration/users/users.hpp"
 
@@ -200,9 +200,10 @@ TEST(managing, partitions_and_classes_are_set_shown_and_cleared_one_by_one) {
   const auto cleared = managed(a, {"clear", "partitions/red", "classes/bulk"});
   EXPECT_EQ(cleared.at("partitions/red/datagrams_acknowledged"), 1);
   EXPECT_EQ(cleared.at("classes/bulk/datagrams_sent"), 1);
-  EXPECT_EQ(managed(a, {"get", "partitions/red/datagrams_acknowledged", "partitions/red/full_sockets",
-                        "partitions/default/datagrams_acknowledged", "classes/*/datagrams_sent"}),
-            nlohmann::json::parse(R"({"partitions/red/datagrams_acknowledged": 0,
+  EXPECT_EQ(
+      managed(a, {"get", "partitions/red/datagrams_acknowledged", "partitions/red/full_sockets",
+                  "partitions/default/datagrams_acknowledged", "classes/*/datagrams_sent"}),
+      nlohmann::json::parse(R"({"partitions/red/datagrams_acknowledged": 0,
               "partitions/red/full_sockets": 1, "partitions/default/datagrams_acknowledged": 1,
               "classes/bulk/datagrams_sent": 0, "classes/default/datagrams_sent": 1})"));
   managed(a, {"set", "partition-=red"});
@@ -231,7 +232,8 @@ TEST_F(managing_users, others_read_what_status_shows_them_and_change_nothing) {
   EXPECT_EQ(ending_of(as_alice("get", R"({"name":"rails"},{"name":"limits"})")), "done");
   EXPECT_EQ(ending_of(as_alice("get", R"({"name":"allow-peer"})")), "denied allow-peer");
   EXPECT_THAT(as_alice("get", R"({"name":"*"})").dump(),
-              AllOf(HasSubstr("discards"), HasSubstr("hers"), testing::Not(ContainsRegex("allow-peer|secret|61002\""))));
+              AllOf(HasSubstr("discards"), HasSubstr("hers"),
+                    testing::Not(ContainsRegex("allow-peer|secret|61002\""))));
   EXPECT_EQ(ending_of(as_alice("set", R"({"name":"description","value":"mine"})")), "denied");
   EXPECT_EQ(ending_of(as_alice("clear", R"({"name":"counters"})")), "denied");
   EXPECT_EQ(attribute_of(home, "description"), nullptr);

@@ -143,6 +143,36 @@ TEST_F(managing_remotely, the_key_gives_no_file_no_other_key_and_no_new_peers) {
   EXPECT_EQ(attribute_of(far, "configuration/generation"), 1);
 }
 
+TEST_F(managing_remotely, records_are_read_and_cleared_and_a_second_error_leaves_the_first) {
+  const node far{{.flags = with_key()}};
+  const std::string first = "first_errors/management_key_violation";
+  EXPECT_EQ(attribute_of(far, first), nullptr);
+  ask(far, {"get", "node"}, &wrong_key);
+  ask(far, {"get", "node"}, nullptr);
+  wait_for("both violations", [&] {
+    const auto record = attribute_of(far, first);
+    return record.is_object() && record.at("total") >= 2;
+  });
+  const client sender{far};
+  {
+    const client full{far};
+    full.set_option(SOL_SOCKET, SO_RCVBUF, 4096);
+    wait_for("an entry in the congestion log", [&] {
+      std::ignore = sender.try_send(full.name(), std::string(64U << 10, 'x'));
+      return !attribute_of(far, "congestion_log").empty();
+    });
+  }
+  wait_for("the congestion to end",
+           [&] { return !attribute_of(far, "congestion_log").at(0).at("ended").is_null(); });
+  EXPECT_EQ(ending_of(ask(far, {"clear", first, "congestion_log", "node"}, &key)),
+            "read_only node");
+  EXPECT_THAT(ask(far, {"clear", first}, &key).at(first).dump(),
+              HasSubstr("a wrong management key"));
+  EXPECT_EQ(attribute_of(far, first), nullptr);
+  EXPECT_FALSE(ask(far, {"clear", "*"}, &key).at("congestion_log").empty());
+  EXPECT_TRUE(attribute_of(far, "congestion_log").empty());
+}
+
 TEST_F(managing_remotely, no_table_of_partitions_locks_the_key_out) {
   const node far{{.flags = with_key({"--read-protection", "none"})}};
   EXPECT_EQ(ending_of(ask(far, {"set", "partition=default *=none"}, &key)), "done");

@@ -60,7 +60,7 @@ management::or_refusal<std::string> plan_set(const management::request& asked,
 } // namespace
 
 bool run_management_gate(script& input) {
-  static const auto keys = *management_keys::of(std::array{cluster_key{1}});
+  static const auto keys = *management_keys::of(std::vector<cluster_key>(1, cluster_key{1}));
   const bool has_key = input.below(2) != 0;
   const auto request = input.piece().substr(0, 200);
   const auto reply = input.piece();
@@ -113,7 +113,12 @@ bool run_management_request(script& input) {
     if (asked->what == method::set)
       return plan_set(*asked, *named, caller);
     const auto tree = sample_tree(cleared);
-    return asked->what == method::get ? read_out(tree, *named) : cleared.clear(tree, *named);
+    if (asked->what == method::get)
+      return read_out(tree, *named);
+    reply_writer reply;
+    if (const auto records = records_to_clear(tree, *named, reply); records.index() != 0)
+      return std::get<refusal>(records);
+    return cleared.clear(tree, *named, std::move(reply));
   }();
   const auto* wrong = std::get_if<refusal>(&outcome);
   require(parse_reply(wrong != nullptr ? encode(*wrong, asked) : std::get<0>(outcome)).has_value(),
@@ -128,7 +133,7 @@ std::vector<seed> management_request_seeds() {
   using namespace management;
   const std::vector<request> requests{
       {method::get, {{"*"}, {"peers/*/resets"}, {"rails/10.0.0.1/mode"}, {"probe-timeout"}}},
-      {method::clear, {{"counters/re*"}, {"peers/10.0.0.2"}, {"links"}}},
+      {method::clear, {{"counters/re*"}, {"peers/10.0.0.2"}, {"links"}, {"first_errors"}}},
       {method::set,
        {{"description", edit::assign, {"rack 4"}},
         {"allow-peer", edit::add, {"10.0.0.0/8,10.1.0.1"}},

@@ -85,6 +85,7 @@ protected:
                "round_trips": {"count": 3, "buckets": [1, 2]}},
               {"addresses": ["10.0.0.3"], "state": "up", "bytes_sent": 30, "resets": 3}],
     "links": [{"id": 1, "bytes_sent": 20}], "links_down": [{"id": 2, "bytes_sent": 30}],
+    "classes": [{"name": "bulk", "tos": 8, "bytes_sent": 40}], "partitions": [],
     "counters": {"rdma_sends": 5, "rdma_refills": 6, "reloads": 7},
     "discards": {"unread_at_close": 8}})");
   counter_baselines cleared;
@@ -158,6 +159,12 @@ TEST_F(agent_attributes, what_has_gone_or_begun_anew_loses_its_baseline) {
   EXPECT_EQ(get({"peers/*/bytes_sent"}), "peers/10.0.0.2/bytes_sent=4");
   status["peers"].push_back(gone);
   EXPECT_EQ(get({"peers/*/resets"}), "peers/10.0.0.2/resets=0 peers/10.0.0.3/resets=3");
+}
+
+TEST_F(agent_attributes, a_class_that_gets_another_number_does_not_inherit_the_baseline) {
+  clear({"classes/bulk"});
+  status["classes"][0].update({{"tos", 9}, {"bytes_sent", 50}});
+  EXPECT_EQ(get({"classes/*/bytes_sent"}), "classes/bulk/bytes_sent=50");
 }
 
 TEST(agent_queue, the_trusted_come_first_and_the_rest_take_turns_and_rest) {

@@ -88,7 +88,7 @@ TEST_F(gate, a_repeat_gets_the_same_answer_and_is_not_let_through) {
   EXPECT_FALSE(late.request);
   EXPECT_EQ(late.answer, answer);
   keys = keys_from({2});
-  EXPECT_TRUE(refuses(put(question), gate_refusal::wrong_key));
+  EXPECT_TRUE(refuses(put(question), gate_refusal::stale)) << "it has taken effect all the same";
 }
 
 TEST_F(gate, a_recording_is_of_no_use_later_or_anywhere_else) {

@@ -43,10 +43,12 @@ management_gate::passage management_gate::take(std::string_view question, const 
       return {refusal_answer(fault)};
     text = seal->open(exchange_seal::request_place, {}, payload);
   }
-  if (!text)
-    return {refusal_answer(wrong_key), true};
+  const auto known = among.held.find(*serial);
+  if (!text) // `wrong_key` would say that the request has not been let through.
+    return {refusal_answer(known == among.held.end() ? wrong_key : stale),
+            known == among.held.end()};
 
-  if (const auto known = among.held.find(*serial); known != among.held.end()) {
+  if (known != among.held.end()) {
     if (known->second.salt != salt)
       return {refusal_answer(stale)};
     known->second.last_asked = now;

@@ -6,6 +6,9 @@ add_library(rdsd_runtime STATIC
   runtime/system.cpp)
 target_link_libraries(rdsd_runtime PUBLIC rdsd_base caf::core fmt::fmt PRIVATE spdlog::spdlog)
 
+add_library(rdsd_name_registry STATIC names/name_registry.cpp)
+target_link_libraries(rdsd_name_registry PUBLIC rdsd_base PRIVATE fmt::fmt)
+
 # The actors, on any network: the simulator links this and no more.
 add_library(rdsd_actors STATIC
   ack_machine.cpp
@@ -35,6 +38,7 @@ add_library(rdsd_actors STATIC
   link_routes.cpp
   management/violations.cpp
   memory_reserve.cpp
+  names/name_desk.cpp
   node.cpp
   node_context.cpp
   node_loops.cpp
@@ -54,6 +58,8 @@ add_library(rdsd_actors STATIC
   user_ledger.cpp)
 target_link_libraries(rdsd_actors
   PUBLIC rdsd_runtime rdsd_journal rdsd_channel rdsd_security PRIVATE rdsd_tcp)
+
+target_link_libraries(rdsd_actors PUBLIC rdsd_name_registry)
 
 add_subdirectory(config)
 add_subdirectory(management)
@@ -79,6 +85,7 @@ add_library(rdsd_node STATIC
   daemon/peer_credentials.cpp
   daemon/pinning.cpp
   daemon/reloader.cpp
+  daemon/services_json.cpp
   daemon/session.cpp
   daemon/status_gatherer.cpp
   daemon/status_json.cpp

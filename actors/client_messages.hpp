@@ -140,7 +140,7 @@ struct drain {};
 struct status_part {
   std::variant<std::monostate, socket_status, connection_status, peer_status, std::vector<rail>,
                std::vector<user_status>, std::vector<partition_status>,
-               std::shared_ptr<const events_status>>
+               std::shared_ptr<const events_status>, std::vector<service_status>>
       content;
 };
 
@@ -163,6 +163,7 @@ struct status_request {
   std::uint32_t datagrams_listed = 0;
   /// If set, nothing is said of other users and their sockets.
   std::optional<user_id> only_user;
+  bool lists_services = false;
 };
 
 /// To the node: carry out the order, and have each link group tell `collector`.

@@ -32,6 +32,8 @@ namespace rdsd {
   each(sockets_opened) each(corrupt_channels) each(bad_requests) each(actor_failures)              \
   each(refusals_user_limit) each(refusals_shortage) each(sockets_over_limit)                       \
   each(events_raised) each(events_dropped)                                                         \
+  each(name_lookups) each(name_lookups_unknown) each(name_lookups_refused)                         \
+  each(sidr_requests_sent) each(sidr_requests_received)                                            \
   each(rdma_sends) each(rdma_sends_inline) each(rdma_sends_signalled) each(rdma_doorbells)         \
   each(rdma_limit_events) each(rdma_receive_buffers_added) each(rdma_receive_buffers_removed)      \
   each(rdma_devices_removed)                                                                       \

@@ -52,10 +52,11 @@ using kernel_link_actor = kernel_link_actor_with<>;
 
 using node_actor =
     rt::actor_of<struct doorbell, struct route_wanted, struct source_request, struct route_released,
-                 struct port_lookup, struct open_request, struct bind_request, struct share_request,
-                 struct port_released, struct socket_ended, struct link_greeted,
-                 struct connection_wanted, struct connection_ended, struct link_group_ended,
-                 struct host_changed, struct peer_rails, struct steer_request, struct reset_request,
+                 struct port_lookup, struct name_request, struct sidr_query, struct open_request,
+                 struct bind_request, struct share_request, struct port_released,
+                 struct socket_ended, struct link_greeted, struct connection_wanted,
+                 struct connection_ended, struct link_group_ended, struct host_changed,
+                 struct peer_rails, struct steer_request, struct reset_request,
                  struct status_request, struct session_change, struct idle_check, struct review_due,
                  struct drain, struct kernel_link_offered, struct kernel_knock,
                  struct knock_unanswered, struct class_unserved, struct wind_down,

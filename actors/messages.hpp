@@ -5,3 +5,4 @@
 #include "actors/flow_messages.hpp"
 #include "actors/kernel/messages.hpp"
 #include "actors/link_messages.hpp"
+#include "actors/names/messages.hpp"

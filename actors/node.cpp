@@ -4,6 +4,7 @@
 #include "actors/events/events.hpp"
 #include "actors/events/raise.hpp"
 #include "actors/kernel/node_door.hpp"
+#include "actors/names/name_desk.hpp"
 #include "actors/peer_directory.hpp"
 #include "actors/recovery.hpp"
 #include "actors/runtime/log.hpp"
@@ -30,13 +31,15 @@ public:
       : context_(context), stop_on_failure_(nullptr, [&context](void*) { context.stop(true); }),
         sockets_(context), peers_(context, self.reminder<review_due>()),
         destinations_(context, peers_), kernels_(self, context, peers_), rounds_(self.home()),
-        desk_(context), idle_timer_(self.home(), self.reminder<idle_check>()) {
+        desk_(context), names_(context, sockets_, desk_),
+        idle_timer_(self.home(), self.reminder<idle_check>()) {
     if (context.ask_agent)
       desk_.serve(service_kind::management,
                   [&context](question asked) { context.ask_agent(asked); });
     serve_events(context, desk_);
     context.commons->rails = context.addresses->survey();
     auto flows = recover(context, *past, std::move(survivors), sockets_, peers_);
+    names_.restore(*past);
     for (const auto& [epoch, each] : past->connections)
       if (each.charged_user)
         destinations_.restore(each.key, sockets_.users().account_of(*each.charged_user));
@@ -57,14 +60,18 @@ public:
 
   void on(port_released& message) {
     tell_senders_of(message);
+    names_.forget(message.socket);
     sockets_.release(message.socket, message.lingers);
   }
 
   void on(share_request& message) { sockets_.share(message); }
+  void on(name_request& message) { names_.on(message); }
+  void on(sidr_query& message) { names_.on(message); }
   void on(review_wanted& message) { sockets_.review(message.user); }
 
   void on(socket_ended& message) {
     tell_senders_of(message.farewell);
+    names_.forget(message.socket);
     sockets_.remove(message.socket);
     for (const auto& claim : order_.claims_of(message.socket))
       leave(claim);
@@ -214,6 +221,10 @@ public:
     message.due->count += 3;
     rt::tell(message.collector, status_part{describe_events(context_, message.only_user)});
     ++message.due->count;
+    if (message.lists_services) {
+      rt::tell(message.collector, status_part{names_.describe(message.only_user)});
+      ++message.due->count;
+    }
     const auto ask = [&](const auto& actors) {
       if (actors.empty())
         return;
@@ -354,6 +365,7 @@ private:
   kernel_door kernels_;
   status_rounds rounds_;
   service_desk desk_;
+  name_desk names_;
   flow_order order_;
   std::map<ip_address, std::size_t> flows_to_;
   int sessions_ = 0;

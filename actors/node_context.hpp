@@ -53,6 +53,8 @@ public:
   virtual void dial_kernel(const connection_key& /*key*/, rt::envelope<dial_ended> ended) {
     ended->cause = {EPROTONOSUPPORT, "the transport has no port for kernel peers"};
   }
+  /// Puts a query for a name to a node with no link, if the transport can.
+  virtual void look_up(sidr_plan plan) { plan.reply->error = {ENODEV, "SIDR needs RDMA"}; }
   /// The daemon is about to exit: take what has connected already, and let nothing else connect.
   virtual void turn_arrivals_away() {}
 

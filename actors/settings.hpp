@@ -24,6 +24,7 @@ class keyring;
 class management_keys;
 
 enum class transport_choice : std::uint8_t { automatic, tcp, rdma };
+enum class sidr_choice : std::uint8_t { automatic, on, off };
 
 /// What the operator decides about a node. config/table.cpp names each setting, and says which can
 /// change while the node runs.
@@ -74,6 +75,7 @@ struct node_settings {
   std::size_t rdma_memory_bytes = std::size_t{256} << 20;
   /// Whether RDMA links share a receive queue where the device has one.
   bool rdma_shared_receives = true;
+  sidr_choice sidr = sidr_choice::automatic;
   /// Where a daemon serves Prometheus.
   std::optional<endpoint> metrics;
   /// Listen only on addresses that get bound, and exit after `idle_exit` without a client.
@@ -85,6 +87,11 @@ struct node_settings {
   /// Whether a successor that nobody has configured must leave the node's sockets alone.
   bool is_guarded() const {
     return keys || !door.allowed_peers.empty() || partitions != partition_table{};
+  }
+
+  /// Whether names may be asked for and answered over SIDR, which cannot authenticate.
+  bool uses_sidr() const {
+    return sidr == sidr_choice::automatic ? !keys : sidr == sidr_choice::on;
   }
 
   /// How often links are looked at while something is overdue on them.

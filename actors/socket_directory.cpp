@@ -356,6 +356,26 @@ socket_actor socket_directory::by_port(const endpoint& destination) const {
   return holder ? by_id(*holder) : socket_actor{};
 }
 
+std::optional<socket_facts> socket_directory::facts_of(socket_id id) const {
+  const auto found = sockets_.find(id);
+  if (found == sockets_.end() || found->second.released)
+    return std::nullopt;
+  const auto& each = found->second;
+  const auto& rule = class_of(id);
+  return socket_facts{id,         each.user(),    each.pid,
+                      each.bound, each.partition, membership_of(id),
+                      rule.tos,   rule.name};
+}
+
+std::optional<socket_facts> socket_directory::facts_by_cookie(std::uint64_t cookie) const {
+  const auto found = cookies_.find(cookie);
+  return found == cookies_.end() ? std::nullopt : facts_of(found->second);
+}
+
+bool socket_directory::is_abandoned(socket_id id) const {
+  return sockets_.at(id).line->has_hung_up();
+}
+
 std::vector<socket_actor> socket_directory::all(std::optional<user_id> user) const {
   std::vector<socket_actor> actors;
   actors.reserve(sockets_.size());

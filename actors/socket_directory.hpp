@@ -42,6 +42,12 @@ public:
   socket_actor by_cookie(std::uint64_t cookie) const;
   socket_actor by_port(const endpoint& destination) const;
 
+  /// Each is empty if there is no such socket, or it is released.
+  std::optional<socket_facts> facts_of(socket_id id) const;
+  std::optional<socket_facts> facts_by_cookie(std::uint64_t cookie) const;
+  /// Asks the kernel whether its client has gone.
+  bool is_abandoned(socket_id id) const;
+
   /// Of one user, or of all.
   std::vector<socket_actor> all(std::optional<user_id> user) const;
   user_ledger& users() { return users_; }

@@ -5,6 +5,7 @@
 #include "actors/user_limits.hpp"
 #include "api/base/address.hpp"
 #include "api/base/datagram.hpp"
+#include "api/base/service_name.hpp"
 #include "transport/protocol/class_table.hpp"
 #include "transport/protocol/frames.hpp"
 #include "transport/protocol/hello.hpp"
@@ -176,6 +177,24 @@ struct peer_status {
   }
 };
 
+/// What the node actor knows of a socket that is open.
+struct socket_facts {
+  socket_id id{};
+  user_id user = 0;
+  int pid = 0;
+  std::optional<endpoint> bound;
+  /// It stays when `member` has lost its grant.
+  std::uint16_t partition = default_partition;
+  membership member;
+  std::uint8_t traffic_class = 0;
+  std::string class_name;
+};
+
+struct service_status {
+  name_registration terms;
+  socket_facts socket;
+};
+
 struct configuration_status {
   /// Empty if there is none.
   std::string file;
@@ -194,6 +213,7 @@ struct node_status {
   std::shared_ptr<const events_status> events;
   std::vector<rail> rails;
   std::vector<socket_status> sockets;
+  std::vector<service_status> services;
   std::vector<connection_status> connections;
   std::vector<peer_status> peers;
   /// What users hold through their sockets, and through their connections to the control socket.

@@ -2,7 +2,8 @@ add_library(rdsd_base STATIC
   base/address.cpp
   base/detached_process.cpp
   base/partition_choice.cpp base/poll_gauge.cpp
-  base/question.cpp)
+  base/question.cpp
+  base/service_name.cpp)
 target_sources(rdsd_base PRIVATE base/event_feed.cpp base/node_event.cpp)
 target_include_directories(rdsd_base PUBLIC ${PROJECT_SOURCE_DIR})
 
@@ -29,6 +30,7 @@ add_library(rdsd_control STATIC
   control/event_watch.cpp
   control/keeper_protocol.cpp
   control/local_node.cpp
+  control/name_search.cpp
   control/private_daemon.cpp
   control/protocol.cpp)
 target_link_libraries(rdsd_control PUBLIC rdsd_base)
@@ -54,6 +56,7 @@ add_library(rdsd SHARED
   client/lease.cpp
   client/linux_extras.cpp
   client/linux_options.cpp
+  client/name_askers.cpp
   client/naming.cpp
   client/node_events.cpp
   client/options.cpp
@@ -62,6 +65,7 @@ add_library(rdsd SHARED
   client/receive.cpp
   client/send.cpp
   client/send_rules.cpp
+  client/service_names.cpp
   client/signals.cpp
   client/unshimmed.cpp
   client/waiting.cpp

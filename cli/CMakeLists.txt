@@ -8,6 +8,7 @@ add_library(rdsd_cli STATIC
   common/program.cpp
   common/progress.cpp
   common/route.cpp
+  common/service_names.cpp
   common/stop_signal.cpp
   common/terminal.cpp
   common/watchdog.cpp)
@@ -59,6 +60,7 @@ add_executable(rdsctl
   rdsctl/keygen.cpp
   rdsctl/link.cpp
   rdsctl/main.cpp
+  rdsctl/names.cpp
   rdsctl/manage.cpp
   rdsctl/ping.cpp
   rdsctl/records.cpp

@@ -90,6 +90,9 @@ std::vector<setting> make_table() {
     {"rdma-receive-queue", "Q", at_restart,
      either(&node::rdma_shared_receives, "shared", "per-link"),
      "shared (by all links of a loop) or per-link (default: shared)"},
+    {"sidr", "WHEN", live, one_of(&node::sidr, {"auto", "on", "off"}),
+     "ask and answer for service names over SIDR, which cannot authenticate: auto (unless there "
+     "is a key), on or off (default: auto)"},
     {"threads", "N", at_restart, number(&node::threads, 1, journal::max_logs),
      "how many loops share the peers and sockets, up to 64 (default: 1)"},
     {"cpus", "LIST", at_restart, cpu_list(),

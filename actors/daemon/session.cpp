@@ -169,6 +169,12 @@ private:
     case verb::share_channel:
     case verb::share_events:
       return begin_for_socket(asked, {address, static_cast<std::uint16_t>(asked.port)}, shown);
+    case verb::register_name:
+      return begin_for_name(name_action::add, asked, shown, body);
+    case verb::unregister_name:
+      return begin_for_name(name_action::remove, asked, shown, body);
+    case verb::resolve_over_sidr:
+      return begin_for_name(name_action::ask_over_sidr, asked, shown, body);
     case verb::source_for:
       return rt::tell(node_.node, source_request{address, {self_.handle(), {}}});
     case verb::status:
@@ -243,9 +249,10 @@ private:
   void begin_report(std::uint32_t datagrams_listed) {
     if (!claim_report())
       return;
-    rt::tell(
-        node_.node,
-        status_request{self_.handle(), {self_.handle(), {}}, datagrams_listed, visible_user()});
+    auto request =
+        status_request{self_.handle(), {self_.handle(), {}}, datagrams_listed, visible_user()};
+    request.lists_services = pending_->what == verb::status && !pending_->is_brief;
+    rt::tell(node_.node, std::move(request));
   }
 
   void steer(const link_order& order) {
@@ -291,15 +298,33 @@ private:
     return status;
   }
 
+  /// False if the request has no socket, and is finished.
+  bool has_socket(const shown_cookie& shown) {
+    if (!shown)
+      finish({EMFILE, "the daemon did not get the descriptor; it may be at its limit"});
+    else if (!*shown)
+      finish(shown->error());
+    return shown && *shown;
+  }
+
+  rt::envelope<request_done> reply_about_socket() const {
+    return {self_.handle(), {{ENETDOWN, "the daemon does not have this socket"}}};
+  }
+
+  void begin_for_name(name_action action, const control::request& asked, const shown_cookie& shown,
+                      std::string_view body) {
+    if (has_socket(shown))
+      rt::tell(node_.node, name_request{action, **shown, std::string{body},
+                                        asked.address.with_scope(asked.address.scope), asked.cookie,
+                                        reply_about_socket()});
+  }
+
   void begin_for_socket(const control::request& asked, const endpoint& where,
                         const shown_cookie& shown) {
-    if (!shown)
-      return finish({EMFILE, "the daemon did not get the descriptor; it may be at its limit"});
+    if (!has_socket(shown))
+      return;
     const auto& cookie = *shown;
-    if (!cookie)
-      return finish(cookie.error());
-    rt::envelope<request_done> reply{self_.handle(),
-                                     {{ENETDOWN, "the daemon does not have this socket"}}};
+    auto reply = reply_about_socket();
     if (asked.what == verb::bind)
       return rt::tell(node_.node, bind_request{*cookie, where, std::move(reply),
                                                (asked.cookie & control::bind_needs_rdma) != 0,

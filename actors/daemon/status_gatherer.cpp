@@ -59,6 +59,8 @@ void add_part(node_status& status, status_part& part) {
     status.peers.push_back(std::move(*peer));
   else if (auto* events = std::get_if<std::shared_ptr<const events_status>>(&part.content))
     status.events = std::move(*events);
+  else if (auto* services = std::get_if<std::vector<service_status>>(&part.content))
+    status.services = std::move(*services);
   else if (auto* rails = std::get_if<std::vector<rail>>(&part.content))
     status.rails = std::move(*rails);
   else if (auto* users = std::get_if<std::vector<user_status>>(&part.content))

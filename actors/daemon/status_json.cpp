@@ -3,6 +3,7 @@
 #include "actors/classes/status.hpp"
 #include "actors/daemon/events_json.hpp"
 #include "actors/daemon/partition_report.hpp"
+#include "actors/daemon/services_json.hpp"
 #include "actors/management/baselines.hpp"
 #include "transport/security/keyring.hpp"
 
@@ -299,6 +300,7 @@ json status_document(node_status status, const node_identity& identity,
                 {"node", describe(identity, settings)},
                 {"configuration", describe(status.configuration)},
                 {"sockets", describe(status.sockets)},
+                {"services", describe_services(status.services)},
                 {"users", describe_users(status)},
                 {"partitions", describe_partitions(status.partitions)},
                 {"connections", describe(status.connections)},

@@ -5,5 +5,7 @@ add_library(rdsd_rdma_actors STATIC
   open_devices.cpp
   rdma_driver.cpp
   rdma_link.cpp
-  refill_worker.cpp)
+  refill_worker.cpp
+  sidr_listeners.cpp
+  sidr_lookup.cpp)
 target_link_libraries(rdsd_rdma_actors PUBLIC rdsd_actors rdsd_rdma)

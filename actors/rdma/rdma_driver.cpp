@@ -2,6 +2,8 @@
 
 #include "actors/rdma/kernel_rdma_link.hpp"
 #include "actors/rdma/rdma_link.hpp"
+#include "actors/rdma/sidr_listeners.hpp"
+#include "actors/rdma/sidr_lookup.hpp"
 #include "actors/runtime/log.hpp"
 #include "transport/rdma/kernel_terms.hpp"
 #include "transport/rdma/locked_memory.hpp"
@@ -30,12 +32,15 @@ public:
     auto native = listen({address, native_rdma_port}, rdma::cm_dialect::native);
     if (native && !is_winding_down_)
       listen_for_kernels(address);
+    if (native)
+      sidr_.listen(address);
     return native;
   }
 
   void stop_listening(const ip_address& address) override {
     std::erase_if(listeners_, [&](const auto& each) { return each.first.address == address; });
     kernel_port_failures_.erase(address);
+    sidr_.stop_listening(address);
   }
 
   void turn_arrivals_away() override {
@@ -57,6 +62,13 @@ public:
       ended->cause = {EADDRINUSE, "this host's own RDS has the RDMA port for kernel peers"};
     else
       spawn_dialed_kernel_rdma_link(site_, key, std::move(ended));
+  }
+
+  void look_up(sidr_plan plan) override {
+    if (devices_.verdict())
+      spawn_sidr_lookup(node_, std::move(plan));
+    else
+      plan.reply->error = {ENODEV, "SIDR needs RDMA: " + devices_.verdict().error().text};
   }
 
 private:
@@ -100,6 +112,7 @@ private:
 
   void follow_devices() {
     std::erase_if(listeners_, [](const auto& each) { return each.second.id->has_lost_device(); });
+    sidr_.drop_those_without_a_device();
     if (on_change)
       on_change();
   }
@@ -138,6 +151,7 @@ private:
   open_devices devices_;
   kernel_rdma_site site_{home_, node_, devices_};
   std::map<endpoint, listener> listeners_;
+  sidr_listeners sidr_{node_};
   /// Each is emptied once it has been logged.
   std::map<ip_address, std::string> kernel_port_failures_;
   rt::timer complainer_{home_, [this] { log_kernel_port_failures(); }};

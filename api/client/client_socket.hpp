@@ -45,6 +45,7 @@ public:
   }
 
   control::node_driver* driver() const { return bell_->driver(); }
+  const std::string& daemon_path() const { return bell_->daemon_path(); }
   /// A request about this socket. `detail` goes as its `cookie`.
   result<control::answer> ask(control::verb what, const endpoint& where = {},
                               std::uint64_t detail = 0, std::string_view body = {}) const;

@@ -50,6 +50,12 @@ enum class verb : std::uint32_t {
   manage = 16,
   /// After its reply the connection carries only the polls and batches of api/base/event_feed.hpp.
   watch_events = 20,
+  // These three come with the socket's descriptor, and with an encoded registration or else a name
+  // as their body.
+  register_name = 24,
+  unregister_name = 25,
+  /// Asks the node at `address`, for `cookie` milliseconds. The reply's text is the answer's bytes.
+  resolve_over_sidr = 26,
   /// The body is the name of a traffic class. Replies with its number, if the client may use it.
   find_class = 30,
   /// Replies with a text: the class that the client is in if it chooses the number in `cookie`.

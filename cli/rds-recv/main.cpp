@@ -1,6 +1,7 @@
 #include "cli/common/private_daemon.hpp"
 #include "cli/common/program.hpp"
 #include "cli/common/route.hpp"
+#include "cli/common/service_names.hpp"
 #include "cli/common/stop_signal.hpp"
 #include "cli/common/terminal.hpp"
 #include "cli/rds-recv/file_sink.hpp"
@@ -18,6 +19,9 @@ Receives reliable datagrams, and writes each payload and a newline to standard
 output: byte for byte, but escaped on a terminal. ADDR may be a host name,
 [IPV6], or 0.0.0.0 or [::] for all of the node's addresses. Port 0 picks one.
 
+      --name NAME         let senders find it as NAME@HOST
+      --metadata TEXT     up to 64 bytes that go with the name
+      --take-over         take the name from another socket of yours
       --count N           exit after N datagrams
       --timeout SECONDS   fail after this long without a datagram
                           (default: 0, which waits for ever)
@@ -26,6 +30,8 @@ output: byte for byte, but escaped on a terminal. ADDR may be a host name,
       --file PATH         receive one file from rds-send --file, and exit;
                           - is standard output
       --partition NAME    receive in this partition (default: RDSD_PARTITION)
+      --class NAME        the traffic class that lookups give
+                          (default: RDSD_CLASS)
   -h, --help              show this help
       --version           show the version
 
@@ -35,6 +41,7 @@ starts one.
 
 Examples:
   rds-recv 127.0.0.1:4000
+  rds-recv --name orders 0.0.0.0:0
   rds-recv --file backup.tar '[::]:4000'
 )";
 
@@ -48,10 +55,14 @@ std::unique_ptr<sink> open_sink(const command_line& given) {
 
 int run(const std::vector<std::string>& arguments) {
   const command_line given{
-      arguments, {help, {"null,0", "length-prefixed"}, {"count", "timeout", "file", "partition"}}};
+      arguments,
+      {help,
+       {"null,0", "length-prefixed", "take-over"},
+       {"name", "metadata", "count", "timeout", "file", "partition", "class"}}};
   given.limit_operands(1);
   const auto patience = given.seconds("timeout").value_or(std::chrono::seconds{0});
   const auto addresses = resolve(given.first_operand("ADDR:PORT"), port_rule::required);
+  const auto registration = registration_of(given);
   stop_signal::start_catching();
   // Before binding, so that nothing is acknowledged that has nowhere to go.
   const auto out = open_sink(given);
@@ -59,8 +70,13 @@ int run(const std::vector<std::string>& arguments) {
   rds::socket socket = open_socket_starting_daemon();
   socket.report_sender_ids(given.has("file"));
   choose_partition(socket, given);
+  if (const auto name = given.text("class"))
+    socket.set_traffic_class(*name);
   bind_to_any(socket, addresses);
-  notice(fmt::format("listening on {}", socket.local_endpoint().to_string()));
+  if (registration)
+    socket.register_name(registration->first, registration->second);
+  notice(fmt::format("listening on {}{}", socket.local_endpoint().to_string(),
+                     registration ? " as " + registration->first : ""));
 
   std::string problem = "interrupted";
   try {

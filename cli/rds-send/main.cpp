@@ -3,6 +3,7 @@
 #include "cli/common/program.hpp"
 #include "cli/common/progress.hpp"
 #include "cli/common/route.hpp"
+#include "cli/common/service_names.hpp"
 #include "cli/common/stop_signal.hpp"
 #include "cli/common/terminal.hpp"
 #include "cli/common/watchdog.hpp"
@@ -14,11 +15,11 @@
 namespace rdsd::cli {
 namespace {
 
-constexpr std::string_view help = R"(Usage: rds-send [OPTION]... HOST:PORT [MESSAGE]...
+constexpr std::string_view help = R"(Usage: rds-send [OPTION]... HOST:PORT|NAME@HOST [MESSAGE]...
 
 Sends each MESSAGE as a reliable datagram, or without one each line of standard
 input. Write an IPv6 address as [ADDR]:PORT, and -- before a MESSAGE that starts
-with a dash.
+with a dash. NAME is a service name, such as rds-recv --name registers.
 
       --from ADDR[:PORT]  send from here (default: the node's best address)
       --timeout SECONDS   give up after waiting this long with nothing
@@ -28,6 +29,8 @@ with a dash.
       --file PATH         send a file of any size to rds-recv --file;
                           - is standard input
       --partition NAME    send in this partition (default: RDSD_PARTITION)
+      --class NAME        send in this traffic class (default: RDSD_CLASS)
+      --sidr              look NAME up through the RDMA connection manager
   -h, --help              show this help
       --version           show the version
 
@@ -37,6 +40,7 @@ If no daemon is running or set up, and RDSD_SOCKET is unset, it starts one.
 Examples:
   rds-send 127.0.0.1:4000 hello world
   journalctl -f | rds-send loghost:4000
+  rds-send orders@db1 hello
   rds-send --file backup.tar '[2001:db8::2]:4000'
 )";
 
@@ -105,24 +109,62 @@ bool transfer_file(const input& source, sender& out) {
   return delivered;
 }
 
-sender open_sender(const command_line& given, const std::vector<rds::endpoint>& sources,
-                   const std::vector<rds::endpoint>& destinations,
+/// Where datagrams go: to a service, or else to one of `addresses`.
+struct target {
+  std::optional<name_at_host> service;
+  std::vector<rds::endpoint> addresses;
+};
+
+target target_of(const command_line& given) {
+  const auto& operand = given.first_operand("HOST:PORT");
+  if (auto service = split_name_at_host(operand))
+    return {std::move(service)};
+  if (given.has("sidr"))
+    throw usage_error{"--sidr needs NAME@HOST"};
+  auto addresses = resolve(operand, port_rule::required);
+  if (addresses.front().port() == 0)
+    throw usage_error{"port 0 only answers pings: use rdsctl ping"};
+  return {std::nullopt, std::move(addresses)};
+}
+
+rds::endpoint find_service(const rds::socket& socket, const name_at_host& service, bool over_sidr,
+                           std::chrono::milliseconds patience) {
+  const auto found = look_up(socket, service, {.sidr = over_sidr}, patience);
+  if (found.status != rds::service_status::not_ready)
+    return found.value();
+  return look_up(socket, service, {.sidr = over_sidr, .wait = true}, patience).value();
+}
+
+sender open_sender(const command_line& given, const std::vector<rds::endpoint>& sources, target to,
                    std::chrono::milliseconds patience) {
-  const watchdog guard{patience};
+  std::optional<watchdog> guard{patience};
   rds::socket socket = open_socket_starting_daemon();
   choose_partition(socket, given);
-  bind_and_connect(socket, sources, destinations);
+  if (const auto name = given.text("class"))
+    socket.set_traffic_class(*name);
+  const bool binds_first = to.service && !sources.empty();
+  if (binds_first)
+    bind_to_any(socket, sources);
+  if (to.service) {
+    guard.reset();
+    to.addresses = {find_service(socket, *to.service, given.has("sidr"), patience)};
+    guard.emplace(patience);
+  }
+  if (binds_first)
+    socket.connect(to.addresses.front());
+  else
+    bind_and_connect(socket, sources, to.addresses);
   return {std::move(socket), patience};
 }
 
 int run(const std::vector<std::string>& arguments) {
-  const command_line given{
-      arguments, {help, {"null,0", "length-prefixed"}, {"from", "timeout", "file", "partition"}}};
+  const command_line given{arguments,
+                           {help,
+                            {"null,0", "length-prefixed", "sidr"},
+                            {"from", "timeout", "file", "partition", "class"}}};
   const framing format = framing_of(given);
   const auto patience = given.seconds("timeout").value_or(default_timeout);
-  const auto destinations = resolve(given.first_operand("HOST:PORT"), port_rule::required);
-  if (destinations.front().port() == 0)
-    throw usage_error{"port 0 only answers pings: use rdsctl ping"};
+  auto to = target_of(given);
   const auto from = given.text("from");
   const auto sources = from ? resolve(*from, port_rule::optional) : std::vector<rds::endpoint>{};
   const auto messages = std::span{given.operands()}.subspan(1);
@@ -132,7 +174,7 @@ int run(const std::vector<std::string>& arguments) {
   if (messages.empty())
     source.emplace(given.text("file").value_or("-"));
 
-  sender out = open_sender(given, sources, destinations, patience);
+  sender out = open_sender(given, sources, std::move(to), patience);
   stop_signal::start_catching();
   if (given.has("file"))
     return transfer_file(*source, out) ? 0 : 1;

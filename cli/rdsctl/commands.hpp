@@ -12,6 +12,8 @@ tool events_command;
 tool errors_command;
 tool congestion_command;
 tool ping_command;
+tool resolve_command;
+tool services_command;
 tool bench_command;
 tool link_command;
 tool get_command;

@@ -21,6 +21,9 @@ user's, or else the system's.
   errors            show the first error of each kind
   congestion        show which ports and links were congested, and how long
   ping HOST         measure the round trip to a node
+  resolve NAME@HOST
+                    find where a named service is
+  services          list the service names of this node
   bench [HOST]      measure rate, bandwidth and round trips
   link ACTION       list, drain, disable, enable or probe links
   get [NAME]...     show attributes of this node, or with --node of another
@@ -51,12 +54,13 @@ int run(const std::vector<std::string>& arguments) {
       {"shutdown", shutdown_command}, {"get", get_command},
       {"set", set_command},           {"unset", unset_command},
       {"clear", clear_command},       {"events", events_command},
-      {"errors", errors_command},     {"congestion", congestion_command}};
+      {"errors", errors_command},     {"congestion", congestion_command},
+      {"resolve", resolve_command},   {"services", services_command}};
   const auto rest = arguments.begin() + (arguments.empty() ? 0 : 1);
   const command_line given{{arguments.begin(), rest}, {help}};
-  const auto& name =
-      given.first_operand("the command (status, top, doctor, ping, bench, link, get, set, clear, "
-                          "events, errors, congestion, reset, reload, run, keygen or shutdown)");
+  const auto& name = given.first_operand(
+      "the command (status, top, doctor, ping, bench, link, get, set, clear, "
+      "events, errors, congestion, resolve, services, reset, reload, run, keygen or shutdown)");
   const auto command = commands.find(name);
   if (command == commands.end())
     throw usage_error{fmt::format("there is no command '{}'", name)};

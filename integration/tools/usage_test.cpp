@@ -18,6 +18,8 @@ TEST(usage, every_help_has_an_example) {
                                           {"rdsctl", "doctor"},
                                           {"rdsctl", "ping"},
                                           {"rdsctl", "bench"},
+                                          {"rdsctl", "resolve"},
+                                          {"rdsctl", "services"},
                                           {"rdsctl", "link"},
                                           {"rdsctl", "get"},
                                           {"rdsctl", "set"},

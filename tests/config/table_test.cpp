@@ -24,6 +24,7 @@ TEST(settings_table, prints_each_value_as_it_was_read_and_changes_no_other) {
                                                                {"N", "17"},
                                                                {"PATH", "/a"},
                                                                {"SIZE", "17KiB"},
+                                                               {"WHEN", "off"},
                                                                {"Q", "per-link"},
                                                                {"RULE", "red:7 5 @6=limited"},
                                                                {"TEXT", "rack 4"},

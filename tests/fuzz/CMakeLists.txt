@@ -51,6 +51,8 @@ add_fuzz_target(channel SOURCES scribble.cpp LIBRARIES rdsd_channel rdsd_protoco
 add_fuzz_target(requests SOURCES peer_seeds.cpp quiet_daemon.cpp scribble.cpp
   LIBRARIES fuzz_sessions)
 add_fuzz_target(services LIBRARIES rdsd_protocol)
+target_sources(fuzz_services PRIVATE service_names.cpp)
+target_link_libraries(fuzz_services PRIVATE rdsd_name_registry)
 target_sources(fuzz_services PRIVATE management_parts.cpp)
 target_link_libraries(fuzz_services PRIVATE rdsd_management)
 target_sources(fuzz_services PRIVATE services_events.cpp)

@@ -3,6 +3,7 @@
 // is told.
 #include "actors/keeper/kept_socket.hpp"
 #include "api/base/event_feed.hpp"
+#include "api/base/service_name.hpp"
 #include "api/channel/send_queue.hpp"
 #include "tests/fuzz/peer_seeds.hpp"
 #include "tests/fuzz/quiet_daemon.hpp"
@@ -365,6 +366,20 @@ std::vector<seed> seeds() {
        std::array<unsigned, 5>{RDS_INFO_COUNTERS, RDS_INFO_CONNECTIONS, RDS_INFO_SOCKETS,
                                RDS_INFO_SEND_MESSAGES, RDS_INFO_RECV_MESSAGES})
     put_request(all.emplace_back(busy_daemon(1)), {.what = verb::kernel_info, .port = option});
+  for (const bool restarts : {false, true}) {
+    auto& made = all.emplace_back(busy_daemon(restarts ? 1 : 0));
+    const auto put_name = [&made](verb what, shown with, std::string_view body) {
+      made.put(step::ask, std::uint8_t{0}, with)
+          .piece(std::string{message_text(control::request{.what = what})}.append(body));
+    };
+    put_name(verb::register_name, shown::first, text_of(encode_registration({"orders"})));
+    if (restarts)
+      made.put(step::restart, std::uint8_t{0});
+    put_name(verb::register_name, shown::second,
+             text_of(encode_registration({"orders", false, true, "v=2"})));
+    put_request(made, {.what = verb::status});
+    put_name(verb::unregister_name, shown::second, "orders");
+  }
   for (std::uint8_t field = 0; field < scribbled_fields(); field += 2) {
     auto& made = all.emplace_back(busy_daemon(field / 2));
     put_send(put_send(made, 1, ping_port), 1, 4002);

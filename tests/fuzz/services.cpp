@@ -2,6 +2,7 @@
 #include "api/base/question.hpp"
 #include "tests/fuzz/harness.hpp"
 #include "tests/fuzz/management_parts.hpp"
+#include "tests/fuzz/service_names.hpp"
 #include "tests/fuzz/services_events.hpp"
 
 namespace rdsd::fuzz {
@@ -35,6 +36,7 @@ struct part {
 const std::vector<part>& parts() {
   static const std::vector<part> all{
       {run_headers, header_seeds},
+      {run_names, name_seeds},
       {run_management_gate, management_gate_seeds},
       {run_management_request, management_request_seeds},
       {run_event_feed, event_feed_seeds},

@@ -41,6 +41,8 @@ std::string summary_of(const journal::image& state) {
     for (const auto group : each.groups)
       text.put(group);
   }
+  for (const auto& [place, each] : state.names)
+    text.put(each.socket).rest(text_of(each.terms));
   for (const auto& [epoch, each] : state.connections)
     text.put(epoch, each.peer_epoch, each.meetings).rest(to_string(each.key.remote));
   return text.text();
@@ -130,7 +132,8 @@ std::vector<seed> seeds() {
        concluded{id, 0, 1, 1, outcome::refused_no_socket}, applied{id, 0, 1}, rewound{7, id, 4, 0},
        numbered{7, id, 5, 0, 1, 2}, socket_released{id}});
   const auto receiving =
-      log_with({first, second, opened, peer_met{7, 9, 1}, finished{7, 9, 1, 2, 1},
+      log_with({first, second, name_registered{id, {'a'}}, name_registered{id, {'b'}},
+                name_dropped{id, {'a'}}, opened, peer_met{7, 9, 1}, finished{7, 9, 1, 2, 1},
                 finished{7, 9, 3, 1, 2, 1}, published{id, 7, second.socket, here, 2},
                 concluded{id, 0, 2, 1, outcome::refused_deadline}});
   const auto with_kernel =

@@ -56,6 +56,23 @@ void image::take(const socket_bound& next) {
 void image::take(const socket_released& next) {
   if (auto* socket = find(sockets, next.socket))
     socket->released = true;
+  drop_names(next.socket);
+}
+
+void image::take(const socket_gone& next) {
+  sockets.erase(next.socket);
+  drop_names(next.socket);
+}
+
+void image::take(const name_registered& next) {
+  if (const auto* socket = find(sockets, next.socket); socket != nullptr && !socket->released)
+    names[{next.socket, next.name}] = next;
+}
+
+void image::drop_names(socket_id socket) {
+  for (auto each = names.lower_bound({socket, {}});
+       each != names.end() && each->first.first == socket;)
+    each = names.erase(each);
 }
 
 void image::take(const published& next) {
@@ -220,6 +237,8 @@ void image::restate(const std::function<void(const record&)>& write) {
       std::ranges::for_each(flow.runs, write);
     }
   }
+  for (const auto& [place, each] : names)
+    write(each);
 }
 
 } // namespace rdsd::journal

@@ -73,13 +73,14 @@ public:
   node_started node;
   std::map<socket_id, socket_image> sockets;
   std::map<std::uint64_t, connection_image> connections;
+  std::map<std::pair<socket_id, name_text>, name_registered> names;
 
 private:
   void take(const node_started& next) { node = next; }
   void take(const socket_opened& next) { sockets[next.socket] = {next}; }
   void take(const socket_bound& next);
   void take(const socket_released& next);
-  void take(const socket_gone& next) { sockets.erase(next.socket); }
+  void take(const socket_gone& next);
   void take(const published& next);
   void take(const connection_opened& next);
   void take(const peer_met& next);
@@ -91,11 +92,14 @@ private:
   void take(const applied& next);
   void take(const kernel_met& next);
   void take(const connection_charged& next);
+  void take(const name_registered& next);
+  void take(const name_dropped& next) { names.erase({next.socket, next.name}); }
   void take(const socket_admitted& next);
   void take(const socket_groups& next);
 
   flow_image* flow(socket_id socket, std::uint32_t slot);
   void use_numbers_before(std::uint64_t connection, sequence next);
+  void drop_names(socket_id socket);
 
   std::map<connection_key, std::uint64_t> epochs_;
   std::uint64_t binds_ = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/base/service_name.hpp"
 #include "transport/protocol/frames.hpp"
 
 #include <array>
@@ -157,10 +158,26 @@ struct socket_groups {
   std::array<std::uint32_t, 13> groups{};
 };
 
+/// It is filled up with NULs.
+using name_text = std::array<unsigned char, max_name_bytes + 1>;
+
+/// The socket has this service name, until it is released. Only the first log has these.
+struct name_registered {
+  socket_id socket{};
+  name_text name{};
+  /// As `encode_registration` gives them.
+  std::array<std::byte, max_registration_bytes> terms{};
+};
+
+struct name_dropped {
+  socket_id socket{};
+  name_text name{};
+};
+
 /// A record's place here and its layout are the journal's format: only append.
 using record = std::variant<node_started, socket_opened, socket_bound, socket_released, socket_gone,
                             published, connection_opened, peer_met, connection_gone, finished,
                             numbered, rewound, concluded, applied, kernel_met, connection_charged,
-                            socket_admitted, socket_groups>;
+                            socket_admitted, socket_groups, name_registered, name_dropped>;
 
 } // namespace rdsd::journal

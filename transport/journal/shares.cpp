@@ -111,6 +111,7 @@ std::vector<image> share_out(const image& whole, std::size_t loops, placement& p
       }
     }
   }
+  shares.front().names = whole.names;
   return shares;
 }
 

@@ -68,8 +68,9 @@ failure cm_event::as_failure() const {
 }
 
 result<std::shared_ptr<cm_id>> cm_id::listen(const endpoint& where, cm_dialect dialect) {
-  const auto action = "cannot listen for RDMA links at " + to_string(where);
-  auto made = bound_to(where);
+  const std::string what = dialect == cm_dialect::sidr ? "SIDR requests" : "RDMA links";
+  const auto action = "cannot listen for " + what + " at " + to_string(where);
+  auto made = bound_to(where, dialect);
   // The kernel reports a clash with or of a wildcard as it does an address that is not ours.
   if (!made && made.error().code == EADDRNOTAVAIL && bound_to({where.address, 0}))
     return system_failure(action, EADDRINUSE);
@@ -82,7 +83,7 @@ result<std::shared_ptr<cm_id>> cm_id::listen(const endpoint& where, cm_dialect d
 
 result<std::shared_ptr<cm_id>> cm_id::dial(const ip_address& from, const endpoint& to,
                                            std::chrono::milliseconds timeout, cm_dialect dialect) {
-  auto made = bound_to({from, 0});
+  auto made = bound_to({from, 0}, dialect);
   if (!made)
     return made;
   (*made)->dialect_ = dialect;
@@ -136,6 +137,7 @@ result<std::optional<cm_event>> cm_id::next_event() {
   id_handle requested{original->event == RDMA_CM_EVENT_CONNECT_REQUEST ? original->id : nullptr};
   verbs_handle<rdma_cm_event, rdma_ack_cm_event> unacknowledged{original};
   cm_event copy{original->event, original->status};
+  // `param.ud`, which SIDR has, begins with the same two fields.
   if (const auto* data = static_cast<const std::byte*>(original->param.conn.private_data))
     copy.private_data.assign(data, data + original->param.conn.private_data_len);
   unacknowledged.reset();
@@ -160,7 +162,7 @@ result<std::shared_ptr<cm_id>> cm_id::with_channel() {
   return made;
 }
 
-result<std::shared_ptr<cm_id>> cm_id::bound_to(const endpoint& where) {
+result<std::shared_ptr<cm_id>> cm_id::bound_to(const endpoint& where, cm_dialect dialect) {
   // The kernel would take a loopback address for a wildcard.
   if (where.address.is_loopback())
     return no_device_for(where.address);
@@ -168,7 +170,8 @@ result<std::shared_ptr<cm_id>> cm_id::bound_to(const endpoint& where) {
   if (!made)
     return made;
   rdma_cm_id* id = nullptr;
-  if (rdma_create_id((*made)->channel_.get(), &id, nullptr, RDMA_PS_TCP) != 0)
+  const auto space = dialect == cm_dialect::sidr ? RDMA_PS_UDP : RDMA_PS_TCP;
+  if (rdma_create_id((*made)->channel_.get(), &id, nullptr, space) != 0)
     return system_failure("cannot open the RDMA connection manager");
   (*made)->id_.reset(id);
   int one_family = 1;
@@ -186,7 +189,8 @@ std::shared_ptr<cm_id> cm_id::adopt(id_handle requested) const {
   auto made = with_channel();
   if (!made || rdma_migrate_id(requested.get(), (*made)->channel_.get()) != 0) {
     const auto reason = encode_rejection("it is out of descriptors or memory");
-    reject_on(requested.get(), dialect_ == cm_dialect::kernel ? kernel_rejection() : reason);
+    if (dialect_ != cm_dialect::sidr) // For that, destroying the id is enough.
+      reject_on(requested.get(), dialect_ == cm_dialect::kernel ? kernel_rejection() : reason);
     return nullptr;
   }
   (*made)->dialect_ = dialect_;
@@ -209,7 +213,7 @@ rdma_conn_param cm_id::prepare_connection(byte_view private_data, bool accepts) 
   // iWARP has no such timeout, and refuses the option. A kernel that dials allows one retry, which
   // goes with the longer timeout in its request.
   std::uint8_t exponent = ack_timeout_exponent;
-  if (!is_kernel || !accepts)
+  if (dialect_ != cm_dialect::sidr && (!is_kernel || !accepts))
     rdma_set_option(get(), RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &exponent, sizeof exponent);
   return {.private_data = private_data.data(),
           .private_data_len = static_cast<std::uint8_t>(private_data.size()),

@@ -14,8 +14,9 @@ namespace rdsd::rdma {
 
 class cm_id;
 
-/// Who is at the other end: an rdsd node, or the RDS of a Linux kernel.
-enum class cm_dialect : std::uint8_t { native, kernel };
+/// Who is at the other end: an rdsd node, the RDS of a Linux kernel, or one who has only a SIDR
+/// request or reply to give, and needs no queue pair.
+enum class cm_dialect : std::uint8_t { native, kernel, sidr };
 
 /// A copy of an event, which has been acknowledged.
 struct cm_event {
@@ -64,7 +65,8 @@ private:
   using id_handle = verbs_handle<rdma_cm_id, rdma_destroy_id>;
 
   static result<std::shared_ptr<cm_id>> with_channel();
-  static result<std::shared_ptr<cm_id>> bound_to(const endpoint& where);
+  static result<std::shared_ptr<cm_id>> bound_to(const endpoint& where,
+                                                 cm_dialect dialect = cm_dialect::native);
   /// Empty if there are no resources for it, and the request is then rejected.
   std::shared_ptr<cm_id> adopt(id_handle requested) const;
   /// For an id that has just been bound to a device, or to none.

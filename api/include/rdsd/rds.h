@@ -409,6 +409,91 @@ RDSD_API const char* rds_priority_name(uint32_t priority);
 RDSD_API int rds_source_for(const struct sockaddr* to, socklen_t to_length, struct sockaddr* source,
                             socklen_t* source_length);
 
+/* Service names. A name is ASCII letters, digits, '-', '_' and '.', and begins with a letter or a
+ * digit. Letter case does not count. Each partition of a node has its own. */
+#define RDSD_MAX_NAME 63
+#define RDSD_MAX_METADATA 64
+#define RDSD_MAX_REDIRECTS 8
+
+#define RDSD_NAME_NOT_READY 1U /* askers are told so */
+#define RDSD_NAME_TAKE_OVER 2U /* takes the name from another socket of the same user */
+
+/* Fill it with zeroes first. */
+struct rds_name_options {
+  uint32_t flags;
+  socklen_t redirect_host_length;
+  /* With either, askers are sent to that node and name; NULL stands for this one. The port does not
+   * count. A redirect is ready, and has no metadata. */
+  const struct sockaddr* redirect_host;
+  const char* redirect_name;
+  const void* metadata; /* any bytes, which each answer carries */
+  size_t metadata_size;
+  uint64_t reserved[4];
+};
+
+/* Gives a bound socket a name until it closes, or replaces the options of one that it has.
+ * `options` may be NULL. Errors:
+ *   EINVAL, ENAMETOOLONG, EMSGSIZE  it is no name, it is too long, the metadata is too long
+ *   ENOTCONN                        the socket is not bound
+ *   EACCES                          it is a member of no partition
+ *   EADDRINUSE                      another socket of its family, or of another user, has the name
+ *   EDQUOT, ENOSPC                  the socket or its user, or the node, is at its limit of names
+ */
+RDSD_API int rds_register_name(int fd, const char* name, const struct rds_name_options* options);
+/* It also succeeds if the socket does not have the name. */
+RDSD_API int rds_unregister_name(int fd, const char* name);
+
+/* Treat a status that you do not know as RDSD_SERVICE_FAILED: later releases add some. */
+enum rds_service_status {
+  RDSD_SERVICE_FAILED = 0, /* the host could not be asked, or its answer not read; see errno */
+  RDSD_SERVICE_FOUND = 1,
+  RDSD_SERVICE_UNKNOWN = 2,       /* ENOENT */
+  RDSD_SERVICE_REFUSED = 3,       /* ECONNREFUSED */
+  RDSD_SERVICE_NOT_READY = 4,     /* EAGAIN */
+  RDSD_SERVICE_REDIRECTED = 5,    /* EREMOTE, or ELOOP after RDSD_MAX_REDIRECTS */
+  RDSD_SERVICE_WRONG_VERSION = 6, /* EPROTONOSUPPORT */
+  RDSD_SERVICE_TIMED_OUT = 7,     /* ETIMEDOUT */
+  RDSD_SERVICE_UNSUPPORTED = 8    /* EOPNOTSUPP: the host has no name service */
+};
+
+struct rds_service {
+  uint32_t status;    /* enum rds_service_status */
+  uint32_t redirects; /* how many were followed */
+  /* The socket, if it is found or not ready. Otherwise, with port 0, the node that a redirect leads
+   * to, or else the one that has answered. Its length is 0 if none has. */
+  union {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+  } address;
+  socklen_t address_length;
+  char name[RDSD_MAX_NAME + 1]; /* the name at that address */
+  /* The rest is of a socket that is found or not ready. */
+  uint64_t socket_id;     /* its RDSD_SOCKET_ID */
+  uint32_t partition;     /* the number */
+  uint32_t limited;       /* 1 for a limited member, else 0 */
+  uint32_t traffic_class; /* the number and name that its class has on its own node */
+  char class_name[40];
+  uint32_t metadata_size;
+  char metadata[RDSD_MAX_METADATA]; /* no NUL is added */
+  uint64_t reserved[4];
+};
+
+#define RDSD_RESOLVE_SIDR 1      /* ask through the RDMA connection manager, and make no link */
+#define RDSD_RESOLVE_NO_FOLLOW 2 /* stop at the first redirect */
+#define RDSD_RESOLVE_WAIT 4      /* keep asking while the name is unknown or not ready */
+
+/* Asks the node at `host`, a host name or a numeric address, where the service `name` is. It asks
+ * as the socket `fd` would, whose own datagrams it leaves alone, or with -1 as a new socket would.
+ * `timeout_ms` starts once DNS has answered, and has no end if it is negative. It returns 0 only if
+ * the service is found, and fills in `service` either way. Among the errors without a status are
+ * EHOSTUNREACH if DNS does not know the host, EINTR, and for SIDR ENODEV and EPERM. */
+RDSD_API int rds_resolve(int fd, const char* host, const char* name, int flags, int timeout_ms,
+                         struct rds_service* service);
+
+/* A word or two for an enum rds_service_status. */
+RDSD_API const char* rds_service_status_text(uint32_t status);
+
 /* One line on why this thread's last failed call failed. Valid until its next call. */
 RDSD_API const char* rds_last_error(void);
 

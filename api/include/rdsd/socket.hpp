@@ -10,6 +10,7 @@
 #include <rdsd/endpoint.hpp>
 #include <rdsd/error.hpp>
 #include <rdsd/in_place.hpp>
+#include <rdsd/names.hpp>
 #include <rdsd/rds.h>
 #include <rdsd/types.hpp>
 
@@ -69,6 +70,25 @@ public:
   }
   endpoint remote_endpoint() const {
     return detail::ask_for_endpoint(std::bind_front(rds_getpeername, fd_));
+  }
+
+  // Service names
+
+  /// Until the socket closes. For a name that it has, this replaces the options.
+  void register_name(std::string_view name, const name_options& options = {}) {
+    detail::register_name(fd_, name, options);
+  }
+  void unregister_name(std::string_view name) {
+    const auto text = detail::c_string(name);
+    detail::checked(rds_unregister_name(fd_, text.c_str()));
+  }
+  /// Looks a name up at `host`, from this socket's address and partition. It throws only if it
+  /// cannot ask.
+  [[nodiscard]] service resolve(std::string_view host, std::string_view name,
+                                const resolve_options& options = {}) const {
+    if (fd_ < 0)
+      throw error{EBADF, "cannot resolve a name: the socket is closed"};
+    return detail::resolve(fd_, host, name, options);
   }
 
   // Sending. To a flow that has stopped, each of these throws EPIPE.

@@ -1,11 +1,11 @@
-// The events that only RDMA raises.
+// The congestion that only RDMA has.
 #include "integration/harness/client.hpp"
 #include "tests/rdma/soft_roce.hpp"
 
 #include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
 
-#include <deque>
+#include <algorithm>
 
 namespace rdsd::harness {
 namespace {
@@ -28,9 +28,18 @@ TEST(rdma_events, log_a_wait_for_credits) {
   const auto before = a.counter("rdma_sends");
   sender.send(receiver.name(), std::string(2U << 20, 'x'));
   a.await_counter("rdma_sends", before + 1);
-  const auto paused_at = std::chrono::steady_clock::now();
-  a.await_counter("probes_sent", a.counter("probes_sent") + 1);
-  const auto paused_for = std::chrono::steady_clock::now() - paused_at;
+  // The datagram's age is the daemon's own measure of how long nothing has left.
+  constexpr std::uint64_t stall_us = 300'000;
+  std::uint64_t sends = 0;
+  std::uint64_t age_at_last_send = 0;
+  wait_for("the credits to run out", [&] {
+    const auto status = a.status();
+    const std::uint64_t age = status.at("backlog").at("oldest_unacknowledged_us");
+    const std::uint64_t sends_now = status.at("counters").at("rdma_sends");
+    if (std::exchange(sends, sends_now) != sends_now)
+      age_at_last_send = age;
+    return age > age_at_last_send + stall_us;
+  });
   b.process().resume();
   ASSERT_EQ(sender.flush(), 0);
 
@@ -38,21 +47,9 @@ TEST(rdma_events, log_a_wait_for_credits) {
     const auto status = a.status();
     return std::ranges::any_of(status.at("congestion_log"), [&](const nlohmann::json& each) {
       return each.at("of") == "credits" && each.at("remote") == to_string(b.address()) &&
-             std::chrono::microseconds{each.at("longest_us").get<std::int64_t>()} > paused_for / 2;
+             each.at("longest_us") > stall_us / 2;
     });
   });
-}
-
-TEST(rdma_events, warn_that_buffers_are_low_before_a_link_is_refused) {
-  const node small{over_rdma_at(0, {"--rdma-memory", "1"})};
-  std::deque<node> peers;
-  while (!small.status().at("first_errors").contains("pool_low") && peers.size() < 20) {
-    const client caller{peers.emplace_back(over_rdma_at(peers.size() + 1))};
-    caller.send(small.at(0), "");
-    ASSERT_EQ(caller.flush(), 0);
-  }
-  const std::string text = small.status().at("first_errors").at("pool_low").at("text");
-  EXPECT_NE(text.find("KiB are in use"), std::string::npos) << text;
 }
 
 } // namespace

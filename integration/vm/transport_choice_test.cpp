@@ -182,6 +182,9 @@ TEST(transport_auto, falls_back_at_the_memory_cap_and_returns_to_rdma_when_there
   EXPECT_GT(peers.size(), 2U);
   EXPECT_THAT(link.at("fallback_reason").get<std::string>(),
               AllOf(HasSubstr("the peer refused RDMA"), HasSubstr("--rdma-memory")));
+  const auto warning = small.status().at("first_errors").at("pool_low");
+  EXPECT_THAT(warning.at("text").get<std::string>(), HasSubstr("KiB are in use"));
+  EXPECT_GT(warning.at("total"), 1) << "it came before the refusal";
 
   const client one{peers.back()};
   const client other{small};

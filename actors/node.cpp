@@ -314,11 +314,11 @@ private:
       if (source.is_loopback() && !destination.is_loopback() &&
           !context_.settings.dial_instead.contains(destination))
         return refuse(claim, outcome::refused_no_route);
-      if (!context_.admit(destination))
-        return refuse(claim, outcome::refused_no_route);
       const auto account = sockets_.account_of(claim.socket);
       if (!account) // The socket has ended, and its claims are being given up.
         return;
+      if (!context_.admit(destination, account->user()))
+        return refuse(claim, outcome::refused_no_route);
       const auto wanted = sockets_.connection_class(claim.socket, claim.traffic_class);
       auto found = destinations_.connect(
           {source, destination, peers_.class_for(destination, wanted)}, account);

@@ -5,10 +5,14 @@
 
 namespace rdsd {
 
-result<> node_context::counted(const ip_address& peer, result<> verdict) {
+result<> node_context::counted(const ip_address& peer, result<> verdict,
+                               std::optional<user_id> sender) {
   if (!verdict) {
     counters.add(counter::addresses_refused);
-    raise_peer_event(*this, node_event_kind::address_violation, peer, verdict.error().text);
+    raise_event(*this, {.kind = node_event_kind::address_violation,
+                        .remote = {peer},
+                        .user = sender,
+                        .text = verdict.error().text});
   }
   return verdict;
 }

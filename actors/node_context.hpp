@@ -137,11 +137,13 @@ struct node_context {
   std::map<ip_address, std::size_t> strangers_from;
 
   /// These ask `settings.door` about a link, and count a refusal.
-  result<> admit(const ip_address& peer) { return counted(peer, settings.door.check(peer)); }
+  result<> admit(const ip_address& peer, std::optional<user_id> sender = {}) {
+    return counted(peer, settings.door.check(peer), sender);
+  }
   result<> admit_kernel(const ip_address& peer) {
     return counted(peer, settings.door.check_kernel(peer));
   }
-  result<> counted(const ip_address& peer, result<> verdict);
+  result<> counted(const ip_address& peer, result<> verdict, std::optional<user_id> sender = {});
 
   /// On the first loop: the context of the loop that serves this peer or socket.
   node_context& for_peer(const ip_address& address) { return on_loop(commons->places.of(address)); }

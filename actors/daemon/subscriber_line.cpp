@@ -54,12 +54,13 @@ public:
       return;
     if (!size || *size == 0)
       return self_.quit();
-    const auto poll = parse_poll({bytes.data(), std::min(*size, bytes.size())});
+    auto poll = parse_poll({bytes.data(), std::min(*size, bytes.size())});
     if (!poll) {
       node_.counters.add(counter::bad_requests);
       send(encode_feed_refusal(poll.error()));
       return self_.quit();
     }
+    poll->is_last = false; // A line that is served takes a part of its user's share.
     expiry_timer_.cancel();
     rt::tell(node_.events->actor(), feed_polled{who_, *poll, self_.handle()});
     keep_pace();
@@ -67,7 +68,7 @@ public:
 
   void on(feed_answer& message) {
     // Only a client that polls without reading can fill the connection.
-    if (!send(message.bytes))
+    if (!send(message.bytes) || message.is_refusal)
       return self_.quit();
     expiry_timer_.start(longest_wait_for_poll);
   }

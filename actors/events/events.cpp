@@ -43,7 +43,7 @@ public:
       lines_[message.who] = message.line;
       const auto got = board_.poll(message.who, message.poll, self_.now());
       if (!got)
-        rt::tell(message.line, feed_answer{encode_feed_refusal(got.error())});
+        rt::tell(message.line, feed_answer{encode_feed_refusal(got.error()), true});
       else if (const auto& batch = *got)
         rt::tell(message.line, feed_answer{encode_batch(*batch)});
     });

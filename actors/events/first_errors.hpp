@@ -32,9 +32,12 @@ public:
 
   std::vector<first_error> list(const event_viewer& viewer) const {
     std::vector<first_error> visible;
-    for (const auto& [kind, each] : latched_)
-      if (viewer.may_see(each.event))
+    for (const auto& [kind, each] : latched_) {
+      if (viewer.may_see(kind, std::nullopt))
         visible.push_back(each);
+      else if (viewer.may_see(each.event)) // The later ones may be other users'.
+        visible.push_back({each.event, each.event.count, each.event.time});
+    }
     return visible;
   }
 

@@ -15,6 +15,7 @@ topic_allowance allowance_of(node_event_kind topic) {
   switch (topic) {
   // A failed switch takes many peers at once, and the operator wants to hear of each.
   case node_event_kind::peer_up:
+  case node_event_kind::peer_unreachable:
   case node_event_kind::rail_up:
   case node_event_kind::link_up:
   case node_event_kind::redundancy_changed:

@@ -14,6 +14,7 @@ struct events_raised {
 /// Events -> a subscriber's line: a batch or a refusal, encoded.
 struct feed_answer {
   std::string bytes;
+  bool is_refusal = false;
 };
 
 /// A subscriber's line -> events. It is answered once there is news, unless another replaces it.

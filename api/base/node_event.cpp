@@ -59,6 +59,10 @@ constexpr auto make_event_traits() {
      "its senders wait no longer"},
     {credit_stall, "credit_stall", info, credit_stall, news, for_all,
      "the link waited for the peer's credits"},
+    {peer_unreachable, "peer_unreachable", urgent, peer_unreachable, error, for_all,
+     "nobody answers there"},
+    {peer_idle, "peer_idle", change, link_up, news, for_all,
+     "its last link has not come back, and no dial has failed"},
   });
   // clang-format on
 }

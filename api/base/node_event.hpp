@@ -45,6 +45,8 @@ enum class node_event_kind : std::uint16_t {
   port_congested = 26,
   port_cleared = 27,
   credit_stall = 28,
+  peer_unreachable = 29,
+  peer_idle = 30,
 };
 
 struct event_traits {

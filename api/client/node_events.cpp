@@ -14,7 +14,7 @@ namespace {
 
 static_assert(static_cast<int>(event_priority::info) == RDSD_PRIORITY_INFO &&
               static_cast<int>(event_transport::rdma) == RDSD_OVER_RDMA &&
-              static_cast<int>(node_event_kind::credit_stall) == RDSD_NODE_CREDIT_STALL &&
+              static_cast<int>(node_event_kind::peer_idle) == RDSD_NODE_PEER_IDLE &&
               sizeof rds_node_event{}.text > max_event_text_bytes);
 
 rds_node_event in_c_terms(const node_event& found) {

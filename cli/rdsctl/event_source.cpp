@@ -33,7 +33,8 @@ private:
 class remote_events final : public event_source {
 public:
   remote_events(const command_line& given, const event_poll& terms)
-      : node_(given), follower_(terms.least, terms.wants_history), follows_(!terms.is_last) {
+      : given_(given), node_(std::in_place, given), follower_(terms.least, terms.wants_history),
+        follows_(!terms.is_last) {
     take(value_of(poll()));
   }
 
@@ -60,8 +61,8 @@ private:
     auto asked = follower_.next_poll();
     asked.is_last = !follows_;
     asked.hold_ms = is_in_contact_ ? static_cast<std::uint16_t>(hold.count()) : std::uint16_t{0};
-    return parse_batch(node_.ask(service_kind::events, event_feed_version, encode_poll(asked),
-                                 std::chrono::milliseconds{asked.hold_ms}));
+    return parse_batch(node_->ask(service_kind::events, event_feed_version, encode_poll(asked),
+                                  std::chrono::milliseconds{asked.hold_ms}));
   }
 
   void take(event_batch batch) {
@@ -70,17 +71,28 @@ private:
     std::ranges::move(follower_.take(std::move(batch)), std::back_inserter(news_));
   }
 
+  result<> reopen() try {
+    if (!node_)
+      node_.emplace(given_);
+    return {};
+  } catch (const rds::error& error) {
+    return failure{error.code().value(), error.what()};
+  }
+
   /// Only what waiting cannot mend is thrown.
   void keep_polling() {
     std::string why;
     try {
-      auto batch = poll();
-      if (batch || batch.error().code != EDQUOT)
+      const auto open = reopen();
+      auto batch = open ? poll() : open.error();
+      if (batch || batch.error().code == EPROTO)
         return take(value_of(std::move(batch)));
       why = batch.error().text;
     } catch (const remote_error& error) {
-      if (error.code != "timed_out" && error.code != "busy" && error.code != "stale" &&
-          error.code != "bad_answer")
+      if (error.code == "unreachable")
+        node_.reset();
+      else if (error.code != "timed_out" && error.code != "busy" && error.code != "stale" &&
+               error.code != "bad_answer")
         throw;
       why = error.what();
     }
@@ -89,7 +101,9 @@ private:
     std::ranges::move(follower_.lose_contact(why), std::back_inserter(news_));
   }
 
-  remote_node node_;
+  command_line given_;
+  /// Empty once its socket has failed, which the end of this host's daemon may be the cause of.
+  std::optional<remote_node> node_;
   event_follower follower_;
   std::deque<node_event> news_;
   bool follows_;

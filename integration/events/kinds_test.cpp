@@ -43,13 +43,15 @@ TEST(node_events, tell_the_story_of_a_peer_and_its_link) {
   EXPECT_THAT(rdsctl(a, {"errors"}), AllOf(HasSubstr("reset by the"), HasSubstr("peer_down")));
 }
 
-TEST(node_events, say_that_a_peer_is_down_though_nobody_sends_to_it) {
-  const node a{{.flags = {"--connect-timeout", "500"}}};
-  node b;
-  auto events = watch_of(a, rds::priority::urgent);
+TEST(node_events, do_not_call_a_peer_down_that_nobody_has_dialed) {
+  const configured_node a;
+  const node b;
+  auto events = watch_of(a);
   warm_up(client{a}, client{b});
-  b.kill();
-  EXPECT_THAT(kinds_in(take_until(events, kind::peer_down)), ElementsAre("peer_up", "peer_down"));
+  a.reload("connect-timeout = 200");
+  a.reset_links();
+  EXPECT_THAT(kinds_in(take_until(events, kind::peer_idle)), Not(Contains("peer_down")));
+  EXPECT_FALSE(a.status().at("first_errors").contains("peer_down"));
 }
 
 TEST(node_events, follow_a_rail_and_the_redundancy_that_it_gives) {
@@ -101,6 +103,12 @@ TEST(node_events, merge_a_flood_of_violations_and_count_each) {
   const auto first = guarded.status().at("first_errors").at("address_violation");
   EXPECT_EQ(first.at("remote"), to_string(stranger));
   EXPECT_EQ(first.at("total"), calls);
+
+  const client inside{guarded};
+  inside.send({stranger, 4000}, "");
+  EXPECT_EQ(await_event(events, kind::address_violation).uid, geteuid());
+  rdsctl(guarded, {"clear", "first_errors/address_violation"});
+  EXPECT_EQ(rdsctl(guarded, {"errors"}), "no errors\n");
 }
 
 TEST(node_events, tell_of_a_caller_that_breaks_the_protocol) {
@@ -190,9 +198,13 @@ TEST_F(congestion_events, name_the_port_and_say_for_how_long) {
   ASSERT_EQ(log().size(), 1U);
   EXPECT_EQ(log().at(0).at("total_us"), ended.duration.count());
   EXPECT_TRUE(log().at(0).at("ended").is_string());
+  EXPECT_THAT(rdsctl(home, {"get", "congestion_log"}), HasSubstr(began.local->to_string()));
+  rdsctl(home, {"clear", "congestion_log"});
+  EXPECT_EQ(rdsctl(home, {"congestion"}), "no congestion\n");
 }
 
 TEST_F(congestion_events, of_a_port_that_keeps_filling_are_merged_and_add_up) {
+  const auto began = std::chrono::steady_clock::now();
   while (home.counter("ports_congested") < 200)
     congest_and_drain();
   std::uint64_t spells = 0;
@@ -202,7 +214,8 @@ TEST_F(congestion_events, of_a_port_that_keeps_filling_are_merged_and_add_up) {
       spells += each.at("ended").is_null() ? 0 : each.at("spells").get<std::uint64_t>();
     return spells == home.counter("ports_congested");
   });
-  EXPECT_LT(home.counter("events_raised"), spells / 4);
+  const auto raised = static_cast<std::int64_t>(home.counter("events_raised"));
+  EXPECT_LE(raised, 5 + 4 * ((std::chrono::steady_clock::now() - began) / std::chrono::seconds{1}));
 }
 
 } // namespace

@@ -75,6 +75,11 @@ TEST_F(remote_events, go_on_across_a_broken_link_and_a_restart_of_either_daemon)
   far.restart();
   await_printed(*follower, "node_started");
   EXPECT_THAT(kinds_in(follower->output()), Contains("missed").Times(1));
+
+  near.lose_state(); // The follower's socket goes with it.
+  change_settings(far, managed);
+  near.start();
+  await_printed(*follower, "configuration_changed", 4);
 }
 
 TEST_F(remote_events, end_when_the_key_is_taken_away) {

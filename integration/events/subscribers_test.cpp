@@ -136,7 +136,7 @@ TEST(subscribers, that_stall_lose_only_the_flooded_queue_and_are_told_how_much) 
   const auto urgent = [&](const char* field) -> std::uint64_t {
     return home.status().at("events").at("queues").at("urgent").at(field);
   };
-  // Nothing listens at these, so each is a peer that is down.
+  // Nothing listens at these, so each is unreachable.
   for (std::uint32_t number = 0; number < 4000 && urgent("displaced") == 0;) {
     const client caller{home};
     caller.set_option(SOL_SOCKET, SO_LINGER, linger{1, 0});
@@ -152,7 +152,8 @@ TEST(subscribers, that_stall_lose_only_the_flooded_queue_and_are_told_how_much) 
   wait_for("each to be read or counted", [&] {
     while (const auto next = events.try_next())
       told[next->kind] += next->kind == kind::missed ? next->count : 1;
-    return told[kind::peer_down] + told[kind::missed] == urgent("queued") + urgent("displaced");
+    return told[kind::peer_unreachable] + told[kind::missed] ==
+           urgent("queued") + urgent("displaced");
   });
   EXPECT_EQ(told[kind::configuration_changed], 1U);
   EXPECT_GT(told[kind::missed], 0U);
@@ -214,6 +215,10 @@ TEST_F(subscribing_users, have_a_share_each) {
     hers.push_back(subscribe(alice));
   EXPECT_THAT([&] { subscribe(alice); },
               testing::ThrowsMessage<rds::error>(HasSubstr("its limit of 16 subscriptions")));
+  const auto passing = as(alice, [&] { return bare_subscriber{home}; });
+  passing.send(encode_poll({.is_last = true}));
+  EXPECT_TRUE(says(failure_of(passing.receive()), EDQUOT, "its limit"));
+  EXPECT_TRUE(is_closed_by_peer(passing.fd()));
   subscribe(bob);
   hers.pop_back();
   wait_for("its place to be free", [&] { return local_subscribers(home) == 15; });

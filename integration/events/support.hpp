@@ -37,6 +37,7 @@ inline rds::node_event await_event(rds::watch& events, kind wanted) {
 
 inline words kinds_in(const std::vector<rds::node_event>& events) {
   words names;
+  names.reserve(events.size());
   for (const auto& each : events)
     names.emplace_back(name_of(each.kind));
   return names;

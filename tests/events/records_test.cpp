@@ -28,6 +28,16 @@ TEST(first_error, is_unchanged_by_a_second_until_its_kind_is_cleared) {
   EXPECT_EQ(latched[1].total, 1U);
 }
 
+TEST(first_error, tells_its_owner_nothing_of_other_users) {
+  first_errors errors;
+  errors.note({.kind = socket_dropped, .user = 1, .time = 1s});
+  errors.note({.kind = socket_dropped, .user = 2, .time = 2s});
+  EXPECT_EQ(errors.list(an_operator).at(0).total, 2U);
+  EXPECT_EQ(errors.list({.user = 1}).at(0).total, 1U);
+  EXPECT_EQ(errors.list({.user = 1}).at(0).latest, 1s);
+  EXPECT_THAT(errors.list({.user = 2}), IsEmpty());
+}
+
 struct congestion : testing::Test {
   void begin(std::chrono::seconds at, std::uint16_t port = 2, std::uint32_t user = 1) {
     log.note({.kind = port_congested,

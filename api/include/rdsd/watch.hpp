@@ -49,6 +49,8 @@ enum class node_event_kind : std::uint32_t {
   port_congested = RDSD_NODE_PORT_CONGESTED,
   port_cleared = RDSD_NODE_PORT_CLEARED,
   credit_stall = RDSD_NODE_CREDIT_STALL,
+  peer_unreachable = RDSD_NODE_PEER_UNREACHABLE,
+  peer_idle = RDSD_NODE_PEER_IDLE,
 };
 
 inline std::string_view name_of(priority rank) noexcept {

@@ -113,6 +113,11 @@ public:
     advance();
   }
 
+  void on(flow_leaving& message) {
+    sender_.await_draining(std::move(message));
+    advance();
+  }
+
   void on(turn_granted& message) {
     lane_.on(message);
     advance();

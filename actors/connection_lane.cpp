@@ -1,5 +1,6 @@
 #include "actors/connection_lane.hpp"
 
+#include "transport/protocol/frame_reader.hpp"
 #include "transport/protocol/frame_writer.hpp"
 #include "transport/protocol/turn_gauge.hpp"
 
@@ -13,9 +14,10 @@ send_window::ration fit_to(const turn_granted& turn, frame_writer& out) {
   const auto frame = static_cast<std::uint32_t>(std::min<std::size_t>(turn.bytes, fragment_bytes));
   if (turn.takes_short_fragments)
     out.shorten_fragments(frame);
-  return {turn.bytes - frame / 2, frame, turn.may_hold_bytes};
+  return {turn.bytes - frame / 2, frame, turn.may_hold_bytes, turn.may_begin_bytes};
 }
 
+static_assert(class_scheduler::reassembly_bytes <= frame_reader::max_reassembly_bytes);
 static_assert(turn_gauge::most_bytes <= send_window::packet_bytes);
 static_assert(class_scheduler::least_turn_bytes % fragment_step_bytes == 0);
 
@@ -74,8 +76,12 @@ void connection_lane::on(turn_granted& message) {
 
 void connection_lane::report_load() {
   const bool has_numbered = sending().has_numbered_output();
-  const lane_load load{parts_.key.traffic_class, !has_numbered && sending().has_output(),
-                       has_numbered, sending().held_bytes()};
+  const lane_load load{parts_.key.traffic_class,
+                       !has_numbered && sending().has_output(),
+                       has_numbered,
+                       sending().held_bytes(),
+                       sending().partial_bytes(),
+                       sending().long_bytes()};
   if (!stay_.turns && (load.wants_turn() || load.held_bytes != 0))
     stay_.turns = std::make_unique<lane_turns>(stay_.carrier, stay_.link, parts_.self.handle());
   if (stay_.turns)

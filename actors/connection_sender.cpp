@@ -83,6 +83,7 @@ void connection_sender::write_journal() {
 }
 
 bool connection_sender::report_outcomes() {
+  std::erase_if(leaving_, [this](const auto& each) { return window_.is_drained(each.name); });
   auto& outcomes = window_.outcomes();
   for (; !outcomes.empty(); outcomes.pop_front()) {
     const auto& next = outcomes.front();

@@ -20,6 +20,8 @@ public:
   void end(const flow_end& message);
   /// Has every socket ask for a new route, unless something is in flight.
   void hand_back_flows();
+  /// `report_outcomes` answers it in time.
+  void await_draining(flow_leaving message) { leaving_.push_back(std::move(message)); }
   void set_congested(std::uint16_t port, bool congested);
   void replace_congested(const std::vector<std::uint16_t>& ports);
 
@@ -55,6 +57,7 @@ private:
   /// The source port of each flow to the ping port.
   std::multiset<std::uint16_t> pingers_;
   std::set<std::uint64_t> borrowing_;
+  std::vector<flow_leaving> leaving_;
   /// The newest packet that the link was asked to give back.
   std::uint64_t recalled_ = 0;
 };

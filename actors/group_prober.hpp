@@ -15,8 +15,8 @@ public:
         idle_timer_(self.home(), self.reminder<idle_tick>()) {}
 
   /// For a link that can be probed. Its first probe measures the round trip.
-  void add(link_id link) {
-    health_.add(link);
+  void add(link_id link, bool is_marked) {
+    health_.add(link, is_marked);
     probe(link);
     await_idle_tick();
   }

@@ -10,8 +10,9 @@ using socket_actor =
                  struct local_verdict, struct doorbell, struct flow_congestion,
                  struct route_granted, struct route_lost, struct port_granted, struct hung_up,
                  struct linger_expired, struct deadline_passed, struct peer_news,
-                 struct destination_closed, struct measure_due, struct user_review,
-                 struct node_answer, struct standing_changed, struct status_query>;
+                 struct destination_closed, struct flow_drained, struct measure_due,
+                 struct user_review, struct node_answer, struct standing_changed,
+                 struct status_query>;
 
 using connection_actor =
     rt::actor_of<struct flow_offer, struct frames_received, struct delivery_verdict,
@@ -21,7 +22,7 @@ using connection_actor =
                  struct flow_end, struct flow_regraded, struct link_ready, struct link_lost,
                  struct join_group, struct stall_check, struct ack_machine_ended,
                  struct port_closed, struct runs_inherited, struct node_answer, struct turn_granted,
-                 struct retire, struct status_query>;
+                 struct flow_leaving, struct retire, struct status_query>;
 
 using ack_actor = rt::actor_of<struct ack_owed, struct ack_carried, struct packet_sent,
                                struct ack_delay_over, struct retire>;

@@ -14,6 +14,7 @@ struct inherited_route {
   connection_actor connection;
   ip_address source_address;
   std::uint32_t offered = 0;
+  std::uint8_t traffic_class = 0;
 };
 
 /// What a socket actor starts with in a daemon that has taken over from another.

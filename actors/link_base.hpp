@@ -83,6 +83,9 @@ protected:
   const greeted_link& info() const { return info_; }
   std::chrono::milliseconds handshake_timeout() const { return timeout_; }
 
+  /// Of its probes, or 0 before the first echo.
+  link_time::duration least_round_trip() const { return pulse_.least_round_trip(); }
+
   node_context& node() const { return node_; }
 
 private:

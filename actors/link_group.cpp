@@ -377,7 +377,7 @@ private:
         link.handle,
         link_adopt{self_.handle(), {self_.handle(), {link.id, {EIO, "the link's actor failed"}}}});
     if (set_.peer_has_groups())
-      prober_.add(link.id);
+      prober_.add(link.id, path.dscp != 0);
     is_known_unreachable_ = false;
     node_.counters.add(counter::links_established);
     log::info("peer {}: link up over {} from {}, {}{}{}", to_string(path.ends.remote),

@@ -82,6 +82,7 @@ private:
         const auto& [epoch, runs] = found->second;
         route.connection = connections_.at(epoch).actor;
         route.source_address = journal_.connections.at(epoch).key.local;
+        route.traffic_class = journal_.connections.at(epoch).key.traffic_class;
         route.offered = runs.back().end.index;
       }
     }

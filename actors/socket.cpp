@@ -119,7 +119,11 @@ public:
       charges_.ask_for_review();
   }
 
+  void on(flow_drained& message) { conclude(outlet_.on(message)); }
+
   void on(user_review& /*message*/) {
+    if (outlet_.follow_class())
+      conclude(outlet_.advance_all());
     tidy();
     if (is_open())
       queue_work(true);

@@ -332,10 +332,8 @@ const class_rule& socket_directory::class_of(socket_id id) const {
 
 std::uint8_t socket_directory::connection_class(socket_id id, std::uint8_t tos) {
   const auto& sender = sockets_.at(id);
-  // As in Linux, a type of service that is no class means something only where there is RDMA.
-  const auto [number, denied] =
-      class_for_flow(node_.settings.classes, sender.chosen_class(),
-                     node_.rdma_unavailable.empty() ? tos : std::uint8_t{0}, sender.user());
+  const auto [number, denied] = class_for_flow(node_.settings.classes, sender.chosen_class(), tos,
+                                               node_.rdma_unavailable.empty(), sender.user());
   if (denied != 0)
     node_.counters.of_class(denied).add(class_counter::flows_denied);
   return number;

@@ -1,6 +1,9 @@
 #include "actors/socket_outlet.hpp"
 
+#include "actors/classes/choice.hpp"
 #include "transport/journal/log.hpp"
+
+#include <algorithm>
 
 namespace rdsd {
 namespace {
@@ -10,6 +13,9 @@ constexpr std::size_t max_described_flows = 64;
 /// Every loop's log hears this often how far a flow is, so that what one knew of it long ago cannot
 /// seem to lie ahead when the index wraps.
 constexpr std::uint32_t journal_lap = 1U << 28;
+
+/// Unlike the number of any class.
+constexpr std::uint16_t by_type_of_service = 256;
 
 failure bad_record() {
   return {EPROTO, "a datagram's record is invalid"};
@@ -29,7 +35,9 @@ socket_outlet::socket_outlet(rt::self<socket_actor> self, node_context& node,
   if (inherited == nullptr)
     return;
   bound_ = inherited->bound;
-  for (auto& [flow, destination, connection, source_address, offered] : inherited->routes) {
+  class_ = wanted_class();
+  for (auto& [flow, destination, connection, source_address, offered, traffic_class] :
+       inherited->routes) {
     routes_[slot_of(flow)] = {connection ? stage::remote : stage::routing,
                               flow,
                               destination,
@@ -37,6 +45,8 @@ socket_outlet::socket_outlet(rt::self<socket_actor> self, node_context& node,
                               connection,
                               offered};
     routes_[slot_of(flow)].is_met = static_cast<bool>(connection); // It has numbered datagrams.
+    routes_[slot_of(flow)].traffic_class =
+        connection && !node.settings.classes.is_empty() ? traffic_class : class_;
   }
 }
 
@@ -178,6 +188,14 @@ result<> socket_outlet::on(route_lost& message) {
   return unknown == 0 ? advance(slot) : settle(slot, {outcome::in_doubt_node_fault, unknown});
 }
 
+result<> socket_outlet::on(flow_drained& message) {
+  auto* path = find(message.flow);
+  if (path == nullptr || path->leaving != departure::draining)
+    return {};
+  path->leaving = departure::drained;
+  return advance(slot_of(message.flow));
+}
+
 result<> socket_outlet::on(flow_report& message) {
   const auto* path = find(message.flow);
   if (path == nullptr || path->now != stage::remote)
@@ -222,6 +240,17 @@ result<> socket_outlet::on(local_verdict& message) {
 
 result<> socket_outlet::on(deadline_passed& /*message*/) {
   next_deadline_ = send_terms{}.deadline;
+  return advance_all();
+}
+
+bool socket_outlet::follow_class() {
+  class_ = wanted_class();
+  return std::ranges::any_of(routes_, [this](const route& path) {
+    return path.now == stage::remote && path.traffic_class != class_;
+  });
+}
+
+result<> socket_outlet::advance_all() {
   for (std::uint32_t slot = 0; slot < routes_.size(); ++slot)
     if (auto advanced = advance(slot); !advanced)
       return advanced;
@@ -262,6 +291,10 @@ flow_name socket_outlet::name_of(const route& path) const {
 result<> socket_outlet::advance(std::uint32_t slot) {
   const auto& flow = reader_.flow(slot);
   auto& path = routes_[slot];
+  if (path.now == stage::remote &&
+      (path.traffic_class != class_ || path.leaving != departure::none))
+    if (auto changed = change_class(slot); !changed)
+      return changed;
   if (flow.outstanding() == 0) {
     ages_[slot].clear();
     path.given_up.reset();
@@ -281,6 +314,31 @@ result<> socket_outlet::advance(std::uint32_t slot) {
   if (path.now == stage::unrouted)
     return ask_for_route(slot);
   return path.now == stage::local && !path.congested ? offer_locally(slot) : result<>{};
+}
+
+std::uint16_t socket_outlet::wanted_class() const {
+  const auto& state = memory_->state();
+  if (node_.settings.classes.is_empty()) // No flow moves because a device comes or goes.
+    return state.tos == 0 ? 0 : by_type_of_service;
+  return class_for_flow(node_.settings.classes, state.chosen_class, state.tos,
+                        node_.rdma_unavailable.empty(), account_.user())
+      .number;
+}
+
+result<> socket_outlet::change_class(std::uint32_t slot) {
+  auto& path = routes_[slot];
+  if (path.leaving == departure::none) {
+    path.leaving = departure::draining;
+    rt::tell(path.connection, flow_leaving{name_of(path), {self_.handle(), {path.id}}});
+  }
+  if (path.leaving != departure::drained || path.offered != reader_.flow(slot).start.index)
+    return {};
+  rt::tell(path.connection, flow_end{name_of(path), path.id});
+  path = {.id = path.id, .claimed = path.claimed};
+  reader_.set_congested(slot, false);
+  // One that wants to hear of its peers needs a route even while it is idle.
+  const bool watches_peer = !closed_ && memory_->state().events_enabled != 0;
+  return watches_peer ? ask_for_route(slot) : result<>{};
 }
 
 /// A route keeps its destination on the user's account, even if nobody has ever answered there. A
@@ -316,6 +374,7 @@ result<> socket_outlet::ask_for_route(std::uint32_t slot) {
     return failure{EPROTO, "a datagram has a destination that the socket cannot send to"};
   auto& path = routes_[slot];
   path = {stage::routing, make_flow_id(++routes_made_, slot), destination};
+  path.traffic_class = class_ = wanted_class();
   rt::tell(node_.node, route_wanted{id_, path.id, *bound_, destination, memory_->state().tos});
   return {};
 }
@@ -338,7 +397,7 @@ void socket_outlet::offer_remotely(std::uint32_t slot, bool hurry) {
   // A mark that the flow has left behind would seem to lie ahead again when the index wraps.
   if (path.given_up && !is_before(flow.start.index, *path.given_up))
     path.given_up.reset();
-  if (path.offered == flow.end.index && !hurry)
+  if (path.leaving != departure::none || (path.offered == flow.end.index && !hurry))
     return;
   rt::tell(path.connection, flow_offer{name_of(path), start(), flow.end.index,
                                        hurry || closed_ || reader_.is_filling_up()});

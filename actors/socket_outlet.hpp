@@ -34,6 +34,11 @@ public:
   rt::clock::duration longest_wait();
   std::vector<datagram_status> list_datagrams(std::uint32_t most);
 
+  /// Looks which class new flows would be in. Returns whether any flow is in another, in which case
+  /// `advance_all` starts to move those.
+  bool follow_class();
+  result<> advance_all();
+
   /// Acts on what the client has done. With `hurry`, asks for prompt acks of all that is out.
   result<> collect(bool hurry);
   /// The client has gone: takes its last datagrams, and gives each route up once it is idle.
@@ -41,6 +46,7 @@ public:
 
   result<> on(route_granted& message);
   result<> on(route_lost& message);
+  result<> on(flow_drained& message);
   result<> on(flow_report& message);
   result<> on(flow_congestion& message);
   result<> on(local_verdict& message);
@@ -51,6 +57,9 @@ public:
 
 private:
   enum class stage : std::uint8_t { unrouted, routing, remote, local };
+
+  /// A flow changes class by ending its route once nothing of it is under way.
+  enum class departure : std::uint8_t { none, draining, drained };
 
   struct route {
     stage now = stage::unrouted;
@@ -68,6 +77,9 @@ private:
     bool is_met = false;
     /// The index up to which the connection has been told to give up.
     std::optional<std::uint32_t> given_up;
+    /// What `class_` was when the route was asked for.
+    std::uint16_t traffic_class = 0;
+    departure leaving = departure::none;
   };
 
   /// What the client was last told of a peer's address.
@@ -80,6 +92,9 @@ private:
   flow_name name_of(const route& path) const;
   result<> take_changes(bool thorough);
   result<> advance(std::uint32_t slot);
+  /// It changes whenever classes would give a new flow another connection.
+  std::uint16_t wanted_class() const;
+  result<> change_class(std::uint32_t slot);
   bool keeps_idle(const route& path) const;
   std::optional<std::pair<cursor, surrender>> due_surrender(std::uint32_t slot);
   result<> ask_for_route(std::uint32_t slot);
@@ -109,6 +124,7 @@ private:
   rt::timer deadline_timer_;
   send_terms::time_point next_deadline_ = send_terms{}.deadline;
   bool closed_ = false;
+  std::uint16_t class_ = 0;
 };
 
 } // namespace rdsd

@@ -21,8 +21,9 @@ const class_rule& class_for_user(const class_table& table, std::uint8_t chosen,
 }
 
 class_verdict class_for_flow(const class_table& table, std::uint8_t chosen, std::uint8_t tos,
-                             std::uint32_t user) {
-  const auto number = table.of(chosen).tos != 0 || chosen == tos ? chosen : std::uint8_t{0};
+                             bool has_rdma, std::uint32_t user) {
+  const auto number =
+      table.of(chosen).tos != 0 || (has_rdma && chosen == tos) ? chosen : std::uint8_t{0};
   return may_use(table.of(number), user) ? class_verdict{number} : class_verdict{0, number};
 }
 

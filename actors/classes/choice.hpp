@@ -18,10 +18,10 @@ struct class_verdict {
   std::uint8_t denied = 0;
 };
 
-/// `tos` is the socket's type of service where Linux would keep connections apart by it, else 0.
-/// They are then kept apart here too, even if no class has that number.
+/// As in Linux, a type of service that is no class has a connection of its own only on a node with
+/// RDMA.
 class_verdict class_for_flow(const class_table& table, std::uint8_t chosen, std::uint8_t tos,
-                             std::uint32_t user);
+                             bool has_rdma, std::uint32_t user);
 
 /// The number of the class with this name. ENOENT if there is none, and EACCES if it is not for
 /// `user`.

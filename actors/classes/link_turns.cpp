@@ -27,6 +27,7 @@ void link_turns::give() {
   rt::tell(connections_.at(turn->lane), turn_granted{turn->lane,
                                                      turn->bytes,
                                                      turn->may_hold_bytes,
+                                                     turn->may_begin_bytes,
                                                      takes_short_fragments_,
                                                      {self_.handle(), {}}});
   auto& counts = node_.counters.of_class(turn->tos);

@@ -2,6 +2,8 @@
 
 #include "actors/handles.hpp"
 #include "transport/protocol/class_scheduler.hpp"
+#include "transport/protocol/datagram_source.hpp"
+#include "transport/protocol/frames.hpp"
 
 /// How connections take turns on a link while the node has classes. Include messages.hpp.
 ///
@@ -25,8 +27,20 @@ struct turn_granted {
   link_id lane{};
   std::size_t bytes = 0;
   std::uint64_t may_hold_bytes = 0;
+  std::uint64_t may_begin_bytes = 0;
   bool takes_short_fragments = false;
   rt::envelope<turn_over> over;
+};
+
+/// Connection -> socket: no datagram of the flow can arrive over this connection any more.
+struct flow_drained {
+  flow_id flow{};
+};
+
+/// Socket -> connection: the flow belongs in another class now, and is offered nothing more.
+struct flow_leaving {
+  flow_name name;
+  rt::envelope<flow_drained> drained;
 };
 
 /// To a link: time has passed or the classes have changed, so somebody may be able to go.

@@ -17,8 +17,8 @@ namespace {
 constexpr std::size_t max_account_entry_bytes = 16U << 20;
 
 template <class Entry, class Find>
-result<std::uint32_t> find_account(std::string_view kind, const std::string& name, Find find,
-                                   std::uint32_t Entry::* id) {
+result<std::uint32_t> find_account(std::string_view setting, std::string_view kind,
+                                   const std::string& name, Find find, std::uint32_t Entry::* id) {
   Entry entry{};
   Entry* found = nullptr;
   int error = ERANGE;
@@ -30,9 +30,9 @@ result<std::uint32_t> find_account(std::string_view kind, const std::string& nam
   if (error != 0 && error != ENOENT)
     return failure{
         EIO, system_failure(
-                 fmt::format("partition: cannot look up the {} '{}'", kind, legible(name)), error)
+                 fmt::format("{}: cannot look up the {} '{}'", setting, kind, legible(name)), error)
                  .text};
-  return failure{EINVAL, fmt::format("partition: there is no {} '{}'", kind, legible(name))};
+  return failure{EINVAL, fmt::format("{}: there is no {} '{}'", setting, kind, legible(name))};
 }
 
 template <class Future>
@@ -44,9 +44,10 @@ bool is_ready_within(const Future& future, std::chrono::milliseconds limit) {
 
 result<> look_up_accounts(partition_table& table) {
   for (auto* grant : table.unresolved()) {
-    const auto id = grant->to == partition_grant::holder::user
-                        ? find_account("user", grant->name, getpwnam_r, &passwd::pw_uid)
-                        : find_account("group", grant->name, getgrnam_r, &group::gr_gid);
+    const auto id =
+        grant->to == partition_grant::holder::user
+            ? find_account("partition", "user", grant->name, getpwnam_r, &passwd::pw_uid)
+            : find_account("partition", "group", grant->name, getgrnam_r, &group::gr_gid);
     if (!id)
       return id.error();
     grant->id = *id;
@@ -54,7 +55,20 @@ result<> look_up_accounts(partition_table& table) {
   return {};
 }
 
-result<> account_finder::resolve(partition_table& table) {
+result<> look_up_class_users(class_table& table) {
+  for (auto* rule : table.unresolved()) {
+    for (const auto& name : rule->user_names) {
+      const auto id = find_account("class", "user", name, getpwnam_r, &passwd::pw_uid);
+      if (!id)
+        return id.error();
+      rule->named_users.push_back(*id);
+    }
+  }
+  return {};
+}
+
+template <class Table>
+result<> basic_account_finder<Table>::resolve(Table& table) {
   if (table.unresolved().empty())
     return {};
   searches_.remove_if([&table](const search& each) {
@@ -79,12 +93,13 @@ result<> account_finder::resolve(partition_table& table) {
   return {};
 }
 
-result<> account_finder::begin(const partition_table& table) {
+template <class Table>
+result<> basic_account_finder<Table>::begin(const Table& table) {
   if (searches_.size() == max_searches)
-    return failure{EIO, "partition: the name service has not answered earlier questions"};
+    return failure{EIO, "the name service has not answered earlier questions"};
   std::packaged_task<finding()> task{[ask = ask_, copy = table]() mutable {
     const auto done = ask(copy);
-    return finding{done ? result<partition_table>{std::move(copy)} : done.error(),
+    return finding{done ? result<Table>{std::move(copy)} : done.error(),
                    std::chrono::steady_clock::now()};
   }};
   auto found = task.get_future().share();
@@ -93,10 +108,13 @@ result<> account_finder::begin(const partition_table& table) {
     const signals_blocked inherited;
     std::thread{std::move(task)}.detach();
   } catch (const std::system_error& error) {
-    return failure{EIO, std::string{"partition: cannot look names up: "} + error.what()};
+    return failure{EIO, std::string{"cannot look names up: "} + error.what()};
   }
   searches_.push_front({table, std::move(found)});
   return {};
 }
+
+template result<> account_finder::resolve(partition_table&);
+template result<> basic_account_finder<class_table>::resolve(class_table&);
 
 } // namespace rdsd::config

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "transport/protocol/class_table.hpp"
 #include "transport/security/partition_table.hpp"
 
 #include <chrono>
@@ -7,16 +8,18 @@
 #include <future>
 #include <list>
 
-/// Turns the names of users and groups in a partition table into numbers.
+/// Turns the names of users and groups in a table of partitions or classes into numbers.
 namespace rdsd::config {
 
 /// Asks the system's name service, and waits for as long as that takes.
 result<> look_up_accounts(partition_table& table);
+result<> look_up_class_users(class_table& table);
 
 /// The same for a loop, which must not wait for a name service on the network.
-class account_finder {
+template <class Table>
+class basic_account_finder {
 public:
-  using lookup = std::function<result<>(partition_table&)>;
+  using lookup = std::function<result<>(Table&)>;
 
   /// The first call for a table waits this long, and later ones not at all.
   static constexpr std::chrono::milliseconds patience{20};
@@ -24,26 +27,28 @@ public:
   static constexpr std::chrono::seconds keeps_for{5};
   static constexpr std::size_t max_searches = 4;
 
-  explicit account_finder(lookup ask = look_up_accounts) : ask_(std::move(ask)) {}
+  explicit basic_account_finder(lookup ask = look_up_accounts) : ask_(std::move(ask)) {}
 
   /// Fails with EINPROGRESS while a thread is still looking: call it again with the same table.
-  result<> resolve(partition_table& table);
+  result<> resolve(Table& table);
 
 private:
   struct finding {
-    result<partition_table> table;
+    result<Table> table;
     std::chrono::steady_clock::time_point at;
   };
 
   struct search {
-    partition_table wanted;
+    Table wanted;
     std::shared_future<finding> found;
   };
 
-  result<> begin(const partition_table& table);
+  result<> begin(const Table& table);
 
   lookup ask_;
   std::list<search> searches_;
 };
+
+using account_finder = basic_account_finder<partition_table>;
 
 } // namespace rdsd::config

@@ -4,7 +4,6 @@
 #include "api/base/class_name.hpp"
 
 #include <fmt/core.h>
-#include <pwd.h>
 
 #include <algorithm>
 #include <array>
@@ -15,6 +14,7 @@ namespace rdsd::config {
 namespace {
 
 constexpr std::size_t max_class_users = 256;
+constexpr std::size_t max_class_user_name_bytes = 255;
 
 /// A kind of amount, with its units from the largest down.
 struct scale {
@@ -56,30 +56,27 @@ std::string_view take_class_word(std::string_view& text) {
   return word;
 }
 
-result<std::uint32_t> class_user(std::string_view text) {
-  if (text.find_first_not_of("0123456789") == std::string_view::npos)
-    return parse_number(text, 0, UINT32_MAX - 1);
-  passwd entry{};
-  passwd* found = nullptr;
-  std::vector<char> room(16384);
-  if (text.find('\0') == std::string_view::npos)
-    getpwnam_r(std::string{text}.c_str(), &entry, room.data(), room.size(), &found);
-  if (found == nullptr)
-    return failure{EINVAL, fmt::format("there is no user '{}'", text)};
-  return found->pw_uid;
+bool is_class_user_name(std::string_view text) {
+  return text.size() <= max_class_user_name_bytes && std::ranges::all_of(text, [](char each) {
+           return each > ' ' && each <= '~' && each != ',';
+         });
 }
 
+/// Names are looked up later, and not on a loop: see accounts.hpp.
 result<> grant_class(std::string_view text, class_rule& rule) {
   if (text == "*") {
     rule.is_for_everybody = true;
-    return {};
-  }
-  const auto user = class_user(text);
-  if (!user)
-    return user.error();
-  if (std::ranges::count(rule.users, *user) == 0)
+  } else if (text.find_first_not_of("0123456789") == std::string_view::npos) {
+    const auto user = parse_number(text, 0, UINT32_MAX - 1);
+    if (!user)
+      return user.error();
     rule.users.push_back(*user);
-  if (rule.users.size() > max_class_users)
+  } else if (is_class_user_name(text)) {
+    rule.user_names.emplace_back(text);
+  } else {
+    return failure{EINVAL, fmt::format("'{}' is not a user's name or number", text)};
+  }
+  if (rule.grants() > max_class_users)
     return failure{EINVAL, fmt::format("there are more than {}", max_class_users)};
   return {};
 }
@@ -131,7 +128,7 @@ result<> read_class_fields(std::string_view text, class_rule& rule) {
 /// Why the table cannot take the class, or empty.
 std::string objection_to(const class_rule& rule, const class_table& table) {
   if (rule.name == table.unlisted_default.name) {
-    if (rule.tos != 0 || rule.is_priority || !rule.users.empty())
+    if (rule.tos != 0 || rule.is_priority || rule.grants() != 0)
       return "it is everybody's, so it takes no tos, priority or user";
   } else if (rule.tos == 0) {
     return "it needs a tos from 1 to 255, which is its number on every node";
@@ -183,6 +180,8 @@ std::string print_class(const class_rule& rule) {
   if (rule.is_for_everybody)
     text += " user=*";
   for (const auto user : rule.users)
+    text += fmt::format(" user={}", user);
+  for (const auto& user : rule.user_names)
     text += fmt::format(" user={}", user);
   return text;
 }

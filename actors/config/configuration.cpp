@@ -88,6 +88,8 @@ result<name_list> live_changes(const node_settings& running, const node_settings
     return failure{EINVAL, "it takes a restart to change " + listed(fixed)};
   if (running.partitions != wanted.partitions && std::ranges::count(changed, "partition") == 0)
     changed.emplace_back("partition"); // A name stands for another user or group.
+  if (running.classes.rules != wanted.classes.rules && std::ranges::count(changed, "class") == 0)
+    changed.emplace_back("class");
   if (!std::ranges::equal(ids_of(running.keys), ids_of(wanted.keys)))
     changed.emplace_back("keys");
   if (management_secrets(running) != management_secrets(wanted))

@@ -200,6 +200,8 @@ result<std::unique_ptr<host>> host::start(config::configuration given, const rol
     return read.error();
   if (const auto found = config::look_up_accounts(given.settings.partitions); !found)
     return found.error();
+  if (const auto found = config::look_up_class_users(given.settings.classes); !found)
+    return found.error();
   const auto settings = fitter_for(part)(given.settings);
   if (const auto usable = check_cpus(settings.cpus); !usable)
     return usable.error();

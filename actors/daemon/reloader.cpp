@@ -86,6 +86,7 @@ result<config::configuration> reloader::try_sets(config::layer sets) {
   if (const auto& running = given_.settings.partitions;
       wanted->settings.partitions.declarations() == running.declarations())
     wanted->settings.partitions = running;
+  wanted->settings.classes.keep_accounts_of(given_.settings.classes);
   if (const auto sound = check(wanted->settings); !sound)
     return sound.error();
   return wanted;
@@ -98,6 +99,8 @@ void reloader::adopt(config::configuration wanted, const asker& waiting) {
 
 result<> reloader::check(node_settings& wanted) {
   if (auto found = accounts_.resolve(wanted.partitions); !found)
+    return found;
+  if (auto found = class_users_.resolve(wanted.classes); !found)
     return found;
   if (const auto changed = config::live_changes(given_.settings, wanted); !changed)
     return changed.error();

@@ -50,6 +50,7 @@ private:
   std::function<void()> on_commit_;
   configuration_status status_;
   config::account_finder accounts_;
+  config::basic_account_finder<class_table> class_users_{config::look_up_class_users};
   /// For a reload that nobody is there to ask for again.
   rt::timer retry_{*node_.home, [this] { std::ignore = reload(); }};
 };

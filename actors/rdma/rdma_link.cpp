@@ -128,11 +128,10 @@ private:
     watch_deadline();
   }
 
-  /// A send completes once the peer's device has it, so this also covers the network's round trip.
+  /// A send completes only once the peer's device has it.
   bool has_room_for_turn(std::size_t bytes) override {
     return is_running() && pipe_ != nullptr && pipe_->sender().queued_bytes() == 0 &&
-           pipe_->sender().posted_bytes() <
-               std::max<std::size_t>(2 * bytes, 4 * rdma::buffer_bytes);
+           pipe_->sender().posted_bytes() < turn_gauge::window_for(bytes, least_round_trip());
   }
 
   void shut_down() override {

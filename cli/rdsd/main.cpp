@@ -63,6 +63,8 @@ result<> check(node_settings settings) {
       return name.error();
   if (auto found = config::look_up_accounts(settings.partitions); !found)
     return found;
+  if (auto found = config::look_up_class_users(settings.classes); !found)
+    return found;
   return config::read_keys(settings);
 }
 

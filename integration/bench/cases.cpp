@@ -191,7 +191,7 @@ std::vector<bench_case> class_cases() {
            .title = "Pings beside datagrams of 16 MiB on a slow link",
            .work = {.message_bytes = 16U << 20, .messages_per_second = 500},
            .sides = sides_for(try_priority_ping, priority),
-           .shown = {p50, p99},
+           .shown = {p50, p99, carried},
            .baseline = "rdsd-no-classes",
            .targets = {{p99, at_most, 0.1}},
            .length = 4}};

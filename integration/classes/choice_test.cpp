@@ -2,6 +2,7 @@
 #include "integration/classes/support.hpp"
 #include "integration/dialect/scripted_kernel.hpp"
 #include "integration/embedded/embedded.hpp"
+#include "integration/harness/steady_stream.hpp"
 #include "integration/users/users.hpp"
 
 #include <rdsd/socket.hpp>
@@ -104,6 +105,34 @@ TEST_F(class_choice, is_kept_through_a_reload_that_is_refused) {
   EXPECT_EQ(class_of(sender), "default");
   warm_up(sender, receiver);
   EXPECT_EQ(class_figure(near, "default", "datagrams_sent"), 1U);
+}
+
+TEST_F(class_choice, reaches_a_running_stream_when_a_reload_adds_its_class) {
+  numbered_client sender{near};
+  numbered_client reader{far};
+  set_tos(sender, 9);
+  const steady_stream stream{sender, reader};
+  stream.await_progress();
+  near.reload("class = backup tos=9");
+  await_class_figure(near, "backup", "datagrams_sent", 1);
+  stream.await_progress();
+}
+
+TEST_F(as_root, a_user_who_loses_a_class_leaves_it) {
+  const config_file file{"class = a tos=1 user=*"};
+  const shared_node home{{"--config", file.path()}};
+  const node far;
+  const client receiver{far};
+  const auto sender = home.open_as(bob);
+  set_tos(sender, 1);
+  warm_up(sender, receiver);
+  file.write("class = a tos=1 priority user=root");
+  reload_at(home.socket_path());
+  wait_for("the flow to move", [&] {
+    warm_up(sender, receiver);
+    return class_figure(home, "default", "datagrams_sent") != 0;
+  });
+  EXPECT_EQ(class_figure(home, "a", "flows_denied"), 1U);
 }
 
 TEST_F(class_choice, is_there_in_an_embedded_node) {

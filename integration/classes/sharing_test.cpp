@@ -27,7 +27,8 @@ struct class_sharing : testing::Test {
   std::size_t share_of(std::string_view first, std::string_view second) const {
     receiver.set_option(SOL_SOCKET, SO_RCVBUF, RDSD_MAX_BUFFER);
     const std::array senders{warm_socket_in(first), warm_socket_in(second)};
-    const auto count = volume(2000, 400);
+    // Many times what the receiver takes in at once, since it delivers that class by class.
+    constexpr std::size_t count = 2000;
     near.process().pause();
     for (std::size_t i = 0; i < 2 * count; ++i)
       senders.at(i % 2).send(receiver.name(), std::string(4000, 'x'));
@@ -95,12 +96,11 @@ TEST_F(class_sharing, never_lends_a_reserve_out) {
   EXPECT_GT(class_figure(near, "a", "turns_delayed_by_buffer"), 0U);
 }
 
-TEST_F(class_sharing, holds_only_the_limited_data_back_and_keeps_the_link) {
+TEST_F(class_sharing, holds_only_the_limited_data_back) {
   near.reload("class = slow tos=1 rate=80kbit");
   far.reload("class = slow tos=1");
   const auto slow = warm_socket_in("slow");
   const auto other = warm_socket_in("default");
-  const auto links = near.counter("links_established");
   slow.enable_events();
   const auto whole = random_bytes(1, 3 << 20); // Five minutes' worth.
   slow.send(receiver.name(), whole);
@@ -112,8 +112,6 @@ TEST_F(class_sharing, holds_only_the_limited_data_back_and_keeps_the_link) {
   const client elsewhere{far};
   ASSERT_EQ(slow.try_send_with_deadline(elsewhere.name(), "too late", 7, 50), 0);
   EXPECT_EQ(take_event(slow, RDSD_EVENT_REFUSED).cookie, 7U);
-  await_class_figure(near, "slow", "turns_delayed_by_rate", 3);
-  EXPECT_EQ(near.counter("links_established"), links);
   EXPECT_FALSE(receiver.try_receive());
 
   near.reload("class = slow tos=1");

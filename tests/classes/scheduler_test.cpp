@@ -210,6 +210,15 @@ TEST_F(scheduling, counts_a_class_that_is_removed_as_the_default_one) {
   EXPECT_NEAR(share(3), 2.0 / 3, 0.005);
 }
 
+TEST(turn_gauge, grows_however_long_the_round_trip) {
+  for (const link_time::duration trip : {100us, 700us, 1000us, 1400us, 20'000us}) {
+    turn_gauge gauge;
+    for (link_time now{}; now < link_time{} + 1s; now += trip)
+      gauge.note_sent(turn_gauge::window_for(gauge.bytes(), trip), now);
+    EXPECT_EQ(gauge.bytes(), turn_gauge::most_bytes) << trip.count();
+  }
+}
+
 TEST(turn_gauge, follows_the_links_speed_up_and_down) {
   turn_gauge gauge;
   link_time now{};

@@ -1,3 +1,4 @@
+#include "actors/config/accounts.hpp"
 #include "tests/config/support.hpp"
 
 namespace rdsd::config {
@@ -7,10 +8,11 @@ TEST(class_settings, are_read_in_any_case_and_order_and_printed_in_one) {
   const auto text = "Class = Quotes  DSCP=46\tuser=root Priority tos=16 user=7 reserved=2048kib\r\n"
                     "class = default weight=4, backup rate=2500Mbit tos=1 user=*\n"
                     "class-buffer = 0\nclass_priority_share = 100";
-  EXPECT_EQ(outcome_of(text), "class = quotes tos=16 priority reserved=2MiB dscp=46 user=0 user=7\n"
-                              "class = default weight=4\n"
-                              "class = backup tos=1 rate=2500mbit user=*\n"
-                              "class-buffer = 0KiB\nclass-priority-share = 100\n");
+  EXPECT_EQ(outcome_of(text),
+            "class = quotes tos=16 priority reserved=2MiB dscp=46 user=7 user=root\n"
+            "class = default weight=4\n"
+            "class = backup tos=1 rate=2500mbit user=*\n"
+            "class-buffer = 0KiB\nclass-priority-share = 100\n");
   const auto table = settings_of(text)->classes;
   EXPECT_EQ(table.of(1).bits_per_second, 2'500'000'000U);
   EXPECT_EQ(table.of(99).weight, 4U);
@@ -36,10 +38,22 @@ TEST(class_settings, that_are_wrong_say_where_and_why) {
                                      "GiB, from 4KiB to 1GiB"},
            {"b tos=2 dscp=64", "b: dscp: "},
            {"b tos=2 user=", "b: user: "},
-           {"b tos=2 user=no-such-user", "b: user: there is no user 'no-such-user'"},
+           {"b tos=2 user=caf\xc3\xa9", "b: user: "},
            {"default priority", "default: it is everybody's"}})
     EXPECT_THAT(outcome_of("class = a tos=1\nclass = " + line),
                 HasSubstr(std::string{"rdsd.conf:2: class: "} + cause));
+}
+
+TEST(class_settings, leave_names_to_be_looked_up_apart_and_once) {
+  auto running = settings_of("class = a tos=1 user=root")->classes;
+  EXPECT_FALSE(running.of(1).admits(0, false));
+  ASSERT_TRUE(look_up_class_users(running));
+  EXPECT_TRUE(running.of(1).admits(0, false));
+
+  auto wanted = settings_of("class = a tos=1 weight=2 user=root, b tos=2 user=no-such")->classes;
+  wanted.keep_accounts_of(running);
+  EXPECT_THAT(wanted.unresolved(), testing::ElementsAre(&wanted.rules[1]));
+  EXPECT_EQ(look_up_class_users(wanted).error().text, "class: there is no user 'no-such'");
 }
 
 TEST(class_settings, have_a_limit_on_classes_and_on_marks) {

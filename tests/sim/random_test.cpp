@@ -489,6 +489,10 @@ TEST(simulation, classes_that_differ_and_change_leave_nothing_in_doubt) {
            {outcome::acknowledged}, {counter::connections_moved, counter::datagrams_resent});
 }
 
+TEST(simulation, flows_that_change_class_keep_their_order_through_cancels_and_deadlines) {
+  simulate({.cancels = true, .terms = true, .classes = true}, {outcome::in_doubt_cancelled}, {});
+}
+
 TEST(simulation, rebooting_nodes) {
   simulate({.cancels = true, .closes = true, .reboots = true}, {outcome::in_doubt_peer_restarted},
            {counter::peer_restarts});

@@ -41,14 +41,14 @@ bool class_scheduler::is_wanted() const {
 std::optional<class_scheduler::turn> class_scheduler::next(const class_table& table,
                                                            std::size_t most_bytes, link_time now) {
   due_.reset();
-  const auto shared_free = survey(table, now);
+  const auto used = survey(table, now);
   const auto rank = [](const contender& each) {
     return std::pair{each.lead, each.lane->second.ticket};
   };
   std::optional<contender> urgent;
   std::optional<contender> ordinary;
   for (auto lane = lanes_.begin(); lane != lanes_.end(); ++lane) {
-    if (const auto found = consider(lane, table, shared_free, now))
+    if (const auto found = consider(lane, table, used, now))
       if (auto& best = found->rule->is_priority ? urgent : ordinary;
           !best || rank(*found) < rank(*best))
         best = found;
@@ -79,11 +79,16 @@ void class_scheduler::charge(std::size_t bytes) {
   }
 }
 
-std::uint64_t class_scheduler::survey(const class_table& table, link_time now) {
+class_scheduler::usage class_scheduler::survey(const class_table& table, link_time now) {
   for (auto& [tos, state] : classes_)
     state.held_bytes = 0;
-  for (const auto& [id, lane] : lanes_)
-    classes_[table.of(lane.load.tos).tos].held_bytes += lane.load.held_bytes;
+  usage used;
+  for (const auto& [id, lane] : lanes_) {
+    const auto& rule = table.of(lane.load.tos);
+    classes_[rule.tos].held_bytes += lane.load.held_bytes;
+    used.partial_bytes += lane.load.partial_bytes;
+    used.paced_partial_bytes += rule.bits_per_second != 0 ? lane.load.partial_bytes : 0;
+  }
   std::uint64_t shared_used = 0;
   for (auto& [tos, state] : classes_) {
     const auto& rule = table.of(tos);
@@ -94,20 +99,27 @@ std::uint64_t class_scheduler::survey(const class_table& table, link_time now) {
     state.is_priority = rule.is_priority;
     shared_used += excess(state.held_bytes, rule.reserved_bytes);
   }
-  return excess(table.shared_bytes, shared_used);
+  used.shared_free = excess(table.shared_bytes, shared_used);
+  return used;
 }
 
 std::optional<class_scheduler::contender> class_scheduler::consider(lane_map::iterator lane,
                                                                     const class_table& table,
-                                                                    std::uint64_t shared_free,
+                                                                    const usage& used,
                                                                     link_time now) {
   auto& asking = lane->second;
   if (!asking.load.wants_turn())
     return std::nullopt;
   const auto& rule = table.of(asking.load.tos);
   const auto& state = classes_.at(rule.tos);
-  const auto room = excess(rule.reserved_bytes, state.held_bytes) + shared_free;
-  if (room == 0 && !asking.load.has_numbered) {
+  const auto room = excess(rule.reserved_bytes, state.held_bytes) + used.shared_free;
+  // What it has in part itself is whole before it begins the next.
+  const auto own = asking.load.partial_bytes;
+  auto may_begin = excess(rule.is_priority ? reassembly_bytes : ordinary_reassembly_bytes,
+                          used.partial_bytes - own);
+  if (rule.bits_per_second != 0)
+    may_begin = std::min(may_begin, excess(paced_reassembly_bytes, used.paced_partial_bytes - own));
+  if ((room == 0 && !asking.load.has_numbered) || asking.load.long_bytes > may_begin) {
     asking.waited_for_buffer = true;
     return std::nullopt;
   }
@@ -120,7 +132,7 @@ std::optional<class_scheduler::contender> class_scheduler::consider(lane_map::it
       return std::nullopt;
     }
   }
-  return contender{lane, &rule, state.lead, room};
+  return contender{lane, &rule, state.lead, room, may_begin};
 }
 
 class_scheduler::turn class_scheduler::give(const contender& winner, std::size_t most_bytes,
@@ -136,11 +148,14 @@ class_scheduler::turn class_scheduler::give(const contender& winner, std::size_t
   }
   const auto id = winner.lane->first;
   const auto asked = winner.lane->second;
-  set(id, {.tos = asked.load.tos, .held_bytes = asked.load.held_bytes}, now);
+  auto rest = asked.load;
+  rest.has_new = rest.has_numbered = false;
+  set(id, rest, now);
   return {id,
           rule.tos,
           most_bytes,
           asked.load.held_bytes + winner.room_bytes,
+          winner.may_begin_bytes,
           now - asked.since,
           asked.waited_for_rate,
           asked.waited_for_buffer};

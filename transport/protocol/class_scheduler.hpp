@@ -17,6 +17,9 @@ struct lane_load {
   bool has_numbered = false;
   /// The buffer that it holds: its numbered datagrams that are unacknowledged.
   std::uint64_t held_bytes = 0;
+  /// The datagram that the peer is reassembling, and the one that it would have to next.
+  std::uint64_t partial_bytes = 0;
+  std::uint64_t long_bytes = 0;
 
   bool wants_turn() const { return has_new || has_numbered; }
 
@@ -37,6 +40,11 @@ public:
   /// What a priority tier that has been modest may send at once while others wait.
   static constexpr std::int64_t priority_burst_bytes = 256 << 10;
   static constexpr std::size_t least_turn_bytes = 4096;
+  /// What the peer reassembles at once, and how much of that ordinary classes may fill. Those with
+  /// a rate may keep theirs for minutes, so together they get less.
+  static constexpr std::uint64_t reassembly_bytes = 64U << 20;
+  static constexpr std::uint64_t ordinary_reassembly_bytes = 56U << 20;
+  static constexpr std::uint64_t paced_reassembly_bytes = 32U << 20;
 
   struct turn {
     link_id lane{};
@@ -46,6 +54,8 @@ public:
     std::size_t bytes = 0;
     /// The lane numbers no further datagram once it holds this much.
     std::uint64_t may_hold_bytes = 0;
+    /// Nor does it begin a datagram in fragments that is longer than this.
+    std::uint64_t may_begin_bytes = 0;
     duration waited{};
     bool waited_for_rate = false;
     bool waited_for_buffer = false;
@@ -89,6 +99,7 @@ private:
     const class_rule* rule = nullptr;
     double lead = 0;
     std::uint64_t room_bytes = 0;
+    std::uint64_t may_begin_bytes = 0;
   };
 
   /// The turn that is out, on the terms on which it was given.
@@ -100,11 +111,18 @@ private:
     bool has_passed_others = false;
   };
 
-  /// Brings the classes up to date, and returns what is free of the shared buffer.
-  std::uint64_t survey(const class_table& table, link_time now);
+  /// How the link's buffers stand.
+  struct usage {
+    std::uint64_t shared_free = 0;
+    std::uint64_t partial_bytes = 0;
+    std::uint64_t paced_partial_bytes = 0;
+  };
+
+  /// Also brings the classes up to date.
+  usage survey(const class_table& table, link_time now);
   /// Empty if the lane cannot go now.
   std::optional<contender> consider(lane_map::iterator lane, const class_table& table,
-                                    std::uint64_t shared_free, link_time now);
+                                    const usage& used, link_time now);
   turn give(const contender& winner, std::size_t most_bytes, link_time now);
 
   lane_map lanes_;

@@ -5,7 +5,8 @@
 namespace rdsd {
 
 bool class_rule::admits(std::uint32_t user, bool is_operator) const {
-  return is_operator || !is_restricted() || std::ranges::count(users, user) != 0;
+  return is_operator || !is_restricted() || std::ranges::count(users, user) != 0 ||
+         std::ranges::count(named_users, user) != 0;
 }
 
 const class_rule& class_table::of(std::uint8_t tos) const {
@@ -36,6 +37,20 @@ std::vector<class_rule> class_table::all() const {
     list.push_back(unlisted_default);
   std::ranges::sort(list, {}, &class_rule::tos);
   return list;
+}
+
+std::vector<class_rule*> class_table::unresolved() {
+  std::vector<class_rule*> list;
+  for (auto& each : rules)
+    if (each.named_users.size() != each.user_names.size())
+      list.push_back(&each);
+  return list;
+}
+
+void class_table::keep_accounts_of(const class_table& running) {
+  for (auto* each : unresolved())
+    if (const auto& known = running.of(each->tos); known.user_names == each->user_names)
+      each->named_users = known.named_users;
 }
 
 std::vector<class_mark> class_table::marks() const {

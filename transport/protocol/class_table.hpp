@@ -31,10 +31,16 @@ struct class_rule {
   std::uint8_t dscp = 0;
   /// Who may use it besides the operator.
   std::vector<std::uint32_t> users;
+  std::vector<std::string> user_names;
+  /// What those names stand for, once they have been looked up.
+  std::vector<std::uint32_t> named_users;
   bool is_for_everybody = false;
 
-  bool is_restricted() const { return !is_for_everybody && (is_priority || !users.empty()); }
+  std::size_t grants() const { return users.size() + user_names.size(); }
+  bool is_restricted() const { return !is_for_everybody && (is_priority || grants() != 0); }
   bool admits(std::uint32_t user, bool is_operator) const;
+
+  friend bool operator==(const class_rule&, const class_rule&) = default;
 };
 
 /// The connections of class `tos` want a link whose packets have this mark.
@@ -64,6 +70,12 @@ struct class_table {
   /// By number, with the default class. Empty if the table is.
   std::vector<class_rule> all() const;
   std::vector<class_mark> marks() const;
+  /// The classes whose users' names have yet to be looked up.
+  std::vector<class_rule*> unresolved();
+  /// Takes over what `running` knows of the same names.
+  void keep_accounts_of(const class_table& running);
+
+  friend bool operator==(const class_table&, const class_table&) = default;
 };
 
 } // namespace rdsd

@@ -29,8 +29,8 @@ void link_health::heard(link_id link, std::optional<duration> round_trip) {
   auto shortest = found->second.round_trip;
   if (round_trip)
     shortest = std::min(*round_trip, shortest.value_or(*round_trip));
-  found->second = {.round_trip = shortest};
-  peer_spoke_ = true;
+  found->second = {.round_trip = shortest, .is_marked = found->second.is_marked};
+  peer_spoke_ = peer_spoke_ || !found->second.is_marked;
 }
 
 link_health::verdict link_health::tick() {
@@ -41,7 +41,7 @@ link_health::verdict link_health::tick() {
     if (!each.asked)
       continue;
     ++each.missed;
-    each.strikes += peer_spoke ? 1 : 0;
+    each.strikes += peer_spoke && !each.is_marked ? 1 : 0;
     // Until a link's first echo, nothing says how distant the peer is on it.
     const bool is_out_of_time = each.missed >= peer_ticks_;
     if (each.round_trip ? each.strikes >= ticks_to_answer + 2 * *each.round_trip / tick_
@@ -50,10 +50,10 @@ link_health::verdict link_health::tick() {
     else if (is_out_of_time)
       found.expired.push_back(id);
     else
-      undecided = true;
+      undecided = undecided || !each.is_marked;
   }
   for (auto& [id, each] : links_)
-    if (undecided && !std::exchange(each.asked, true))
+    if (undecided && !each.is_marked && !std::exchange(each.asked, true))
       found.witnesses.push_back(id);
   return found;
 }

@@ -35,7 +35,8 @@ public:
   /// If that changes anything, open questions get their whole time again.
   void set_times(duration tick, duration peer_timeout);
 
-  void add(link_id link) { links_[link]; }
+  /// A network may hold one mark back on purpose, so a marked link is no witness and has none.
+  void add(link_id link, bool is_marked = false) { links_[link].is_marked = is_marked; }
   void remove(link_id link) { links_.erase(link); }
 
   /// Starts to wait for a sign of life. False if it already does, or the link cannot be probed.
@@ -55,6 +56,7 @@ private:
     std::int64_t strikes = 0;
     /// The shortest seen, since a longer one may be the peer's delay and not the network's.
     std::optional<duration> round_trip;
+    bool is_marked = false;
   };
 
   duration tick_;

@@ -2,6 +2,8 @@
 
 #include "transport/protocol/link_frames.hpp"
 
+#include <algorithm>
+
 namespace rdsd {
 
 /// One link's signs of life: when it is probed, what answers a probe, and when it speaks unasked.
@@ -32,8 +34,11 @@ public:
     if (echo.serial != serial_ || !probed_at_)
       return std::nullopt;
     heard(now);
-    return now - *std::exchange(probed_at_, std::nullopt);
+    const auto trip = now - *std::exchange(probed_at_, std::nullopt);
+    least_trip_ = least_trip_ == duration{} ? trip : std::min(least_trip_, trip);
+    return trip;
   }
+  duration least_round_trip() const { return least_trip_; }
 
   /// For a link that has part of a frame or datagram. Its sender's probes are queued behind the
   /// rest, and no ack is due before the end, so on a slow network it would seem dead.
@@ -43,6 +48,7 @@ private:
   link_time sent_at_;
   link_time heard_at_;
   std::optional<link_time> probed_at_;
+  duration least_trip_{};
   std::uint64_t serial_ = 0;
   bool awaited_ = false;
 };

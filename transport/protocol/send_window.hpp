@@ -90,8 +90,10 @@ public:
     std::uint64_t frame_bytes;
     /// It gives no number once `held_bytes` has reached this.
     std::uint64_t held_bytes;
+    /// It begins no datagram in fragments that is longer.
+    std::uint64_t long_bytes;
   };
-  static constexpr ration full_ration{packet_bytes, fragment_bytes, UINT64_MAX};
+  static constexpr ration full_ration{packet_bytes, fragment_bytes, UINT64_MAX, UINT64_MAX};
 
   /// Replaces any flow of that name.
   void open(const flow_name& name, flow_id id, std::shared_ptr<const datagram_source> source);
@@ -132,6 +134,12 @@ public:
   bool has_output();
   /// Some of the output has its numbers already.
   bool has_numbered_output() const { return unsent_ < runs_.size(); }
+  /// The length of the datagram whose first fragment comes next, and of the one that has left in
+  /// part. Each is 0 if there is none.
+  std::uint64_t long_bytes() const;
+  std::uint64_t partial_bytes() const { return fragment_offset_ != 0 ? partial_bytes_ : 0; }
+  /// Nothing of the flow waits, and the peer has settled all of its numbers, skips too.
+  bool is_drained(const flow_name& name) const;
   /// The datagrams that have a number and no outcome, as they are on the wire.
   std::uint64_t held_bytes() const { return bytes_; }
   /// Writes what must be sent again, and then new datagrams, one run per flow in turn.
@@ -243,6 +251,7 @@ private:
   /// The first run that this link has not carried whole, and how much of its one datagram it has.
   std::size_t unsent_ = 0;
   std::uint32_t fragment_offset_ = 0;
+  std::uint32_t partial_bytes_ = 0;
   sequence next_number_ = 1;
   sequence highest_sent_ = 0;
   std::uint64_t bytes_ = 0;

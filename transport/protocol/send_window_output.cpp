@@ -52,11 +52,26 @@ bool send_window::has_output() {
   return !ready_.empty() && bytes_ < max_bytes && runs_.size() < max_runs;
 }
 
+std::uint64_t send_window::long_bytes() const {
+  if (unsent_ == runs_.size() || fragment_offset_ != 0)
+    return 0;
+  const run& next = runs_[unsent_];
+  return next.payload_bytes > fragment_bytes && next.is_live() && !next.doom ? next.payload_bytes
+                                                                             : 0;
+}
+
+bool send_window::is_drained(const flow_name& name) const {
+  const auto found = flows_.find(name);
+  return found == flows_.end() || (found->second.runs == 0 && found->second.waiting() == 0);
+}
+
 send_window::tally send_window::fill(run_writer& out, std::uint64_t packet_number,
                                      send_terms::time_point now, const ration& most) {
   latest_packet_ = packet_number;
   while (out.size() < most.packet_bytes && has_output()) {
     if (unsent_ < runs_.size()) {
+      if (long_bytes() > most.long_bytes)
+        break;
       write_unsent(out, now);
       continue;
     }
@@ -97,7 +112,8 @@ void send_window::number_next(flow& each, std::uint64_t room, run_writer& out,
   append({segment_kind::datagrams, next_number_, count, &each, each.next, datagrams.back().after,
           payload_of(datagrams), 0, datagrams.front().terms, std::nullopt, member});
   each.next = datagrams.back().after;
-  write_data(runs_.back(), datagrams, out);
+  if (long_bytes() == 0) // Otherwise `fill` says when it may begin.
+    write_data(runs_.back(), datagrams, out);
 }
 
 void send_window::write_unsent(run_writer& out, send_terms::time_point now) {
@@ -126,6 +142,7 @@ void send_window::write_data(const run& numbers, std::span<const queued_datagram
   runs_[unsent_].packet_number = latest_packet_;
   out.set_member(numbers.member);
   if (numbers.payload_bytes > fragment_bytes) {
+    partial_bytes_ = static_cast<std::uint32_t>(numbers.payload_bytes);
     fragment_offset_ = out.write_fragment(numbers.first, owner.name, datagrams.front().payload,
                                           fragment_offset_, source, numbers.terms.stops_flow);
     if (fragment_offset_ < numbers.payload_bytes)

@@ -22,6 +22,12 @@ public:
   /// A power of two.
   std::size_t bytes() const { return bytes_; }
 
+  /// What may be in flight for turns of this size to be able to grow.
+  static std::size_t window_for(std::size_t turn_bytes, link_time::duration round_trip) {
+    const auto trip_in_turns = static_cast<std::size_t>(round_trip / turn_time);
+    return 2 * turn_bytes * (2 + trip_in_turns);
+  }
+
   void note_sent(std::size_t bytes, link_time now) {
     sent_ += bytes;
     if (now - since_ < measured_over)

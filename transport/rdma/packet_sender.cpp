@@ -132,7 +132,7 @@ std::optional<gather_list> packet_sender::add_send(lane_state& from, credits& ba
   send_slots::handler done;
   if (receipt != nullptr && *receipt)
     done = [held = std::move(*receipt)](bool /*succeeded*/) mutable { held.reset(); };
-  const auto id = slots_.take(from.which, std::move(registered), std::move(done));
+  const auto id = slots_.take(from.which, std::move(registered), std::move(done), size);
   chain_.push_back({.id = id, .is_inline = is_inline, .signalled = from.which == lane::control});
   return gather_list{chain_.back(), bytes, key, fragment_header_bytes, queue_->most_pieces()};
 }

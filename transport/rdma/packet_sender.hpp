@@ -63,8 +63,8 @@ public:
   /// Copies what has not been posted yet.
   void return_borrowed(time_point now);
   std::size_t queued_bytes() const { return queued_bytes_; }
-  /// At least what the device has yet to get across, but for inline sends.
-  std::size_t posted_bytes() const { return slots_.buffers_held() * buffer_bytes; }
+  /// What the device has yet to get across, but for inline sends.
+  std::size_t posted_bytes() const { return slots_.buffered_bytes(); }
   /// If packets wait: when to give up, unless a fragment of one leaves before.
   std::optional<time_point> deadline() const { return deadline_; }
   /// If the device still reads bytes that were to be returned: when to stop it.

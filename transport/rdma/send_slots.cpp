@@ -1,20 +1,21 @@
 #include "transport/rdma/send_slots.hpp"
 
-#include <algorithm>
 #include <cassert>
 
 namespace rdsd::rdma {
 
-std::uint64_t send_slots::take(lane which, buffer payload, handler done) {
+std::uint64_t send_slots::take(lane which, buffer payload, handler done, std::size_t bytes) {
   assert(has_free(which));
   ++busy_[index(which)];
-  at(next_) = {which, std::move(payload), std::move(done)};
+  at(next_) = {which, std::move(payload), std::move(done), bytes};
   return next_++;
 }
 
-std::size_t send_slots::buffers_held() const {
-  return static_cast<std::size_t>(
-      std::ranges::count_if(slots_, [](const slot& each) { return bool{each.payload}; }));
+std::size_t send_slots::buffered_bytes() const {
+  std::size_t sum = 0;
+  for (const auto& each : slots_)
+    sum += each.payload ? each.bytes : 0;
+  return sum;
 }
 
 void send_slots::complete(std::uint64_t id) {

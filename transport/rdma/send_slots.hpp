@@ -18,11 +18,11 @@ public:
     return busy_[index(which)] < (which == lane::data ? data_slots : control_slots);
   }
 
-  /// How many hold a buffer. Unlike the others, those complete without any further send.
-  std::size_t buffers_held() const;
+  /// The bytes of the sends that hold a buffer. Unlike others, those complete with no further send.
+  std::size_t buffered_bytes() const;
 
   /// Needs a free slot. Returns the id of its work request; ids rise, and none is used twice.
-  std::uint64_t take(lane which, buffer payload, handler done);
+  std::uint64_t take(lane which, buffer payload, handler done, std::size_t bytes = 0);
   /// Frees this slot and all that were taken before it. An id that is not in flight is ignored.
   void complete(std::uint64_t id);
   /// Fails every slot, once the queue has stopped. Unless the device has `released` their buffers,
@@ -34,6 +34,7 @@ private:
     lane which = lane::data;
     buffer payload;
     handler done;
+    std::size_t bytes = 0;
   };
 
   static std::size_t index(lane which) { return static_cast<std::size_t>(which); }

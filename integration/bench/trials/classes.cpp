@@ -181,6 +181,7 @@ figures try_priority_ping(const workload& work, const setup& how) {
   pinger.receive();
   greedy_flow bulk{link, 0, work.message_bytes};
   harness::wait_for("the bulk flow", [&] { return bulk.has_begun(); });
+  const auto began = instant::clock::now();
   std::this_thread::sleep_for(work.duration / 5);
 
   // Pings do not wait for each other, so a stall counts against every one that it delays.
@@ -201,13 +202,18 @@ figures try_priority_ping(const workload& work, const setup& how) {
     pinger.send(node, "");
   }
   listening.finish();
+  harness::wait_for("one more datagram of the bulk flow",
+                    [&, before = bulk.bytes_received()] { return bulk.bytes_received() > before; });
+  const auto carried = bits_per_second(bulk.bytes_received(), instant::clock::now() - began);
   bulk.finish();
 
   std::vector<double> trips(count);
   std::ranges::transform(answered, sent, trips.begin(), [](instant end, instant start) {
     return std::chrono::duration<double, std::micro>{end - start}.count();
   });
-  return {{metrics::p50.key, percentile(trips, 0.5)}, {metrics::p99.key, percentile(trips, 0.99)}};
+  return {{metrics::p50.key, percentile(trips, 0.5)},
+          {metrics::p99.key, percentile(trips, 0.99)},
+          {metrics::carried.key, carried}};
 }
 
 } // namespace rdsd::bench

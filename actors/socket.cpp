@@ -33,7 +33,7 @@ public:
         hang_up_watch_(line_->watch_for_hang_up(self.home(), self.reminder<hung_up>())),
         charges_(node, std::move(request.memory_claim), line_, state_,
                  self.reminder<measure_due>()),
-        gate_(node, id_),
+        gate_(node, id_, charges_.account().user(), pid_),
         inlet_(std::make_unique<socket_inlet>(node, *memory_, *line_, id_, charges_, gate_)),
         outlet_(
             self, node, memory_, id_, charges_.account(), gate_,
@@ -110,7 +110,7 @@ public:
 
   void on(standing_changed& message) {
     gate_.set(std::move(message.place), state_);
-    outlet_.regrade(message.waiting);
+    conclude(outlet_.regrade(message.waiting));
   }
 
   void on(measure_due& /*message*/) {

@@ -273,10 +273,19 @@ void socket_outlet::tell_of_peer(const peer_news& news) {
     reader_.post(news.down ? channel::notice_kind::peer_down : channel::notice_kind::peer_up, peer);
 }
 
-void socket_outlet::regrade(const std::shared_ptr<void>& waiting) {
-  for (const auto& path : routes_)
+result<> socket_outlet::regrade(const std::shared_ptr<void>& waiting) {
+  for (std::uint32_t slot = 0; slot < routes_.size(); ++slot) {
+    const auto& path = routes_[slot];
     if (path.now == stage::remote)
       rt::tell(path.connection, flow_regraded{name_of(path), gate_.member(), waiting});
+    if (path.now != stage::local || !path.congested)
+      continue;
+    // What waits for a full port may now be due a refusal. If not, the port says so again.
+    flow_congestion cleared{path.id, false};
+    if (auto offered = on(cleared); !offered)
+      return offered;
+  }
+  return {};
 }
 
 socket_outlet::route* socket_outlet::find(flow_id id) {

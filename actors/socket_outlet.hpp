@@ -52,8 +52,8 @@ public:
   result<> on(local_verdict& message);
   result<> on(deadline_passed& message);
   void tell_of_peer(const peer_news& news);
-  /// Tells each flow's connection the socket's membership.
-  void regrade(const std::shared_ptr<void>& waiting);
+  /// The socket's membership may have changed.
+  result<> regrade(const std::shared_ptr<void>& waiting);
 
 private:
   enum class stage : std::uint8_t { unrouted, routing, remote, local };

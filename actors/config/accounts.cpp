@@ -35,6 +35,12 @@ result<std::uint32_t> find_account(std::string_view setting, std::string_view ki
   return failure{EINVAL, fmt::format("{}: there is no {} '{}'", setting, kind, legible(name))};
 }
 
+result<std::uint32_t> find_holder(const partition_grant& grant) {
+  return grant.to == partition_grant::holder::user
+             ? find_account("partition", "user", grant.name, getpwnam_r, &passwd::pw_uid)
+             : find_account("partition", "group", grant.name, getgrnam_r, &group::gr_gid);
+}
+
 template <class Future>
 bool is_ready_within(const Future& future, std::chrono::milliseconds limit) {
   return future.wait_for(limit) == std::future_status::ready;
@@ -44,15 +50,27 @@ bool is_ready_within(const Future& future, std::chrono::milliseconds limit) {
 
 result<> look_up_accounts(partition_table& table) {
   for (auto* grant : table.unresolved()) {
-    const auto id =
-        grant->to == partition_grant::holder::user
-            ? find_account("partition", "user", grant->name, getpwnam_r, &passwd::pw_uid)
-            : find_account("partition", "group", grant->name, getgrnam_r, &group::gr_gid);
+    const auto id = find_holder(*grant);
     if (!id)
       return id.error();
     grant->id = *id;
   }
   return {};
+}
+
+result<std::vector<failure>> look_up_remaining_accounts(partition_table& table) {
+  std::vector<failure> missing;
+  for (auto* grant : table.unresolved()) {
+    if (const auto id = find_holder(*grant)) {
+      grant->id = *id;
+    } else if (id.error().code == EINVAL && !table.restricts(*grant)) {
+      grant->is_void = true;
+      missing.push_back(id.error());
+    } else {
+      return id.error();
+    }
+  }
+  return missing;
 }
 
 result<> look_up_class_users(class_table& table) {
@@ -71,10 +89,9 @@ template <class Table>
 result<> basic_account_finder<Table>::resolve(Table& table) {
   if (table.unresolved().empty())
     return {};
-  searches_.remove_if([&table](const search& each) {
+  searches_.remove_if([](const search& each) {
     return is_ready_within(each.found, {}) &&
-           (each.wanted != table ||
-            std::chrono::steady_clock::now() - each.found.get().at > keeps_for);
+           std::chrono::steady_clock::now() - each.found.get().at > keeps_for;
   });
   auto current = std::ranges::find(searches_, table, &search::wanted);
   const bool is_new = current == searches_.end();
@@ -95,6 +112,8 @@ result<> basic_account_finder<Table>::resolve(Table& table) {
 
 template <class Table>
 result<> basic_account_finder<Table>::begin(const Table& table) {
+  if (searches_.size() == max_searches)
+    searches_.remove_if([](const search& each) { return is_ready_within(each.found, {}); });
   if (searches_.size() == max_searches)
     return failure{EIO, "the name service has not answered earlier questions"};
   std::packaged_task<finding()> task{[ask = ask_, copy = table]() mutable {

@@ -13,6 +13,10 @@ namespace rdsd::config {
 
 /// Asks the system's name service, and waits for as long as that takes.
 result<> look_up_accounts(partition_table& table);
+/// The same, but a name that nobody has voids its grant, unless that restricts. Returns what
+/// `look_up_accounts` would have said of each.
+result<std::vector<failure>> look_up_remaining_accounts(partition_table& table);
+/// As `look_up_accounts`.
 result<> look_up_class_users(class_table& table);
 
 /// The same for a loop, which must not wait for a name service on the network.

@@ -165,9 +165,15 @@ struct host::parts {
     return {};
   }
 
-  result<> start_actors() {
+  result<> start_actors(const std::vector<failure>& missing_accounts) {
     if (const auto opened = open_journal(guards, loops); !opened)
       return cannot_take_over(opened.error());
+    // A user that has been deleted since the last start must not strand everybody's sockets.
+    for (const auto& each : missing_accounts) {
+      if (guards.sockets().empty())
+        return each;
+      log::warning("{}; going on without that grant", each.text);
+    }
     // Clients can ring before any socket's actor stops polling.
     auto listener = control ? control->listen(loops.first().settings.socket_mode) : unique_fd{};
     if (!listener)
@@ -198,8 +204,9 @@ struct host::parts {
 result<std::unique_ptr<host>> host::start(config::configuration given, const role& part) {
   if (const auto read = config::read_keys(given.settings); !read)
     return read.error();
-  if (const auto found = config::look_up_accounts(given.settings.partitions); !found)
-    return found.error();
+  const auto missing = config::look_up_remaining_accounts(given.settings.partitions);
+  if (!missing)
+    return missing.error();
   if (const auto found = config::look_up_class_users(given.settings.classes); !found)
     return found.error();
   const auto settings = fitter_for(part)(given.settings);
@@ -214,7 +221,7 @@ result<std::unique_ptr<host>> host::start(config::configuration given, const rol
   made->loops.first().commons->release = parse_release(RDSD_VERSION);
   if (const auto opened = made->open_network(); !opened)
     return opened.error();
-  if (const auto started = made->start_actors(); !started)
+  if (const auto started = made->start_actors(*missing); !started)
     return started.error();
   log_start(made->loops.first());
   return std::unique_ptr<host>{new host{std::move(made)}};

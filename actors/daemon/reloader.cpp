@@ -41,7 +41,10 @@ reloader::reloader(node_context& first, config::configuration given, fitter fit,
 
 result<std::string> reloader::reload(const asker& waiting) {
   auto outcome = reread(waiting);
-  if (!outcome && outcome.error().code == EINPROGRESS) {
+  const bool is_put_off = !outcome && outcome.error().code == EINPROGRESS;
+  if (!std::exchange(is_put_off_, is_put_off) && is_put_off)
+    log::info("not reloaded yet: {}", outcome.error().text);
+  if (is_put_off) {
     if (!waiting)
       retry_.start(std::chrono::milliseconds{100});
     return outcome;

@@ -51,6 +51,7 @@ private:
   configuration_status status_;
   config::account_finder accounts_;
   config::basic_account_finder<class_table> class_users_{config::look_up_class_users};
+  bool is_put_off_ = false;
   /// For a reload that nobody is there to ask for again.
   rt::timer retry_{*node_.home, [this] { std::ignore = reload(); }};
 };

@@ -1,5 +1,6 @@
 #include "actors/partitions/gate.hpp"
 
+#include "actors/events/raise.hpp"
 #include "api/channel/layout.hpp"
 #include "transport/journal/log.hpp"
 
@@ -8,10 +9,21 @@
 namespace rdsd {
 namespace {
 
-/// Answers to pings and questions are open to every socket. A kernel has no service port.
+/// Answers to pings and questions are open to every socket. Those to pings are empty, and a
+/// kernel has no service port.
 bool is_from_a_node(const segment& datagrams, bool from_kernel) {
-  return datagrams.flow.source_port == ping_port ||
+  return (datagrams.flow.source_port == ping_port && datagrams.payload_bytes() == 0) ||
          (datagrams.flow.source_port == service_port && !from_kernel);
+}
+
+std::string_view why_apart(membership sender, membership receiver) {
+  if (sender == no_membership)
+    return "refused on arrival: the sender has no grant";
+  if (receiver == no_membership)
+    return "refused on arrival: the receiver has no grant";
+  return sender.partition() == receiver.partition()
+             ? "refused on arrival: both are limited members"
+             : "refused on arrival: the sender is in another partition";
 }
 
 } // namespace
@@ -71,13 +83,31 @@ void partition_gate::count_sent(const settlement& settled) {
   }
 }
 
-void partition_gate::note_refused_abroad(const endpoint& /*from*/, const endpoint& /*to*/,
-                                         std::uint64_t /*datagrams*/) {}
+void partition_gate::note_refused_abroad(const endpoint& from, const endpoint& to,
+                                         std::uint64_t datagrams) {
+  raise(from, to, member_, datagrams,
+        member_ == no_membership ? "not sent: the sender has no grant"
+                                 : "sent in vain: partitions keep the sender from the receiver");
+}
 
-void partition_gate::note_violation(const endpoint& /*from*/, membership /*sender*/,
-                                    const endpoint& /*to*/, std::uint64_t datagrams) {
+void partition_gate::note_violation(const endpoint& from, membership sender, const endpoint& to,
+                                    std::uint64_t datagrams) {
   node_.counters.add(counter::refusals_partition, datagrams);
   count(partition_counter::arrivals_refused, datagrams);
+  raise(to, from, sender, datagrams, why_apart(sender, member_));
+}
+
+void partition_gate::raise(const endpoint& own, const endpoint& other, membership sender,
+                           std::uint64_t datagrams, std::string_view why) {
+  raise_event(node_, {.kind = node_event_kind::partition_violation,
+                      .local = own,
+                      .remote = other,
+                      .user = user_,
+                      .partition = sender == no_membership ? std::nullopt
+                                                           : std::optional{sender.partition()},
+                      .count = datagrams,
+                      .text = std::string{why},
+                      .pid = pid_});
 }
 
 } // namespace rdsd

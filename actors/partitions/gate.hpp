@@ -11,7 +11,9 @@ struct header;
 /// and counts for its partition. Until it is given a standing, the socket is a member of nothing.
 class partition_gate {
 public:
-  partition_gate(node_context& node, socket_id id) : node_(node), id_(id) {}
+  /// `user` and `pid` are the socket's opener, for events.
+  partition_gate(node_context& node, socket_id id, user_id user, int pid)
+      : node_(node), id_(id), user_(user), pid_(static_cast<std::uint32_t>(pid)) {}
 
   /// Also shows it to the client.
   void set(standing next, channel::header& state);
@@ -39,9 +41,13 @@ private:
   }
   void note_violation(const endpoint& from, membership sender, const endpoint& to,
                       std::uint64_t datagrams);
+  void raise(const endpoint& own, const endpoint& other, membership sender, std::uint64_t datagrams,
+             std::string_view why);
 
   node_context& node_;
   socket_id id_;
+  user_id user_;
+  std::uint32_t pid_;
   standing standing_;
   membership member_ = no_membership;
 };

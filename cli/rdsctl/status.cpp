@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include <unistd.h>
+
 namespace rdsd::cli {
 namespace {
 
@@ -113,10 +115,14 @@ std::string partition_section(const json& status) {
     return socket.at("port").is_null() ||
            (socket.value("membership", "full") == "full" && cell(socket, "partition") == "default");
   };
-  if (!status.contains("partitions") ||
-      (partitions.size() == 1 && cell(partitions[0], "name") == "default" &&
-       partitions[0].at("members").size() == 1 &&
-       std::all_of(sockets.begin(), sockets.end(), is_usual)))
+  // Whoever is no operator is shown as the only member.
+  const auto is_plain = [](const json& partition) {
+    const auto members = cell(partition, "members");
+    return cell(partition, "name") == "default" &&
+           (members == "*" || members == std::to_string(geteuid()));
+  };
+  if (!status.contains("partitions") || (partitions.size() == 1 && is_plain(partitions[0]) &&
+                                         std::all_of(sockets.begin(), sockets.end(), is_usual)))
     return "";
   return list_section("Partitions", partitions,
                       {{"NAME", "name"},

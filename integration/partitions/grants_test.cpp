@@ -96,6 +96,19 @@ TEST_F(grants, are_shown_to_a_user_only_as_far_as_they_are_its_own) {
   EXPECT_EQ(seen.dump().find("blue"), std::string::npos);
 }
 
+TEST_F(grants, can_be_set_at_run_time_and_are_not_read_by_other_users) {
+  start("partition = red:7 61001");
+  const auto hers = join(alice, "red");
+  const auto set = run_on(*home, {"rdsctl", "set", "partition=red:7 61001=limited 61003"});
+  ASSERT_EQ(set.status, 0) << set.errors;
+  EXPECT_EQ(standing_of(hers), "red limited");
+  EXPECT_THAT(run_on(*home, {"rdsctl", "get", "partition"}).output, HasSubstr("61003"));
+  const auto pried =
+      run_on(*home, {"rdsctl", "get", "partition"}, {.prepare = [] { become(bob); }});
+  EXPECT_THAT(pried.errors, HasSubstr("rdsctl: "));
+  EXPECT_THAT(pried.output, testing::Not(HasSubstr("61003")));
+}
+
 TEST_F(grants, may_name_users_and_groups_and_a_name_that_is_unknown_changes_nothing) {
   start("partition = red:7 root=limited");
   const auto socket = join(0, "red");
@@ -135,6 +148,23 @@ TEST_F(grants, wait_for_a_slow_name_service_while_the_daemon_goes_on) {
     EXPECT_TRUE(by_signal || asker->wait() == 0);
   }
   EXPECT_EQ(home->counter("reloads_refused"), 0U);
+}
+
+TEST(partition_table, with_a_deleted_user_strands_no_socket_and_lifts_no_fence) {
+  configured_node home{"partition = red:7 *=limited rdsd-gone", {.started = false}};
+  const words command{"rdsd", "--config", home.path(), "--address", to_string(home.address())};
+  EXPECT_THAT(run_on(home, command).errors, HasSubstr("there is no user 'rdsd-gone'"));
+  home.write("partition = red:7 *");
+  home.start();
+  const auto socket = member(home, "red");
+  home.kill();
+  home.write("partition = red:7 * rdsd-gone=none");
+  EXPECT_EQ(run_on(home, command).status, 1);
+  home.write("partition = red:7 *=limited rdsd-gone");
+  home.start();
+  EXPECT_THAT(home.log(), HasSubstr("going on without that grant"));
+  wait_for("the new level", [&] { return standing_of(socket) == "red limited"; });
+  EXPECT_EQ(run_on(home, {"rdsctl", "set", "description=still managed"}).status, 0);
 }
 
 TEST(partition_table, is_never_seen_half_changed) {

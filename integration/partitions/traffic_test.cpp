@@ -4,6 +4,8 @@
 #include "integration/harness/steady_stream.hpp"
 #include "integration/partitions/support.hpp"
 
+#include <rdsd/watch.hpp>
+
 namespace rdsd::harness {
 namespace {
 
@@ -22,6 +24,18 @@ struct between_nodes : testing::Test {
   void reload(std::size_t which, std::string_view text) {
     files.at(which).write(text);
     reload_at(net[which].socket_path());
+  }
+
+  rds::watch watch(std::size_t which) {
+    const daemon_choice choice{net[which].socket_path()};
+    return rds::watch{rds::priority::security};
+  }
+
+  static rds::node_event next_violation(rds::watch& events) {
+    for (;;)
+      if (auto next = events.next(patience()).value();
+          next.kind == rds::node_event_kind::partition_violation)
+        return next;
   }
 
   std::array<config_file, 2> files;
@@ -71,6 +85,25 @@ TEST_F(between_nodes, the_sender_learns_each_refusal_and_its_reason) {
   EXPECT_TRUE(reaches(member(net[0], "blue"), receiver));
   sender.resume(receiver.name());
   EXPECT_FALSE(reaches(sender, receiver));
+}
+
+TEST_F(between_nodes, a_violation_raises_an_event_that_names_both_ends_on_the_node_of_each) {
+  std::array events{watch(0), watch(1)};
+  const auto sender = member(net[0], "red=limited");
+  const auto far = member(net[1], "blue");
+  const auto near = member(net[0], "red=limited");
+  const auto expect = [&](std::size_t at, const client& own, const client& other, const char* why) {
+    const auto event = next_violation(events.at(at));
+    EXPECT_EQ(event.local.value().to_string(), to_string(own.name()));
+    EXPECT_EQ(event.remote.value().to_string(), to_string(other.name()));
+    EXPECT_TRUE(event.partition == 7 && event.count == 1 && event.uid == ::geteuid());
+    EXPECT_THAT(event.text, HasSubstr(why));
+  };
+  EXPECT_FALSE(reaches(sender, far));
+  expect(1, far, sender, "on arrival: the sender is in another partition");
+  expect(0, sender, far, "sent in vain");
+  EXPECT_FALSE(reaches(sender, near));
+  expect(0, near, sender, "both are limited members");
 }
 
 TEST_F(between_nodes, a_reload_lowers_withdraws_and_restores_the_grant_of_open_sockets) {
@@ -155,7 +188,9 @@ TEST_F(between_nodes, no_table_keeps_pings_and_questions_out) {
             0);
 }
 
-TEST_F(between_nodes, a_flood_of_violations_costs_members_nothing_of_theirs) {
+TEST_F(between_nodes, a_flood_of_violations_is_merged_and_members_go_on) {
+  auto events = watch(1);
+  const auto began = std::chrono::steady_clock::now();
   numbered_client sender{member(net[0], "red"), {}};
   numbered_client receiver{member(net[1], "red"), {}};
   const auto stranger = member(net[0], "blue");
@@ -170,6 +205,12 @@ TEST_F(between_nodes, a_flood_of_violations_costs_members_nothing_of_theirs) {
   }
   EXPECT_EQ(stranger.backlog().refused, count);
   EXPECT_EQ(net[1].counter("refusals_partition"), count);
+  std::uint64_t told = 0;
+  int raised = 0;
+  for (; told < count; ++raised)
+    told += next_violation(events).count;
+  EXPECT_EQ(told, count);
+  EXPECT_LE(raised, 2 * (2 + (std::chrono::steady_clock::now() - began) / std::chrono::seconds{1}));
   EXPECT_EQ(net[1].counter("links_lost"), 0U);
   EXPECT_LT(std::ranges::count(net[1].log(), '\n'), 20);
 }
@@ -203,6 +244,9 @@ TEST_F(kernel_and_partitions, it_is_a_full_default_member_and_is_given_only_what
     return each.is_ping() && each.from == 4001;
   }));
   EXPECT_EQ(red.receive().from, kernel.at(ping_port));
+  kernel.send(wire, ping_port, 4001, "no pong has a payload");
+  home.await_counter("refusals_partition", 3);
+  EXPECT_FALSE(red.try_receive());
 }
 
 } // namespace

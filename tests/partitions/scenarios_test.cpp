@@ -145,6 +145,26 @@ TEST(partitions, refuse_a_stranger_at_once_and_do_not_tell_it_that_the_port_is_f
   }
 }
 
+TEST(partitions, refuse_what_waits_for_a_full_port_once_its_grant_is_withdrawn) {
+  for (const std::size_t node : {0U, 1U}) {
+    partitioned net;
+    auto& receiver = net.join(node, 4000, "red");
+    auto& sender = net.bind(0, 4001, {{5}, "red"});
+    receiver.set_buffers(4096, 4096);
+    for (int i = 0; i < 500; ++i)
+      ASSERT_EQ(sender.send(receiver.name(), pattern(1000)), channel::admission::accepted);
+    net.run_for(200ms);
+    const auto waiting = sender.outstanding();
+    ASSERT_NE(waiting, 0U);
+    net.set_partitions(0, {"red:7 * 5=limited"});
+    net.run_for(200ms);
+    EXPECT_EQ(sender.outstanding(), waiting);
+    net.set_partitions(0, {"red:7 * 5=none"});
+    net.run_for(200ms);
+    EXPECT_EQ(sender.sending().backlog_of({}).refused, waiting);
+  }
+}
+
 TEST(partitions, remember_the_groups_that_matter_of_a_process_that_has_very_many) {
   partitioned net{{}, 3};
   net.set_partitions(0, {"red:7 @5000"});

@@ -65,6 +65,18 @@ TEST(partition_table, gives_a_name_that_has_not_been_looked_up_nothing) {
   EXPECT_EQ(table_of({"red:7 root @root"}).find(7)->level_of({0, {0}}), member_level::none);
 }
 
+TEST(partition_table, knows_which_grants_hold_somebody_down) {
+  for (const auto& [members, expected] : {std::pair{"a *=limited", false},
+                                          {"a=limited *", true},
+                                          {"a=none @b", true},
+                                          {"a=none b", false},
+                                          {"@a=limited b @c", false},
+                                          {"@a=none @b=limited", true}}) {
+    const auto table = table_of({std::string{"red:7 "} + members});
+    EXPECT_EQ(table.restricts(table.find(7)->grants.front()), expected) << members;
+  }
+}
+
 TEST(partition_table, names_what_is_wrong_with_a_declaration_and_stays_as_it_was) {
   const auto before = table_of({"red:7 5"});
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{

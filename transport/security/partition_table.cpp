@@ -210,9 +210,23 @@ std::vector<partition_grant*> partition_table::unresolved() {
   std::vector<partition_grant*> found;
   for (auto& rule : rules_)
     for (auto& each : rule.grants)
-      if (each.to != grant_holder::everybody && !each.id)
+      if (each.to != grant_holder::everybody && !each.id && !each.is_void)
         found.push_back(&each);
   return found;
+}
+
+bool partition_table::restricts(const partition_grant& grant) const {
+  const auto is_it = [&grant](const partition_grant& each) { return &each == &grant; };
+  const bool overrules_groups =
+      grant.to == grant_holder::group && grant.level == member_level::none;
+  const auto is_held_down = [&](const partition_grant& each) {
+    return each.level > grant.level &&
+           (each.to > grant.to || (each.to == grant.to && overrules_groups));
+  };
+  return std::ranges::any_of(rules_, [&](const partition_rule& rule) {
+    return std::ranges::any_of(rule.grants, is_it) &&
+           std::ranges::any_of(rule.grants, is_held_down);
+  });
 }
 
 result<partition_seat> partition_table::admit(const partition_choice& choice,

@@ -26,6 +26,8 @@ struct partition_grant {
   /// Empty until the name has been looked up.
   std::optional<std::uint32_t> id;
   member_level level = member_level::full;
+  /// Nobody has the name, and the node goes on without the grant.
+  bool is_void = false;
 
   friend bool operator==(const partition_grant&, const partition_grant&) = default;
 };
@@ -80,6 +82,8 @@ public:
 
   /// The grants whose `id` is still to be filled in.
   std::vector<partition_grant*> unresolved();
+  /// Whether somebody might get more without this grant, which is one of the table's own.
+  bool restricts(const partition_grant& grant) const;
 
   /// Fails with EACCES, in the same words whether or not the partition exists.
   result<partition_seat> admit(const partition_choice& choice, const credentials& who) const;

@@ -246,8 +246,9 @@ public:
 
   /// The partition to bind in, such as "storage" or "storage=limited". Call it before `bind`.
   void set_partition(std::string_view choice) {
-    const auto size = static_cast<socklen_t>(std::min<std::size_t>(choice.size(), INT_MAX));
-    detail::checked(rds_setsockopt(fd_, SOL_RDS, RDSD_PARTITION, choice.data(), size));
+    const std::string text{choice.substr(0, RDSD_PARTITION_SIZE)};
+    detail::checked(rds_setsockopt(fd_, SOL_RDS, RDSD_PARTITION, text.c_str(),
+                                   static_cast<socklen_t>(text.size())));
   }
   /// Of a socket that is bound. A reload of the node's settings can change the level.
   rds::membership membership() const {

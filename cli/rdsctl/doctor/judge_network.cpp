@@ -166,6 +166,8 @@ void judge_keys(const facts& known, findings& found) {
                "The daemon's log names the addresses. Give those that are yours the key.", found);
   note_counter(node, "addresses_refused", "links and destinations that the allow-lists kept out",
                "Add those that are yours with --allow-peer or --kernel-peer.", found);
+  note_counter(node, "refusals_partition", "datagrams that partitions kept from their socket",
+               "`rdsctl events` names both ends. Check that the nodes' tables agree.", found);
 }
 
 void judge_reach(const facts& known, findings& found) {

@@ -41,8 +41,8 @@ result<name_registration> registration_from(const char* name, const rds_name_opt
                           : endpoint::from(options.redirect_host, options.redirect_host_length);
     if (!host)
       return failure{EINVAL, "the redirect's address is not IPv4 or IPv6, or is cut off"};
-    wish.redirect = {host->address,
-                     options.redirect_name != nullptr ? options.redirect_name : name};
+    wish.redirect = name_redirect{host->address,
+                                  options.redirect_name != nullptr ? options.redirect_name : name};
   }
   return check_registration(std::move(wish));
 }

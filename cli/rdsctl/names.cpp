@@ -113,6 +113,26 @@ name_at_host wanted_name(const command_line& given) {
   return joined ? *joined : checked_name_at_host(given.operands().back(), first);
 }
 
+/// A lookup that could not be made has the status "failed".
+rds::service find_or_fail(const command_line& given, const name_at_host& wanted) try {
+  const auto patience = given.seconds("timeout").value_or(std::chrono::seconds{5});
+  const auto from = given.text("from");
+  const auto sources = from ? resolve(*from, port_rule::optional) : std::vector<rds::endpoint>{};
+  std::optional<watchdog> guard{patience};
+  rds::socket socket;
+  choose_partition(socket, given);
+  if (from)
+    bind_to_any(socket, sources);
+  guard.reset();
+  return look_up(socket, wanted,
+                 {.sidr = given.has("sidr"),
+                  .follow_redirects = !given.has("no-follow"),
+                  .wait = given.has("wait")},
+                 patience);
+} catch (const rds::error& problem) {
+  return {.problem = problem};
+}
+
 table_row service_row(const json& service) {
   auto state = cell(service, "state");
   if (const auto& redirect = service.at("redirect"); !redirect.is_null())
@@ -135,21 +155,7 @@ int resolve_command(const std::vector<std::string>& arguments) {
       arguments,
       {resolve_help, {"json", "sidr", "no-follow", "wait"}, {"timeout", "from", "partition"}}};
   const auto wanted = wanted_name(given);
-  const auto patience = given.seconds("timeout").value_or(std::chrono::seconds{5});
-  const auto from = given.text("from");
-  const auto sources = from ? resolve(*from, port_rule::optional) : std::vector<rds::endpoint>{};
-
-  std::optional<watchdog> guard{patience};
-  rds::socket socket;
-  choose_partition(socket, given);
-  if (from)
-    bind_to_any(socket, sources);
-  guard.reset();
-  const auto found = look_up(socket, wanted,
-                             {.sidr = given.has("sidr"),
-                              .follow_redirects = !given.has("no-follow"),
-                              .wait = given.has("wait")},
-                             patience);
+  const auto found = find_or_fail(given, wanted);
   if (given.has("json"))
     print_names_json(lookup_document(wanted, found));
   else if (names_a_socket(found))

@@ -157,10 +157,11 @@ TEST_F(service_names, redirect_up_to_a_limit) {
 }
 
 TEST_F(service_names, of_a_wildcard_socket_give_the_address_that_was_asked) {
-  const node rails{{.addresses = {fresh_loopback_address(), fresh_loopback_address()}}};
+  node rails{{.addresses = {fresh_loopback_address(), fresh_loopback_address()}}};
   auto orders = socket_on(rails, "", rds::endpoint{});
   orders.register_name("orders");
-  for (const std::string each : rails.status().at("node").at("addresses")) {
+  for (const auto& address : rails.options().addresses) {
+    const auto each = to_string(address);
     const auto found = asker.resolve(each, "orders", {.limit = patience()});
     EXPECT_EQ(found.address.address(), each);
     asker.send_to(each, found.value());
@@ -254,7 +255,7 @@ TEST_F(names_at_a_kernel, time_out_and_say_why) {
   const auto wire = link_up();
   const auto asker = socket_on(home);
   auto found = std::async(std::launch::async, [&] {
-    return asker.resolve(to_string(ends.first), "orders", {.limit = is_slow_machine() ? 10s : 1s});
+    return asker.resolve(to_string(ends.first), "orders", {.limit = 2s});
   });
   kernel.read_until(wire, [](const kernel_message& each) { return each.to == service_port; });
   kernel.pong(wire, kernel.read_until(wire, &kernel_message::is_ping));

@@ -66,6 +66,7 @@ TEST_F(names_in_programs, rdsctl_shows_each_answer_and_keeps_metadata_text) {
   EXPECT_EQ(found.at("metadata_hex"), "1b5b324aff");
   EXPECT_EQ(resolved("old", 1, {"--no-follow"}).at("redirect").at("name"), "orders");
   EXPECT_EQ(resolved("slow", 1).at("status"), "not_ready");
+  EXPECT_EQ(resolved("orders", 1, {"--sidr"}).at("status"), "failed");
   EXPECT_EQ(resolved("none", 1).at("status"), "unknown");
   EXPECT_THAT(run_on(near, {"rdsctl", "resolve", host_of(far), "orders"}).output,
               AllOf(HasSubstr("is at " + where.to_string()), HasSubstr("\\x1b[2J\\xff")));

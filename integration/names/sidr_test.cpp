@@ -70,6 +70,15 @@ public:
     return copy;
   }
 
+  /// Hands requests to `act` until `lookup` has ended. On a slow machine it makes more than one.
+  rds::service serve(std::future<rds::service> lookup,
+                     const std::function<void(const event&)>& act) {
+    while (lookup.wait_for(0s) != std::future_status::ready)
+      if (polls(channel_->fd, POLLIN, 10ms))
+        act(next());
+    return lookup.get();
+  }
+
   static void accept(const event& request, const std::string& data) {
     auto parameters = with(data);
     checked(rdma_accept(request.id, &parameters), "rdma_accept");
@@ -249,28 +258,31 @@ TEST_F(sidr, works_over_ipv6) {
 TEST_F(sidr, tells_another_version_from_a_request_that_was_discarded) {
   plain_sidr server;
   server.listen(scripted);
-  auto other = begin_lookup("orders");
-  const auto request = server.next();
-  EXPECT_EQ(request.data, query_for("orders") + std::string(180 - 14, '\0'));
-  plain_sidr::accept(request, found_at(9, 2));
-  EXPECT_EQ(other.get().status, service_status::wrong_version);
-  auto discarded = begin_lookup("orders");
-  server.discard(server.next());
-  EXPECT_THAT(problem_of(discarded.get()), FailsWith(ECONNREFUSED, "no reason"));
+  const auto other = server.serve(begin_lookup("orders"), [](const auto& request) {
+    EXPECT_EQ(request.data, query_for("orders") + std::string(180 - 14, '\0'));
+    plain_sidr::accept(request, found_at(9, 2));
+  });
+  EXPECT_EQ(other.status, service_status::wrong_version);
+  const auto discarded =
+      server.serve(begin_lookup("orders"), [&](const auto& request) { server.discard(request); });
+  EXPECT_THAT(problem_of(discarded), FailsWith(ECONNREFUSED, "no reason"));
 }
 
 TEST_F(sidr, ends_at_our_own_deadline_and_ignores_the_reply_that_comes_later) {
   plain_sidr server;
   server.listen(scripted);
   const auto descriptors = open_descriptors(near->process().pid());
-  auto first = begin_lookup("first", 900ms);
-  const auto unanswered = server.next();
-  EXPECT_THAT(problem_of(first.get()), FailsWith(ETIMEDOUT, "over SIDR"));
-  auto second = begin_lookup("second");
-  const auto request = server.next();
-  plain_sidr::accept(unanswered, found_at(11));
-  plain_sidr::accept(request, found_at(12));
-  EXPECT_EQ(second.get().value().to_string(), "192.0.2.9:12");
+  std::vector<plain_sidr::event> unanswered;
+  const auto first = server.serve(begin_lookup("first", 3s),
+                                  [&](const auto& request) { unanswered.push_back(request); });
+  EXPECT_THAT(problem_of(first), FailsWith(ETIMEDOUT, "over SIDR"));
+  ASSERT_FALSE(unanswered.empty());
+  const auto second = server.serve(begin_lookup("second"), [&](const auto& request) {
+    for (const auto& late : std::exchange(unanswered, {}))
+      plain_sidr::accept(late, found_at(11));
+    plain_sidr::accept(request, found_at(12));
+  });
+  EXPECT_EQ(second.value().to_string(), "192.0.2.9:12");
   wait_for("the lookups' descriptors to be closed",
            [&] { return open_descriptors(near->process().pid()) <= descriptors; });
 }
@@ -278,10 +290,11 @@ TEST_F(sidr, ends_at_our_own_deadline_and_ignores_the_reply_that_comes_later) {
 TEST_F(sidr, asks_anew_when_a_request_gets_no_reply) {
   plain_sidr server;
   server.listen(scripted);
-  auto found = begin_lookup("orders");
+  auto lookup = begin_lookup("orders");
   server.next();
-  plain_sidr::accept(server.next(), found_at(12));
-  EXPECT_EQ(found.get().value().port(), 12);
+  const auto found = server.serve(
+      std::move(lookup), [](const auto& request) { plain_sidr::accept(request, found_at(12)); });
+  EXPECT_EQ(found.value().port(), 12);
 }
 
 TEST_F(sidr, names_survive_a_restart_and_serve_the_programs) {

@@ -34,10 +34,12 @@ TEST(name_format, sizes_at_their_limits_pass_and_one_byte_more_is_refused) {
   EXPECT_EQ(code_of(check_registration({longest + 'n'})), ENAMETOOLONG);
   EXPECT_EQ(code_of(check_registration({.name = "a", .metadata = fullest.metadata + 'm'})),
             EMSGSIZE);
-  const name_registration redirect{.name = longest, .redirect = {{host("10.0.0.1"), longest}}};
+  const name_registration redirect{.name = longest,
+                                   .redirect = name_redirect{host("10.0.0.1"), longest}};
   EXPECT_EQ(*parse_registration(encode_registration(*check_registration(redirect))), redirect);
-  EXPECT_EQ(code_of(check_registration({.name = "a", .redirect = {{{}, longest + 'n'}}})),
-            ENAMETOOLONG);
+  EXPECT_EQ(
+      code_of(check_registration({.name = "a", .redirect = name_redirect{{}, longest + 'n'}})),
+      ENAMETOOLONG);
   EXPECT_LE(encode_query({longest}).size(), sidr_request_bytes);
 }
 
@@ -54,9 +56,10 @@ TEST(name_format, the_daemon_refuses_a_registration_that_the_library_would_have)
 TEST(name_format, a_redirect_leads_elsewhere_and_says_nothing_more) {
   const name_redirect away{host("10.0.0.1"), "a"};
   EXPECT_EQ(code_of(check_registration({.name = "a", .redirect = away})), 0);
-  EXPECT_EQ(code_of(check_registration({.name = "a", .redirect = {{{}, "A"}}})), EINVAL);
-  EXPECT_EQ(code_of(check_registration({.name = "a", .redirect = {{host("224.0.0.1"), "b"}}})),
-            EINVAL);
+  EXPECT_EQ(code_of(check_registration({.name = "a", .redirect = name_redirect{{}, "A"}})), EINVAL);
+  EXPECT_EQ(
+      code_of(check_registration({.name = "a", .redirect = name_redirect{host("224.0.0.1"), "b"}})),
+      EINVAL);
   EXPECT_EQ(code_of(check_registration({.name = "a", .metadata = "m", .redirect = away})), EINVAL);
   EXPECT_EQ(code_of(check_registration({.name = "a", .is_ready = false, .redirect = away})),
             EINVAL);

@@ -74,7 +74,8 @@ TEST_F(name_registry_rules, a_loopback_socket_is_only_for_those_who_ask_on_the_l
 }
 
 TEST_F(name_registry_rules, a_redirect_without_a_host_stays_at_the_address_that_was_asked) {
-  ASSERT_TRUE(names.add(holder("10.0.0.1:4000"), {.name = "old", .redirect = {{{}, "new"}}}));
+  ASSERT_TRUE(
+      names.add(holder("10.0.0.1:4000"), {.name = "old", .redirect = name_redirect{{}, "new"}}));
   EXPECT_EQ(ask("old", "10.0.1.1").status, name_status::redirected);
   EXPECT_EQ(ask("old", "10.0.1.1").redirect, (name_redirect{host("10.0.1.1"), "new"}));
 }

@@ -17,6 +17,8 @@ nlohmann::ordered_json describe_services(const std::vector<service_status>& serv
       redirect = {{"name", name},
                   {"host", host.is_wildcard() ? document{} : document(to_string(host))}};
     }
+    if (socket.member.partition() != socket.partition)
+      state = "withdrawn";
     std::string hex;
     for (const char each : terms.metadata)
       hex += fmt::format("{:02x}", static_cast<unsigned char>(each));
@@ -24,7 +26,7 @@ nlohmann::ordered_json describe_services(const std::vector<service_status>& serv
                     {"state", state},
                     {"address", to_string(socket.bound->address)},
                     {"port", socket.bound->port},
-                    {"partition", socket.member.partition()},
+                    {"partition", socket.partition},
                     {"limited", socket.member.is_limited()},
                     {"class", socket.traffic_class},
                     {"class_name", socket.class_name},

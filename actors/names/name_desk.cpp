@@ -64,9 +64,11 @@ result<> name_desk::add(const socket_facts& socket, std::string_view registratio
   if (socket.member.partition() == no_membership.partition())
     return failure{EACCES, "the socket is a member of no partition"};
   sweep(socket.partition, terms->name);
-  // One that has lost its grant must not keep the partition's name from those who have one.
+  // Neither one that has lost its grant nor a limited member can keep a name from a full member.
+  const bool outranks = terms->takes_over && !socket.member.is_limited();
   for (const auto rival : registry_.holders(socket.partition, terms->name))
-    if (sockets_.membership_of(rival).partition() != socket.partition)
+    if (const auto member = sockets_.membership_of(rival);
+        member.partition() != socket.partition || (outranks && member.is_limited()))
       std::ignore = remove(rival, terms->name);
   const auto loser = registry_.add(holder_of(socket), *terms);
   if (!loser) {

@@ -103,10 +103,10 @@ result<int> private_asker::socket_for(const ip_address& host, time_point until) 
 }
 
 result<> private_asker::prepare(int fd, const ip_address& source) const {
-  const linger never{1, 0};
+  const linger briefly{1, 1}; // So that a question that is given up gets its outcome.
   const auto name = endpoint{source}.to_socket_address();
   const auto& partition = origin_.partition;
-  if (rds_setsockopt(fd, SOL_SOCKET, SO_LINGER, &never, sizeof never) != 0 ||
+  if (rds_setsockopt(fd, SOL_SOCKET, SO_LINGER, &briefly, sizeof briefly) != 0 ||
       rds_setsockopt(fd, SOL_RDS, RDSD_PARTITION, partition.data(),
                      static_cast<socklen_t>(partition.size())) != 0 ||
       rds_bind(fd, name.get(), name.length) != 0)
@@ -130,8 +130,8 @@ result<name_answer> private_asker::ask_over_link(int fd, const ip_address& host,
   rds_backlog figures{};
   rds_get_backlog(fd, node.get(), node.length, &figures);
   if (figures.acknowledged != 0)
-    return failure{ETIMEDOUT, to_string(host) + " takes the question and does not answer, as the "
-                                                "kernel's RDS would"};
+    return failure{ETIMEDOUT, to_string(host) + " takes the question and does not answer, as a "
+                                                "kernel's RDS or an overloaded node would"};
   return got.error();
 }
 

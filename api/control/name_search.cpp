@@ -55,7 +55,7 @@ result<name_finding> ask_host(name_asker& asker, std::vector<ip_address> address
       } else if (answer.error().code == ETIMEDOUT) {
         silence = answer.error();
         addresses.push_back(each);
-      } else if (!fault) {
+      } else if (!fault || fault->code == EAFNOSUPPORT) {
         fault = answer.error();
       }
     }
@@ -82,9 +82,13 @@ result<name_finding> follow(name_asker& asker, const name_search& wanted) {
   return found;
 }
 
+/// While a node restarts, its kernel answers SIDR with "unsupported", or rejects without a reason.
 bool may_yet_come(const result<name_finding>& found) {
-  return found && (found->answer.status == name_status::unknown ||
-                   found->answer.status == name_status::not_ready);
+  if (!found)
+    return found.error().code == EOPNOTSUPP;
+  const auto& answer = found->answer;
+  return answer.status == name_status::unknown || answer.status == name_status::not_ready ||
+         (answer.status == name_status::refused && answer.refusal == name_refusal::unexplained);
 }
 
 } // namespace

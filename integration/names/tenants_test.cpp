@@ -43,6 +43,7 @@ TEST_F(names_in_partitions, follow_the_grants) {
   const auto asker = socket_on(near, "red");
   far.reload("partition = blue:9 *");
   EXPECT_EQ(look_up(asker, far, "orders").status, service_status::unknown);
+  EXPECT_THAT(far.column("services", "state"), testing::ElementsAre("withdrawn"));
   EXPECT_THAT(thrown_by([&] { red.register_name("more"); }), FailsWith(EACCES, "no partition"));
   EXPECT_THAT(thrown_by([&] { look_up(red, near, "a"); }), FailsWith(EACCES, "no partition"));
   far.restart();
@@ -67,6 +68,16 @@ TEST(names_in_classes, give_the_class_that_their_socket_is_in_now) {
 }
 
 using names_of_users = as_root;
+
+TEST_F(names_of_users, are_taken_from_a_limited_member_by_a_full_one) {
+  const shared_node home;
+  const auto squatter =
+      as(alice, [&] { return service_on(home, "orders", {}, "default=limited"); });
+  auto server = as(bob, [&] { return socket_on(home); });
+  EXPECT_THAT(thrown_by([&] { server.register_name("orders"); }), FailsWith(EADDRINUSE, ""));
+  server.register_name("orders", {.take_over = true});
+  EXPECT_EQ(look_up(squatter, home, "orders").address, server.local_endpoint());
+}
 
 TEST_F(names_of_users, are_neither_taken_nor_listed_by_another) {
   const shared_node home;

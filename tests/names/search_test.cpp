@@ -102,6 +102,19 @@ TEST_F(name_search_rules, redirects_are_followed_up_to_the_limit) {
   EXPECT_EQ(run()->answer.redirect.name, "1");
 }
 
+TEST_F(name_search_rules, one_that_waits_outlasts_a_kernel_that_answers_for_its_node) {
+  wanted.waits = true;
+  set("a@10.0.0.1", failure{EAFNOSUPPORT});
+  set("a@10.0.0.2", failure{EOPNOTSUPP});
+  on_pause = [this] {
+    set("a@10.0.0.2", name_answer{elapsed > 1s ? name_status::found : name_status::refused});
+    return result<>{};
+  };
+  const auto found = run();
+  ASSERT_EQ(code_of(found), 0);
+  EXPECT_EQ(found->answer.status, name_status::found);
+}
+
 TEST_F(name_search_rules, one_that_waits_ends_with_the_name_or_with_the_last_answer) {
   wanted.addresses.pop_back();
   wanted.waits = true;

@@ -19,7 +19,7 @@ struct name_options {
   /// Any bytes, up to RDSD_MAX_METADATA.
   std::string metadata{};
   bool ready = true;
-  /// Takes the name from another socket of the same user.
+  /// Takes the name from another socket of the same user, or as a full member from a limited one.
   bool take_over = false;
   /// With either, askers are sent there. Unless given, the node and the name stay the same.
   std::optional<endpoint> redirect_host{};

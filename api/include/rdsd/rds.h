@@ -418,7 +418,7 @@ RDSD_API int rds_source_for(const struct sockaddr* to, socklen_t to_length, stru
 #define RDSD_MAX_REDIRECTS 8
 
 #define RDSD_NAME_NOT_READY 1U /* askers are told so */
-#define RDSD_NAME_TAKE_OVER 2U /* takes the name from another socket of the same user */
+#define RDSD_NAME_TAKE_OVER 2U /* from the same user, or as a full member from a limited one */
 
 /* Fill it with zeroes first. */
 struct rds_name_options {
@@ -486,7 +486,8 @@ struct rds_service {
 #define RDSD_RESOLVE_WAIT 4      /* keep asking while the name is unknown or not ready */
 
 /* Asks the node at `host`, a host name or a numeric address, where the service `name` is. It asks
- * as the socket `fd` would, whose own datagrams it leaves alone, or with -1 as a new socket would.
+ * from a new socket, with the node, address and partition of `fd` unless that is -1, so the process
+ * must be granted that partition now. The thread cannot be cancelled meanwhile.
  * `timeout_ms` starts once DNS has answered, and has no end if it is negative. It returns 0 only if
  * the service is found, and fills in `service` either way. Among the errors without a status are
  * EHOSTUNREACH if DNS does not know the host, EINTR, and for SIDR ENODEV and EPERM. */

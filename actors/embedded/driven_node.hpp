@@ -21,7 +21,7 @@ public:
 
   /// Rises with each turn that had something to do.
   std::uint64_t useful_turns() const { return useful_turns_.value(); }
-  bool has_ended() const { return has_ended_; }
+  bool has_ended() const override { return has_ended_; }
   /// Polls readable when a turn is due.
   int descriptor();
 

@@ -54,6 +54,13 @@ bool client_socket::has_hung_up() {
   return dead_;
 }
 
+bool client_socket::has_nobody_to_ring() {
+  if (const auto* node = driver(); node != nullptr && !node->has_ended())
+    return false;
+  const uncancellable to_the_end;
+  return has_hung_up();
+}
+
 bool client_socket::ring() {
   const uncancellable to_the_end;
   const bool heard = bell_->ring(state().cookie);

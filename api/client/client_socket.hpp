@@ -58,8 +58,11 @@ public:
   bool was_nonblocking() const { return nonblocking_.load(std::memory_order_relaxed); }
   /// Asks the kernel whether the node has let go of the socket.
   bool has_hung_up();
-  /// Whether an earlier call found that out.
-  bool is_known_dead() const { return dead_.load(std::memory_order_relaxed); }
+  /// Whether that is known. It asks only if a send would need a system call anyway, to ring.
+  bool is_known_dead() {
+    return dead_.load(std::memory_order_relaxed) ||
+           (state_.doorbell.load(channel::relaxed) != 0 && has_nobody_to_ring());
+  }
 
   bool ring() override;
   void add_ballast() override;
@@ -73,6 +76,7 @@ public:
   client_socket* next_displaced = nullptr;
 
 private:
+  bool has_nobody_to_ring();
   int fd_of(channel::token_kind kind) const {
     return kind == channel::token_kind::datagrams ? fd_.load() : event_fd_.load();
   }

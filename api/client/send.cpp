@@ -27,7 +27,7 @@ contents_of(const client_socket& socket, std::span<const iovec> parts, const ext
 }
 
 template <bool Compatible>
-bool allows_short_way(const client_socket& socket, int flags) {
+bool allows_short_way(client_socket& socket, int flags) {
   return (flags & ~(Compatible ? int{MSG_DONTWAIT} : send_flags)) == 0 && !socket.is_known_dead();
 }
 
@@ -58,7 +58,7 @@ template <bool Compatible>
   const int sent = seek_admission(socket, *destination, flags, [&](bool will_poll) {
     return socket.sending().try_send(*destination, datagram, will_poll);
   });
-  if (sent != 0 || check_alive(socket) != 0)
+  if (sent != 0)
     return -1;
   others.conclude(socket);
   return datagram.size;
@@ -75,7 +75,7 @@ template <bool Compatible>
       sent = send_short_way<Compatible>(socket, open, {&whole, 1}, to, to_length, {cookie});
     });
   if (sent) [[likely]]
-    return check_alive(socket) == 0 ? static_cast<ssize_t>(size) : -1;
+    return static_cast<ssize_t>(size);
   iovec whole{const_cast<void*>(data), size};
   if (Compatible)
     return compatible::send(socket, {const_cast<sockaddr*>(to), to_length, &whole, 1}, flags,
@@ -172,11 +172,8 @@ int send_batch(client_socket& socket, std::span<mmsghdr> messages, int flags) {
   std::size_t sent = 0;
   while (sent < messages.size()) {
     const auto rest = messages.subspan(sent);
-    const auto quick = socket.is_compatible() ? send_burst<true>(socket, rest, flags)
-                                              : send_burst<false>(socket, rest, flags);
-    if (quick != 0 && check_alive(socket) != 0)
-      break;
-    sent += quick;
+    sent += socket.is_compatible() ? send_burst<true>(socket, rest, flags)
+                                   : send_burst<false>(socket, rest, flags);
     if (sent == messages.size())
       break;
     const auto size = send_message_long_way(socket, messages[sent].msg_hdr, flags);

@@ -30,12 +30,18 @@ std::optional<send_terms::time_point> deadline_after(std::uint64_t milliseconds)
 
 int fail_for(channel::admission verdict, const endpoint& destination);
 
+/// Only before a datagram is committed. Afterwards the node may have delivered it, even if it has
+/// gone by now, so the send must not fail.
+inline int check_alive(client_socket& socket) {
+  return socket.is_known_dead() ? fail_waiting(ENETDOWN, {}) : 0;
+}
+
 /// Calls `attempt(will_poll)` until it is accepted, for as long as the call may wait.
 template <class Attempt>
 int seek_admission(client_socket& socket, const endpoint& destination, int flags, Attempt attempt) {
   using channel::admission;
-  if (socket.is_known_dead())
-    return fail_waiting(ENETDOWN, {});
+  if (check_alive(socket) != 0)
+    return -1;
   admission verdict = attempt((flags & MSG_DONTWAIT) != 0);
   if (verdict == admission::accepted)
     return 0;
@@ -56,11 +62,6 @@ int seek_admission(client_socket& socket, const endpoint& destination, int flags
     verdict = attempt(true);
   }
   return verdict == admission::accepted ? 0 : fail_for(verdict, destination);
-}
-
-/// Ringing for a datagram may have shown that nobody is there to send it.
-inline int check_alive(const client_socket& socket) {
-  return socket.is_known_dead() ? fail_waiting(ENETDOWN, {}) : 0;
 }
 
 } // namespace rdsd::client

@@ -47,8 +47,7 @@ int rds_claim(int fd, void** data, size_t size, int flags, const sockaddr* to,
     auto& queue = socket.sending();
     channel::claim wanted{*destination, static_cast<std::uint32_t>(size)};
     if (seek_admission(socket, *destination, flags,
-                       [&](bool will_poll) { return queue.try_claim(wanted, will_poll); }) != 0 ||
-        check_alive(socket) != 0)
+                       [&](bool will_poll) { return queue.try_claim(wanted, will_poll); }) != 0)
       return -1;
     *data = queue.payload_of(wanted);
     holdings::of_this_thread().add({*data, socket.memory(), fd, std::move(wanted), {}});
@@ -73,8 +72,7 @@ int rds_commit(void* data, size_t size, uint64_t cookie, int64_t deadline_ms) {
       return fail(ENOMEM, "cannot commit: the socket has run out of memory or destinations");
     if (verdict != channel::admission::accepted)
       return fail_for(verdict, held.destination);
-    held.space = {}; // It is the flow's now, even if the node turns out to have gone.
-    return check_alive(*socket);
+    return 0;
   });
 }
 

@@ -20,6 +20,7 @@ public:
   virtual bool poll() = 0;
   /// Works, and sleeps in between, until `is_done`. Returns 0, ETIMEDOUT, EINTR or ENETDOWN.
   virtual int run_until(const std::function<bool()>& is_done, clock::time_point until) = 0;
+  virtual bool has_ended() const = 0;
 
 protected:
   ~node_driver() = default;

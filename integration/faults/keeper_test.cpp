@@ -119,6 +119,7 @@ TEST_F(keeper, killed_with_its_daemon_it_takes_the_sockets_along) {
   EXPECT_TRUE(polls(sender.fd(), POLLHUP));
   EXPECT_EQ(sender.receive().payload, "kept");
   EXPECT_EQ(sender.try_send(port, "x"), ENETDOWN);
+  EXPECT_EQ(sender.backlog().datagrams, 0U) << "a send that fails must not have queued anything";
 
   home.start();
   EXPECT_EQ(home.status().at("node").at("starts"), 1);

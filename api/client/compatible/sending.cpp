@@ -100,7 +100,7 @@ ssize_t send(client_socket& socket, const msghdr& message, int flags, std::uint6
   const auto parts = buffers_of(message);
   const channel::contents datagram{parts, static_cast<std::uint32_t>(size_of(parts)), cookie,
                                    terms_for(socket, send_terms{}.deadline)};
-  if (admit(socket, *destination, datagram, flags) != 0 || check_alive(socket) != 0)
+  if (admit(socket, *destination, datagram, flags) != 0)
     return -1;
   extras.conclude(socket);
   return datagram.size;

@@ -87,7 +87,7 @@ void service_desk::hear(const asker& by, byte_view datagram) {
   const auto& [header, body] = *parsed;
   const auto ruling =
       budget_.spend({by.local_user ? ip_address{} : by.from.address, by.local_user.value_or(0)},
-                    node_.home->now());
+                    by.socket, node_.home->now());
   if (ruling == question_budget::ruling::drop)
     return node_.counters.add(discard::arrived_question_overrun, 1);
   if (ruling == question_budget::ruling::say_busy)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstring>
 
 namespace rdsd::control {
 namespace {
@@ -19,6 +20,21 @@ std::uint64_t next_question_id() {
   static std::atomic<std::uint64_t> asked{0};
   return static_cast<std::uint64_t>(asking_clock::now().time_since_epoch().count()) +
          (++asked << 48);
+}
+
+/// The node withdraws it at the deadline. A cancel would have to wait for the node.
+bool send_question(int fd, socket_address to, byte_view question,
+                   asking_clock::time_point deadline) {
+  const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - asking_clock::now());
+  const auto deadline_ms =
+      static_cast<std::uint64_t>(std::clamp<std::int64_t>(left.count(), 1, std::int64_t{1} << 40));
+  alignas(cmsghdr) std::array<std::byte, CMSG_SPACE(sizeof deadline_ms)> control{};
+  iovec whole{const_cast<std::byte*>(question.data()), question.size()};
+  const msghdr message{to.get(), to.length, &whole, 1, control.data(), control.size(), 0};
+  const cmsghdr header{CMSG_LEN(sizeof deadline_ms), SOL_RDS, RDSD_CMSG_DEADLINE_MS};
+  std::memcpy(control.data(), &header, sizeof header);
+  std::memcpy(control.data() + CMSG_LEN(0), &deadline_ms, sizeof deadline_ms);
+  return rds_sendmsg(fd, &message, MSG_DONTWAIT) >= 0;
 }
 
 failure asking_failure(const ip_address& node) {
@@ -72,7 +88,7 @@ result<service_answer> ask(int fd, const ip_address& node, service_kind service,
   bool was_busy = false;
   do {
     if (!is_on_its_way && asking_clock::now() >= next_try) {
-      if (rds_sendto(fd, question.data(), question.size(), MSG_DONTWAIT, to.get(), to.length) < 0)
+      if (!send_question(fd, to, question, deadline))
         return asking_failure(node);
       next_try = asking_clock::now() + repeat_question_after;
     }
@@ -88,10 +104,9 @@ result<service_answer> ask(int fd, const ip_address& node, service_kind service,
     // One that is in doubt is simply asked again.
     const int ending = rds_flush_to(fd, to.get(), to.length, 0) == 0 ? 0 : errno;
     is_on_its_way = ending == ETIMEDOUT;
-    if (ending != 0 && !is_on_its_way && ending != ECONNRESET && ending != ECANCELED)
+    if (ending != 0 && !is_on_its_way && ending != ECONNRESET && ending != ETIME)
       return asking_failure(node);
   } while (asking_clock::now() < deadline);
-  rds_cancel(fd, to.get(), to.length);
   if (was_busy)
     return failure{EBUSY, "the node at " + to_string(node) + " is too busy to answer"};
   return failure{ETIMEDOUT, "no answer from " + to_string(node)};

@@ -18,7 +18,8 @@ result<service_answer> next_answer(int fd, const ip_address& node,
                                    std::chrono::steady_clock::time_point deadline);
 
 /// Asks until `node` answers with anything but `busy`, under an id of its own choice. `fd` is a
-/// native socket that is bound, and used for nothing else meanwhile.
+/// native socket that is bound, and used for nothing else meanwhile. Let it linger: a question that
+/// is cut off by a close counts as lost, while one whose deadline passes does not.
 ///
 /// ECONNREFUSED means that the node takes no questions, EBUSY that it was busy to the end, and
 /// ETIMEDOUT that it has not answered. A kernel never does.

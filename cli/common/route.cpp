@@ -66,7 +66,11 @@ rds::endpoint bind_and_connect(rds::socket& socket, const std::vector<rds::endpo
 }
 
 std::string why_silent(const rds::socket& socket, const rds::endpoint& destination) {
-  const auto text = control::fetch_status();
+  return why_silent(control::fetch_status(), socket, destination);
+}
+
+std::string why_silent(const result<std::string>& text, const rds::socket& socket,
+                       const rds::endpoint& destination) {
   if (!text)
     return text.error().text;
   if (socket.backlog(destination).congested != 0)

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "api/base/result.hpp"
+
 #include <rdsd/socket.hpp>
 
 #include <string>
@@ -22,5 +24,8 @@ rds::endpoint bind_and_connect(rds::socket& socket, const std::vector<rds::endpo
 
 /// A few words on why `destination` does not acknowledge what `socket` sent.
 std::string why_silent(const rds::socket& socket, const rds::endpoint& destination);
+/// The same, from the text of a status that was fetched since.
+std::string why_silent(const result<std::string>& text, const rds::socket& socket,
+                       const rds::endpoint& destination);
 
 } // namespace rdsd::cli

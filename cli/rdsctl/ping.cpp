@@ -1,3 +1,4 @@
+#include "api/control/admin.hpp"
 #include "cli/common/command_line.hpp"
 #include "cli/common/deadline.hpp"
 #include "cli/common/io.hpp"
@@ -39,8 +40,12 @@ double round_trip_ms(rds::socket& socket, const rds::endpoint& node, const deadl
       return std::chrono::duration<double, std::milli>{patience.elapsed()}.count();
   // If the ping was refused, this throws the reason.
   static_cast<void>(socket.flush(0s));
+  const auto status = control::fetch_status();
+  const auto why = why_silent(status, socket, node);
+  if (status) // A ping that is cut off by the close would count as a lost datagram.
+    socket.cancel(node);
   throw_failure({ETIMEDOUT, fmt::format("no answer from {} within {} s: {}", node.address(),
-                                        patience.length_seconds(), why_silent(socket, node))});
+                                        patience.length_seconds(), why)});
 }
 
 } // namespace

@@ -70,7 +70,7 @@ remote_node::remote_node(const command_line& given)
   const auto from = given.text("from");
   const auto sources = from ? resolve(*from, port_rule::optional) : std::vector<rds::endpoint>{};
   const watchdog guard{timeout_};
-  socket_.emplace().set_linger(std::chrono::seconds{0});
+  socket_.emplace().set_linger(std::chrono::seconds{1});
   where_ = bind_and_connect(*socket_, sources, hosts);
   address_ = value_of(ip_address::parse(where_.address()));
 }

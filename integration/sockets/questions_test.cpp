@@ -55,11 +55,22 @@ TEST_F(questions, in_a_flood_whose_answers_nobody_reads_leave_others_answered) {
   for (const auto* each : {&net[0], &net[1]}) {
     for (std::uint64_t id = 0; id < 20'000; ++id)
       flooder.send(each->at(service_port), question_of(id));
-    EXPECT_EQ(flooder.flush(), 0);
     const auto answer =
         control::ask(asker.fd(), each->address(), no_such_service, 1, {}, in_time());
     EXPECT_TRUE(answer) << answer.error().text;
+    EXPECT_EQ(flooder.flush(), 0);
   }
+}
+
+TEST_F(questions, end_at_their_deadline_while_the_askers_own_daemon_is_frozen) {
+  warm_up(asker, client{net[1]});
+  net[0].process().pause();
+  const auto soon = std::chrono::steady_clock::now() + std::chrono::milliseconds{20};
+  const auto unanswered = control::ask(asker.fd(), net[1].address(), no_such_service, 1, {}, soon);
+  net[0].process().resume();
+  ASSERT_FALSE(unanswered);
+  EXPECT_EQ(unanswered.error().code, ETIMEDOUT);
+  EXPECT_EQ(asker.flush(), ETIME);
 }
 
 TEST_F(questions, wait_for_a_node_that_is_away) {

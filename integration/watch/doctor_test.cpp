@@ -38,6 +38,7 @@ TEST(doctor, pings_hosts_and_then_knows_them_as_peers) {
   const auto far = to_string(b.address());
   EXPECT_THAT(consult(a, {"--timeout", "0", far, to_string(a.address())}),
               testing::AllOf(has_line("ok daemon.running"), has_line("ok versions.daemon"),
+                             has_line("ok versions.peers 1 peer"),
                              has_line("ok reach.host " + far, "answered a ping"),
                              has_line("ok reach.host " + to_string(a.address()))));
   EXPECT_THAT(consult(a), testing::AllOf(has_line("ok versions.peers 1 peer"),
@@ -60,11 +61,13 @@ TEST(doctor, says_why_a_peer_or_host_cannot_be_reached) {
            a.column("peers", "last_error").size() == 2;
   });
   // With its empty label, the resolver rejects the name without asking any server.
-  EXPECT_THAT(consult(a, {"--timeout", "0.1", to_string(dead), "a..invalid"}),
+  EXPECT_THAT(consult(a, {"--timeout", "2", to_string(dead), "a..invalid"}),
               testing::AllOf(
                   has_line("problem reach.peer " + to_string(stranger.address()), "same key file"),
                   has_line("problem reach.host " + to_string(dead), "Start rdsd there"),
                   has_line("problem reach.host a..invalid", "DNS"), has_line("ok keys.required")));
+  EXPECT_EQ(run_on(a, {"rdsctl", "ping", "--timeout", "1", to_string(dead)}).status, 1);
+  EXPECT_EQ(a.status().at("discards").at("refused_cancelled"), 2) << "neither ping counts as lost";
 }
 
 TEST(doctor, does_not_wait_for_a_host_that_the_node_will_not_talk_to) {

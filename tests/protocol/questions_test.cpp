@@ -24,14 +24,24 @@ TEST(question_budget, a_flood_leaves_each_other_asker_its_assured_share) {
   const auto now = question_budget::time_point{} + std::chrono::hours{1};
   const auto flood = [&](std::uint32_t user, question_budget::time_point at) {
     std::map<ruling, std::uint32_t> seen;
-    for (int i = 0; i < 1000; ++i)
-      ++seen[budget.spend({{}, user}, at)];
+    for (std::uint64_t i = 0; i < 1000; ++i)
+      ++seen[budget.spend({{}, user}, socket_id{i}, at)];
     return std::array{seen[ruling::take], seen[ruling::say_busy], seen[ruling::drop]};
   };
   for (std::uint32_t user = 0; user < 4; ++user)
     EXPECT_THAT(flood(user, now), testing::ElementsAre(500, 20, 480));
   EXPECT_THAT(flood(4, now), testing::ElementsAre(20, 20, 960));
   EXPECT_THAT(flood(4, now + question_budget::period), testing::ElementsAre(500, 20, 480));
+}
+
+TEST(question_budget, a_flooding_socket_leaves_room_for_the_others_of_its_host) {
+  question_budget budget;
+  const auto now = question_budget::time_point{} + std::chrono::hours{1};
+  std::uint32_t taken = 0;
+  for (int i = 0; i < 1000; ++i)
+    taken += budget.spend({}, socket_id{1}, now) == ruling::take ? 1 : 0;
+  EXPECT_EQ(taken, 100U);
+  EXPECT_EQ(budget.spend({}, socket_id{2}, now), ruling::take);
 }
 
 struct waiting_answers : testing::Test {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/base/address.hpp"
+#include "api/base/datagram.hpp"
 
 #include <chrono>
 #include <map>
@@ -18,17 +19,21 @@ public:
   static constexpr std::chrono::milliseconds period{100};
   static constexpr std::uint32_t per_node = 2000;
   static constexpr std::uint32_t per_asker = 500;
+  /// A peer's users cannot be told apart, so one of its sockets must leave room for the others.
+  static constexpr std::uint32_t per_socket = 100;
   /// An asker gets this many whatever others do, and is told `busy` as often.
   static constexpr std::uint32_t assured = 20;
 
-  ruling spend(const asker_key& asker, time_point now) {
+  ruling spend(const asker_key& asker, socket_id socket, time_point now) {
     if (now - began_ >= period) {
       began_ = now;
       taken_ = 0;
       askers_.clear();
     }
     auto& spent = askers_[asker];
-    if (spent.taken < assured || (spent.taken < per_asker && taken_ < per_node)) {
+    if ((spent.taken < assured || (spent.taken < per_asker && taken_ < per_node)) &&
+        spent.by_socket[socket] < per_socket) {
+      ++spent.by_socket[socket];
       ++spent.taken;
       ++taken_;
       return ruling::take;
@@ -43,6 +48,7 @@ private:
   struct share {
     std::uint32_t taken = 0;
     std::uint32_t told_busy = 0;
+    std::map<socket_id, std::uint32_t> by_socket;
   };
 
   time_point began_;

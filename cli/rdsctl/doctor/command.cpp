@@ -79,6 +79,11 @@ doctor::facts gather_facts(const std::vector<doctor::named_host>& hosts,
   const watchdog guard{patience.count() == 0 ? patience : patience + time_for_calls};
   known.attempts =
       known.node ? doctor::ping_hosts(hosts, patience) : doctor::connect_to_hosts(hosts, patience);
+  // The hosts that have answered are peers now, with releases and links to look at.
+  if (known.node && std::ranges::any_of(known.attempts, [](const doctor::host_attempt& each) {
+        return each.round_trip.has_value();
+      }))
+    examine_daemon(known, patience);
   return known;
 }
 

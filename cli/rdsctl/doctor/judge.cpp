@@ -84,7 +84,8 @@ std::string advice_for(const socket_view& sender) {
     return "The receiver is not reading. Run `rdsctl doctor` on its node to find the process.";
   if (sender.flow_state == "down")
     return "Its peer cannot be reached. The datagrams go once it can.";
-  return "Watch the peer in `rdsctl top`: its daemon may be frozen, or its link too slow.";
+  return "Watch the peer in `rdsctl top`: its daemon may be frozen, its link too slow, or "
+         "the socket's class at its rate.";
 }
 
 void judge_backlogs(const node_view& node, findings& found) {

@@ -1,6 +1,7 @@
 #include "cli/rdsctl/doctor/reach.hpp"
 
 #include "api/base/unique_fd.hpp"
+#include "api/control/admin.hpp"
 #include "cli/common/command_line.hpp"
 #include "cli/common/deadline.hpp"
 #include "cli/common/io.hpp"
@@ -15,6 +16,14 @@ namespace {
 
 /// A refused ping makes no descriptor readable.
 constexpr int look_again_ms = 50;
+
+/// Fetched once, by the first trial that needs it.
+using shared_status = std::optional<result<std::string>>;
+
+result<std::string> fetch_brief_status() {
+  const auto asked = control::ask_for_brief_status();
+  return asked ? control::take_status(*asked) : asked.error();
+}
 
 class ping_trial {
 public:
@@ -38,7 +47,14 @@ public:
     return false;
   }
 
-  std::string why_not() const { return why_silent(socket_, node_); }
+  std::string give_up(shared_status& status) {
+    if (!status)
+      status = fetch_brief_status();
+    auto why = why_silent(*status, socket_, node_);
+    if (*status) // A ping that is cut off by the close would count as a lost datagram.
+      socket_.cancel(node_);
+    return why;
+  }
 
 private:
   rds::socket socket_;
@@ -69,7 +85,9 @@ public:
     return true;
   }
 
-  static std::string why_not() { return "it does not answer on its TCP port"; }
+  static std::string give_up(shared_status& /*status*/) {
+    return "it does not answer on its TCP port";
+  }
 
 private:
   unique_fd socket_;
@@ -82,6 +100,7 @@ std::vector<host_attempt> try_all(const std::vector<named_host>& hosts,
   std::vector<host_attempt> attempts(hosts.size());
   std::vector<std::optional<Trial>> trials(hosts.size());
   std::vector<clock::time_point> began(hosts.size());
+  shared_status status;
   // Returns whether the trial goes on.
   const auto advance = [&](std::size_t i, bool is_last) {
     try {
@@ -93,7 +112,7 @@ std::vector<host_attempt> try_all(const std::vector<named_host>& hosts,
         attempts[i].round_trip =
             std::chrono::ceil<std::chrono::microseconds>(clock::now() - began[i]);
       else if (is_last)
-        attempts[i].error = trials[i]->why_not();
+        attempts[i].error = trials[i]->give_up(status);
       else
         return true;
     } catch (const rds::error& problem) {

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 #include <grp.h>
 #include <pwd.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <thread>
@@ -74,15 +75,26 @@ result<std::vector<failure>> look_up_remaining_accounts(partition_table& table) 
 }
 
 result<> look_up_class_users(class_table& table) {
+  const auto missing = look_up_remaining_class_users(table);
+  if (!missing)
+    return missing.error();
+  return missing->empty() ? result<>{} : missing->front();
+}
+
+result<std::vector<failure>> look_up_remaining_class_users(class_table& table) {
+  std::vector<failure> missing;
   for (auto* rule : table.unresolved()) {
     for (const auto& name : rule->user_names) {
       const auto id = find_account("class", "user", name, getpwnam_r, &passwd::pw_uid);
-      if (!id)
+      if (!id && id.error().code != EINVAL)
         return id.error();
-      rule->named_users.push_back(*id);
+      if (!id)
+        missing.push_back(id.error());
+      // The daemon's own user may use every class anyway.
+      rule->named_users.push_back(id ? *id : geteuid());
     }
   }
-  return {};
+  return missing;
 }
 
 template <class Table>

@@ -16,8 +16,9 @@ result<> look_up_accounts(partition_table& table);
 /// The same, but a name that nobody has voids its grant, unless that restricts. Returns what
 /// `look_up_accounts` would have said of each.
 result<std::vector<failure>> look_up_remaining_accounts(partition_table& table);
-/// As `look_up_accounts`.
+/// These two are the same for classes.
 result<> look_up_class_users(class_table& table);
+result<std::vector<failure>> look_up_remaining_class_users(class_table& table);
 
 /// The same for a loop, which must not wait for a name service on the network.
 template <class Table>

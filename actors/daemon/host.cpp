@@ -204,11 +204,13 @@ struct host::parts {
 result<std::unique_ptr<host>> host::start(config::configuration given, const role& part) {
   if (const auto read = config::read_keys(given.settings); !read)
     return read.error();
-  const auto missing = config::look_up_remaining_accounts(given.settings.partitions);
+  auto missing = config::look_up_remaining_accounts(given.settings.partitions);
   if (!missing)
     return missing.error();
-  if (const auto found = config::look_up_class_users(given.settings.classes); !found)
-    return found.error();
+  const auto missing_from_classes = config::look_up_remaining_class_users(given.settings.classes);
+  if (!missing_from_classes)
+    return missing_from_classes.error();
+  missing->insert(missing->end(), missing_from_classes->begin(), missing_from_classes->end());
   const auto settings = fitter_for(part)(given.settings);
   if (const auto usable = check_cpus(settings.cpus); !usable)
     return usable.error();

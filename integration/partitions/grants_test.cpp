@@ -160,7 +160,7 @@ TEST(partition_table, with_a_deleted_user_strands_no_socket_and_lifts_no_fence) 
   home.kill();
   home.write("partition = red:7 * rdsd-gone=none");
   EXPECT_EQ(run_on(home, command).status, 1);
-  home.write("partition = red:7 *=limited rdsd-gone");
+  home.write("partition = red:7 *=limited rdsd-gone\nclass = beat tos=16 user=rdsd-gone");
   home.start();
   EXPECT_THAT(home.log(), HasSubstr("going on without that grant"));
   wait_for("the new level", [&] { return standing_of(socket) == "red limited"; });

@@ -27,12 +27,17 @@ add_subdirectory(actors)
 add_subdirectory(cli)
 include(cmake/install.cmake)
 
+compile_in_batches(rdsd_cli rdsd_node)
+compile_off_the_data_path(
+  rdsctl rdsctl_views rdsd_config rdsd_management rdsd_management_messages rdsd_metrics)
+
 if(BUILD_TESTING)
   enable_testing()
   find_package(GTest REQUIRED)
   add_subdirectory(api/examples)
   add_subdirectory(tests)
   add_subdirectory(integration)
+  compile_in_batches(rdsd_bench_core rdsd_harness rdsd_sim)
 endif()
 if(BUILD_TESTING OR RDSD_FUZZ)
   add_subdirectory(tests/fuzz)

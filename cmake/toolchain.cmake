@@ -25,10 +25,15 @@ if(RDSD_SANITIZE)
   add_link_options(-fsanitize=${RDSD_SANITIZE})
 endif()
 
-# compile_as_tests(LEVEL TARGET...): test cases take far longer to optimize than to run, so they get
-# -O0, or -O1 if they also run on an emulated machine. Their files are compiled a dozen at a time.
-function(compile_as_tests level)
+# compile_in_batches(TARGET...): most of a file's cost is its headers, so a dozen are taken at once.
+function(compile_in_batches)
   set_target_properties(${ARGN} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+endfunction()
+
+# compile_as_tests(LEVEL TARGET...): test cases take far longer to optimize than to run, so they get
+# -O0, or -O1 if they also run on an emulated machine.
+function(compile_as_tests level)
+  compile_in_batches(${ARGN})
   set_property(TARGET ${ARGN} APPEND PROPERTY COMPILE_OPTIONS ${level})
 endfunction()
 
@@ -38,3 +43,8 @@ if(RDSD_SANITIZE OR CMAKE_BUILD_TYPE STREQUAL Debug)
 else()
   set(level_when_emulated -O1)
 endif()
+
+# compile_off_the_data_path(TARGET...): for what no datagram waits for, and so needs little speed.
+function(compile_off_the_data_path)
+  compile_as_tests(${level_when_emulated} ${ARGN})
+endfunction()

@@ -32,7 +32,7 @@ configure_release() {
 
 # Most of a file's cost is CAF's or GoogleTest's headers, so these builds take a dozen files at once.
 # Within a target, no two files may therefore have the same private name. The release build does so
-# only with tests.
+# only off the data path.
 in_batches=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=12)
 
 # configure_sanitized FOLDER SANITIZERS. Line numbers are all the debug information a report needs.

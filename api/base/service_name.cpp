@@ -194,7 +194,7 @@ std::vector<std::byte> encode_name_answer(const name_answer& answer) {
       .put(std::uint16_t{0})
       .put(answer.socket)
       .put(name_bytes(answer.class_name));
-  byte_writer{std::span{bytes}.last(max_metadata_bytes)}.put(name_bytes(data));
+  std::ranges::copy(name_bytes(data), std::span{bytes}.last(max_metadata_bytes).begin());
   return bytes;
 }
 

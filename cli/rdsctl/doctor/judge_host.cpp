@@ -29,16 +29,16 @@ bool would_use_rdma(const facts& known) {
 
 void judge_descriptors(const facts& known, findings& found) {
   const auto limit = known.limits->descriptors;
-  const auto open = known.has_no_daemon() ? std::nullopt : known.limits->open_descriptors;
+  const bool is_counted = !known.has_no_daemon() && known.limits->open_descriptors;
+  const auto open = is_counted ? *known.limits->open_descriptors : 0;
   auto text = fmt::format("{} may open {} descriptors",
                           known.has_no_daemon() ? "a daemon started from here" : "the daemon",
                           limit == unlimited ? "any number of" : std::to_string(limit));
-  if (open)
-    text += fmt::format(", and has {}", *open);
-  auto level = limit < few_descriptors || is_near(open.value_or(0), limit) ? severity::warning
-                                                                           : severity::ok;
+  if (is_counted)
+    text += fmt::format(", and has {}", open);
+  auto level = limit < few_descriptors || is_near(open, limit) ? severity::warning : severity::ok;
   // The daemon keeps the last few for operators.
-  if (open && *open + 16 >= limit)
+  if (is_counted && open + 16 >= limit)
     level = severity::problem;
   found.push_back({"limits.descriptors", level, std::move(text),
                    level == severity::ok

@@ -29,18 +29,6 @@ std::vector<cluster_key> management_secrets(const node_settings& settings) {
                                   : std::vector<cluster_key>{};
 }
 
-/// Parsing a class looks its users up, and printing it gives their numbers. A wrong one stays.
-layer with_users_as_numbers(layer given) {
-  for (auto& [what, value, origin] : given) {
-    if (what->name != "class" || !value)
-      continue;
-    if (node_settings alone; what->value.parse(*value, alone))
-      if (const auto printed = what->value.print(alone); printed.size() == 1)
-        value = printed.front();
-  }
-  return given;
-}
-
 } // namespace
 
 result<configuration> load(std::string file, layer flags, layer sets) {
@@ -48,18 +36,13 @@ result<configuration> load(std::string file, layer flags, layer sets) {
   if (!from_file)
     return from_file.error();
   auto shadowed = overridden(*from_file, flags);
-  auto from_flags = with_users_as_numbers(flags);
-  return with_sets({std::move(file),
-                    std::move(flags),
-                    {},
-                    std::move(shadowed),
-                    with_users_as_numbers(std::move(*from_file)),
-                    std::move(from_flags)},
-                   std::move(sets));
+  return with_sets(
+      {std::move(file), std::move(flags), {}, std::move(shadowed), std::move(*from_file)},
+      std::move(sets));
 }
 
 result<configuration> with_sets(configuration given, layer sets) {
-  auto settings = resolve(std::array{given.from_file, given.from_flags, sets});
+  auto settings = resolve(std::array{given.from_file, given.flags, sets});
   if (!settings)
     return settings.error();
   given.settings = std::move(*settings);

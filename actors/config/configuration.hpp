@@ -15,9 +15,8 @@ struct configuration {
   node_settings settings;
   /// What the file sets in vain, since a flag does too.
   name_list overridden;
-  /// What the file and the flags said when the file was last read, with classes' users as numbers.
+  /// What the file said when it was last read.
   layer from_file;
-  layer from_flags;
   /// What `rdsctl set` has put over the file and the flags.
   layer sets;
 };

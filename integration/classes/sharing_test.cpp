@@ -10,9 +10,10 @@ using namespace std::string_literals;
 
 struct class_sharing : testing::Test {
   node_options options_for(std::size_t index) const {
+    const std::vector<std::string> patient{"--peer-timeout", "600000"};
     return {.addresses = {addresses.at(index)},
             .transport = transport_under_test(),
-            .flags = variable("RDSD_TEST_KEY") ? keys.flags({}) : std::vector<std::string>{}};
+            .flags = variable("RDSD_TEST_KEY") ? keys.flags(patient) : patient};
   }
 
   client warm_socket_in(std::string_view name) const {
@@ -22,21 +23,31 @@ struct class_sharing : testing::Test {
     return made;
   }
 
-  /// Both classes have as much waiting when the link begins. Returns the first one's percentage of
-  /// the first half that arrives.
-  std::size_t share_of(std::string_view first, std::string_view second) const {
+  /// Both classes have as much waiting when the link goes on. Returns the first one's percentage of
+  /// that much, counted from its first arrival.
+  std::size_t share_of(const std::string& first, const std::string& second) const {
     receiver.set_option(SOL_SOCKET, SO_RCVBUF, RDSD_MAX_BUFFER);
+    near.reset_links(); // A new one has small buffers, which the second class fills beforehand.
     const std::array senders{warm_socket_in(first), warm_socket_in(second)};
     // Many times what the receiver takes in at once, since it delivers that class by class.
     constexpr std::size_t count = 2000;
-    near.process().pause();
-    for (std::size_t i = 0; i < 2 * count; ++i)
-      senders.at(i % 2).send(receiver.name(), std::string(4000, 'x'));
-    near.process().resume();
+    far.process().pause();
+    for (const auto& [index, name] : {std::pair{1U, second}, {0U, first}}) {
+      for (std::size_t i = 0; i < count; ++i)
+        senders.at(index).send(receiver.name(), std::string(4000, 'x'));
+      await_class_figure(near, name, "unacknowledged_datagrams", count);
+    }
+    far.process().resume();
     const auto counted = senders[0].name();
+    std::size_t seen = 0;
     std::size_t early = 0;
-    for (std::size_t i = 0; i < 2 * count; ++i)
-      early += receiver.receive().from == counted && i < count ? 1U : 0U;
+    for (std::size_t i = 0; i < 2 * count; ++i) {
+      const bool is_counted = receiver.receive().from == counted;
+      if ((is_counted || seen != 0) && seen++ < count && is_counted)
+        ++early;
+    }
+    for (const auto& each : senders)
+      EXPECT_EQ(each.flush(), 0);
     return 100 * early / count;
   }
 

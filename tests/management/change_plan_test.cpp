@@ -125,14 +125,6 @@ TEST_F(set_plan, a_list_is_replaced_added_to_and_taken_from) {
   EXPECT_THAT(value_of("allow-peer"), testing::ElementsAre("12.0.0.1"));
 }
 
-TEST_F(set_plan, the_users_of_a_class_are_not_looked_up_again_for_a_set) {
-  given = *config::load("", {{*config::find_setting("class"), "gold tos=4 user=root", "--class"}});
-  EXPECT_EQ(given.from_flags.at(0).value, "gold tos=4 user=0");
-  EXPECT_EQ(given.flags.at(0).value, "gold tos=4 user=root") << "a reload does look them up";
-  EXPECT_EQ(set({setting_to("description", "x")}), "");
-  EXPECT_THAT(value_of("class"), testing::ElementsAre("gold tos=4 user=0"));
-}
-
 TEST_F(set_plan, a_remote_caller_changes_no_file_and_not_whom_the_node_trusts) {
   for (const auto& each : config::all_settings())
     EXPECT_FALSE(each.value.form == config::shape::path && is_set_remotely(each)) << each.name;

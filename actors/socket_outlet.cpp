@@ -274,8 +274,7 @@ void socket_outlet::tell_of_peer(const peer_news& news) {
 }
 
 result<> socket_outlet::regrade(const std::shared_ptr<void>& waiting) {
-  for (std::uint32_t slot = 0; slot < routes_.size(); ++slot) {
-    const auto& path = routes_[slot];
+  for (const auto& path : routes_) {
     if (path.now == stage::remote)
       rt::tell(path.connection, flow_regraded{name_of(path), gate_.member(), waiting});
     if (path.now != stage::local || !path.congested)

@@ -63,10 +63,13 @@ TEST_F(questions, in_a_flood_whose_answers_nobody_reads_leave_others_answered) {
 }
 
 TEST_F(questions, end_at_their_deadline_while_the_askers_own_daemon_is_frozen) {
-  warm_up(asker, client{net[1]});
+  // With a link, a daemon that wakes around the deadline may still send it, and so leave it in
+  // doubt.
+  const auto address = net[1].address();
+  net[1].kill();
   net[0].process().pause();
   const auto soon = std::chrono::steady_clock::now() + std::chrono::milliseconds{20};
-  const auto unanswered = control::ask(asker.fd(), net[1].address(), no_such_service, 1, {}, soon);
+  const auto unanswered = control::ask(asker.fd(), address, no_such_service, 1, {}, soon);
   net[0].process().resume();
   ASSERT_FALSE(unanswered);
   EXPECT_EQ(unanswered.error().code, ETIMEDOUT);

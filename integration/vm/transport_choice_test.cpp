@@ -117,12 +117,12 @@ TEST(transport_auto, with_a_key_authenticates_rdma_and_encrypts_tcp) {
 
 TEST(transport_auto, keeps_off_rdma_where_encryption_is_required) {
   const key_file keys;
-  const auto receives = device_counter("rdma_recvs");
   const node a{at(rdma_address(0), "auto", keys.flags({"--require-encryption"}))};
   const node b{at(rdma_address(1), "auto", keys.flags())};
   expect_fallback(b, a, "the peer does not accept RDMA links");
   expect_fallback(a, b, "--require-encryption");
-  EXPECT_EQ(device_counter("rdma_recvs"), receives);
+  // The device would also count the connection manager's requests and refusals.
+  EXPECT_EQ(a.counter("rdma_sends") + b.counter("rdma_sends"), 0U);
 }
 
 TEST(transport_rdma, keeps_out_a_node_without_the_key_or_off_the_list_and_says_why) {

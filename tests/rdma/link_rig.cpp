@@ -100,6 +100,7 @@ test_node::test_node(rt::loop& loop, ip_address own, std::size_t memory_bytes, b
     : home(loop), address(own) {
   context.settings.rdma_memory_bytes = memory_bytes;
   context.settings.rdma_shared_receives = shares_receives;
+  context.home = &home;
   context.features = 0;
   context.settings.connect_timeout = patience;
   context.node_id = context.incarnation = std::uint64_t{1} + address.bytes.back();

@@ -27,17 +27,16 @@ open_device::open_device(rt::loop& home, node_context& node, rdma::device device
   device_.pool->on_surplus = std::move(on_surplus);
 }
 
-result<link_equipment> open_device::equip(std::shared_ptr<rdma::cm_id> id,
+result<link_equipment> open_device::equip(const std::shared_ptr<rdma::cm_id>& id,
                                           std::function<void()> on_wake,
-                                          rdma::queue_pair::error_handler on_error) {
+                                          const rdma::queue_pair::error_handler& on_error) {
   const bool shares = node_.settings.rdma_shared_receives && device_.most_shared_receives > 0;
   if (auto renewed = shares ? renew_shared_pool() : result<>{}; !renewed)
     return renewed.error();
   auto sending = rdma::buffer_account::open(device_.pool, rdma::send_buffers);
   if (!sending)
     return sending.error();
-  const auto queue =
-      rdma::queue_pair::create(std::move(id), device_, shared_queue_.lock(), std::move(on_error));
+  const auto queue = rdma::queue_pair::create(id, device_, shared_queue_.lock(), on_error);
   if (!queue)
     return queue.error();
   const auto spare = rdma::ring_spare_buffers(device_.pool->free_bytes());
@@ -59,7 +58,7 @@ result<link_equipment> open_device::equip(std::shared_ptr<rdma::cm_id> id,
 }
 
 result<kernel_link_equipment>
-open_device::equip_for_kernel(std::shared_ptr<rdma::cm_id> id,
+open_device::equip_for_kernel(const std::shared_ptr<rdma::cm_id>& id,
                               const rt::actor_of<worker_ended>& link) {
   using rdma::kernel_rings;
   const auto receiving = kernel_rings::receiving_buffers(device_.pool->free_bytes());
@@ -68,7 +67,7 @@ open_device::equip_for_kernel(std::shared_ptr<rdma::cm_id> id,
   if (!account)
     return account.error();
   const auto queue = rdma::queue_pair::create(
-      std::move(id), device_, nullptr,
+      id, device_, nullptr,
       [link](failure cause) { rt::tell(link, worker_ended{std::move(cause)}); },
       receiving * kernel_rings::frames_per_buffer);
   if (!queue)

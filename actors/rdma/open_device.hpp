@@ -33,11 +33,12 @@ public:
 
   const std::shared_ptr<rdma::doorway>& door() const { return door_; }
   /// Gives `id` a queue pair and a seat, in the shared pool if there can be one.
-  result<link_equipment> equip(std::shared_ptr<rdma::cm_id> id, std::function<void()> on_wake,
-                               rdma::queue_pair::error_handler on_error);
+  result<link_equipment> equip(const std::shared_ptr<rdma::cm_id>& id,
+                               std::function<void()> on_wake,
+                               const rdma::queue_pair::error_handler& on_error);
   /// Gives `id` a queue pair with rings of its own. While those live, `link` hears if the device or
   /// the queue pair fails.
-  result<kernel_link_equipment> equip_for_kernel(std::shared_ptr<rdma::cm_id> id,
+  result<kernel_link_equipment> equip_for_kernel(const std::shared_ptr<rdma::cm_id>& id,
                                                  const rt::actor_of<worker_ended>& link);
 
   /// Gives up memory that is not being used, and returns whether to do that again.

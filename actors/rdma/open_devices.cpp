@@ -48,11 +48,11 @@ result<open_device*> open_devices::of(const rdma::cm_id& id) {
 
 result<link_equipment> open_devices::equip(const std::shared_ptr<rdma::cm_id>& id,
                                            std::function<void()> on_wake,
-                                           rdma::queue_pair::error_handler on_error) {
+                                           const rdma::queue_pair::error_handler& on_error) {
   const auto device = of(*id);
   if (!device)
     return device.error();
-  auto given = (*device)->equip(id, std::move(on_wake), std::move(on_error));
+  auto given = (*device)->equip(id, std::move(on_wake), on_error);
   check_memory(*id, given ? failure{} : given.error());
   return given;
 }

@@ -21,7 +21,7 @@ public:
   /// For an id that is bound to a device. `on_wake` is that of its seat.
   result<link_equipment> equip(const std::shared_ptr<rdma::cm_id>& id,
                                std::function<void()> on_wake,
-                               rdma::queue_pair::error_handler on_error = {});
+                               const rdma::queue_pair::error_handler& on_error = {});
 
   /// Raises `pool_low` if the link with `id` has left little memory, or `refusal` is for want of
   /// it.

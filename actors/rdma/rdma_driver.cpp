@@ -10,6 +10,8 @@
 
 #include <sys/epoll.h>
 
+#include <set>
+
 namespace rdsd {
 namespace {
 
@@ -110,7 +112,11 @@ private:
                   std::exchange(text, {}));
   }
 
+  /// Whoever hears of the change listens anew. A listener takes requests only from the device that
+  /// had its address when it was made.
   void follow_devices() {
+    for (const auto& address : std::exchange(moved_, {}))
+      stop_listening(address);
     std::erase_if(listeners_, [](const auto& each) { return each.second.id->has_lost_device(); });
     sidr_.drop_those_without_a_device();
     if (on_change)
@@ -138,9 +144,11 @@ private:
         spawn_accepted_rdma_link(driver.home_, there, driver.devices_, std::move(*news));
     } else if (news->type == RDMA_CM_EVENT_CONNECT_REQUEST) {
       node_.counters.add(counter::links_rejected);
-      complain({EMFILE, "a link was rejected for lack of descriptors or memory"});
+      complain({news->turned_away.code, "a link was rejected: " + news->turned_away.text});
     } else {
       complain(news->as_failure());
+      if (news->type == RDMA_CM_EVENT_ADDR_CHANGE)
+        moved_.insert(listening.local().address);
       devices_.review_soon();
     }
   }
@@ -152,6 +160,8 @@ private:
   kernel_rdma_site site_{home_, node_, devices_};
   std::map<endpoint, listener> listeners_;
   sidr_listeners sidr_{node_};
+  /// Addresses that have gone to another device, as when a bond fails over.
+  std::set<ip_address> moved_;
   /// Each is emptied once it has been logged.
   std::map<ip_address, std::string> kernel_port_failures_;
   rt::timer complainer_{home_, [this] { log_kernel_port_failures(); }};

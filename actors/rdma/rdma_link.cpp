@@ -87,7 +87,8 @@ public:
   void on(worker_ended& message) {
     if (!message.cause)
       node().counters.add(counter::actor_failures);
-    fail(message.cause.value_or(failure{EIO, "its CQ poller failed"}));
+    auto cause = message.cause.value_or(failure{EIO, "its CQ poller failed"});
+    fail(is_running() ? queues_->explain(std::move(cause)) : std::move(cause));
   }
 
   void on(handshake_overdue& message) {

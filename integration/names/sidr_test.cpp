@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 using namespace std::string_literals;
 using rdma::test::rdma_address;
 
-constexpr std::uint16_t well_known_port = 16386;
+constexpr std::uint16_t well_known_port = 16387;
 
 /// It shares no code with the node's own use of the connection manager.
 class plain_sidr {

@@ -7,6 +7,7 @@ add_executable(rdma_tests
   buffer_pool_test.cpp
   fragment_test.cpp
   kernel_link_test.cpp
+  open_file_test.cpp
   packet_pipe_test.cpp
   packet_sender_test.cpp
   receive_pool_test.cpp

@@ -41,6 +41,24 @@ struct rdma_device : testing::Test, link_rig {
     return b.links.back();
   }
 
+  cm_event await_event(cm_id& id) {
+    std::optional<cm_event> event;
+    run_until([&] { return event || (event = *id.next_event()); });
+    return *event;
+  }
+
+  /// Asks b for a link, and does not wait for the answer.
+  std::pair<std::shared_ptr<cm_id>, std::shared_ptr<queue_pair>>
+  request_from(const ip_address& address) {
+    const auto id = *cm_id::dial(address, {b.address, native_rdma_port}, 60s);
+    await_event(*id);
+    EXPECT_TRUE(id->resolve_route(60s));
+    await_event(*id);
+    const auto queue = *queue_pair::create(id, *device::open(id->get()->verbs, make_budget()));
+    EXPECT_TRUE(id->connect(encode(terms{1, buffer_bytes})));
+    return {id, queue};
+  }
+
   /// Has the device raise a real limit event, so that some loop reads `event` before it.
   void raise(const ibv_async_event& event) {
     raw_peer peer{*this, rdma_address(3), b.address};
@@ -142,19 +160,9 @@ TEST_F(rdma_device, a_peer_that_ignores_its_credits_and_overruns_its_cq_costs_no
 TEST_F(rdma_device, requests_that_never_say_hello_get_few_buffers_and_hold_up_no_link) {
   auto [at_a, at_b] = connect(a, b);
   const auto before = receive_buffers(b);
-  const auto await_event = [&](cm_id& id) {
-    run_until([&] { return id.next_event()->has_value(); });
-  };
   std::vector<std::shared_ptr<queue_pair>> silent;
-  while (silent.size() < 2 * max_equipped_strangers) {
-    const auto id =
-        *cm_id::dial(rdma_address(2 + silent.size()), {b.address, native_rdma_port}, 60s);
-    await_event(*id);
-    ASSERT_TRUE(id->resolve_route(60s));
-    await_event(*id);
-    silent.push_back(*queue_pair::create(id, *device::open(id->get()->verbs, make_budget())));
-    ASSERT_TRUE(id->connect(encode(terms{1, buffer_bytes})));
-  }
+  while (silent.size() < 2 * max_equipped_strangers)
+    silent.push_back(request_from(rdma_address(2 + silent.size())).second);
   run_until([&] { return actors.count("link") == 2 + silent.size(); });
   expect_round_trip(at_a, at_b);
   EXPECT_EQ(actors.count("CQ poller"), 2 + max_equipped_strangers);
@@ -205,6 +213,53 @@ TEST_F(rdma_device, a_shared_queue_that_fails_ends_its_links_and_is_replaced) {
   wait_for_links(0);
   EXPECT_EQ(lost.closures.at(0).text, "the RDMA receive queue has failed");
   EXPECT_EQ(receive_buffers(b), 0U);
+  auto [at_a, at_b] = connect(a, b);
+  expect_round_trip(at_a, at_b);
+}
+
+TEST_F(rdma_device, events_about_the_queues_of_a_program_that_embeds_the_node_are_passed_over) {
+  auto [at_a, at_b] = connect(a, b);
+  const verbs_handle<ibv_pd, ibv_dealloc_pd> theirs{ibv_alloc_pd(staged.newest->context)};
+  ibv_qp pair{.pd = theirs.get()};
+  ibv_srq shared{.pd = theirs.get()};
+  EXPECT_TRUE(pass_on({.element = {.qp = &pair}, .event_type = IBV_EVENT_QP_LAST_WQE_REACHED}));
+  for (const auto type : {IBV_EVENT_SRQ_LIMIT_REACHED, IBV_EVENT_SRQ_ERR})
+    EXPECT_TRUE(pass_on({.element = {.srq = &shared}, .event_type = type}));
+  expect_round_trip(at_a, at_b);
+}
+
+TEST_F(rdma_device, one_that_speaks_iwarp_is_not_used_and_both_ends_learn_why) {
+  const auto [caller, queue] = request_from(rdma_address(3));
+  auto& transport = caller->get()->verbs->device->transport_type;
+  const auto real = std::exchange(transport, IBV_TRANSPORT_IWARP);
+  const auto answer = await_event(*caller);
+  const auto dialing = dial(a, b.address);
+  const auto trying = try_out_devices(make_budget());
+  transport = real;
+  const std::string reason = "the RDMA device rxe0 speaks iWARP, which rdsd does not use";
+  EXPECT_EQ(answer.as_failure().text, "the peer refused RDMA: " + reason);
+  EXPECT_EQ(dialing.text, reason);
+  ASSERT_FALSE(trying);
+  EXPECT_EQ(trying.error().text, reason);
+}
+
+TEST_F(rdma_device, a_queue_pair_that_finds_no_memory_is_tried_again_and_then_names_the_limit) {
+  constexpr int tries_with_less_inline = 4;
+  staged.queue_pairs_refused = tries_with_less_inline;
+  auto [at_a, at_b] = connect(a, b);
+  expect_round_trip(at_a, at_b);
+  staged.queue_pairs_refused = 2 * tries_with_less_inline;
+  EXPECT_THAT(dial(a, b.address).text, HasSubstr("under a locked-memory limit of 8192 KiB"));
+}
+
+TEST_F(rdma_device, a_listener_whose_address_has_moved_makes_way_for_a_new_one) {
+  const auto reviews = std::make_shared<int>(0);
+  b.driver->on_change = [reviews] { ++*reviews; };
+  staged.in_place_of_request = RDMA_CM_EVENT_ADDR_CHANGE;
+  dial(a, b.address);
+  run_until([&] { return *reviews > 0; });
+  EXPECT_TRUE(cm_id::listen({b.address, native_rdma_port}));
+  ASSERT_TRUE(b.driver->listen(b.address));
   auto [at_a, at_b] = connect(a, b);
   expect_round_trip(at_a, at_b);
 }

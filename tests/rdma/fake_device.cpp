@@ -110,10 +110,11 @@ result<> fake_queue::post(std::span<const send_request> chain) {
   return {};
 }
 
-void fake_queue::halt() {
+work_queue::halting fake_queue::halt() {
   halted_ = true;
   if (!is_shared_)
     std::ignore = stop();
+  return refuses_posts ? halting::without_marker : halting::with_marker;
 }
 
 bool fake_queue::stop() {

@@ -71,7 +71,7 @@ public:
   std::uint32_t inline_bytes() const override { return inline_limit; }
   std::size_t most_pieces() const override { return piece_limit; }
   result<> post(std::span<const send_request> chain) override;
-  void halt() override;
+  halting halt() override;
   bool has_left_shared_queue() const override { return reports_last_entry; }
   bool stop() override;
   bool is_stopped() const override { return stopped_; }
@@ -90,6 +90,9 @@ public:
   /// What a halted queue pair does in its own time.
   void flush_sends() { completions_.push_back({completion::kind::failed, marker_id}); }
   void flush_receive();
+  void fail_a_send(const char* cause) {
+    completions_.push_back({completion::kind::failed, 1, 0, cause});
+  }
 
   std::uint32_t inline_limit = max_inline_bytes;
   std::size_t piece_limit = max_send_pieces;

@@ -18,6 +18,11 @@ decltype(rdma_get_cm_event) __real_rdma_get_cm_event;
 static bool last_event_was_staged = false;
 
 int __wrap_rdma_create_qp(rdma_cm_id* id, ibv_pd* domain, ibv_qp_init_attr* attributes) {
+  if (staged.queue_pairs_refused > 0) {
+    --staged.queue_pairs_refused;
+    errno = ENOMEM;
+    return -1;
+  }
   const int code = __real_rdma_create_qp(id, domain, attributes);
   staged.newest = id->qp;
   return code;
@@ -41,6 +46,11 @@ int __wrap_rdma_get_cm_event(rdma_event_channel* channel, rdma_cm_event** event)
   if (code == 0 && (*event)->event == RDMA_CM_EVENT_DISCONNECTED &&
       staged.in_place_of_disconnection)
     (*event)->event = *std::exchange(staged.in_place_of_disconnection, std::nullopt);
+  if (code == 0 && (*event)->event == RDMA_CM_EVENT_CONNECT_REQUEST && staged.in_place_of_request) {
+    auto* requested = std::exchange((*event)->id, (*event)->listen_id);
+    (*event)->event = *std::exchange(staged.in_place_of_request, std::nullopt);
+    rdma_destroy_id(requested);
+  }
   return code;
 }
 }

@@ -22,6 +22,10 @@ struct staged_events {
   std::optional<ibv_async_event> device_event;
   /// The next disconnection is reported as this.
   std::optional<rdma_cm_event_type> in_place_of_disconnection;
+  /// The next connection request is reported as this, about its listener.
+  std::optional<rdma_cm_event_type> in_place_of_request;
+  /// So many attempts to make a queue pair find no memory.
+  int queue_pairs_refused = 0;
 };
 inline staged_events staged;
 

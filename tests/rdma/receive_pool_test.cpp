@@ -190,6 +190,27 @@ TEST_F(rdma_shared_queue, a_device_that_says_nothing_is_given_up_and_its_pool_co
   EXPECT_EQ(memory->in_use(), 0U);
 }
 
+TEST_F(rdma_shared_queue, a_device_that_takes_no_marker_is_given_a_moment_and_keeps_its_queue) {
+  auto& other = add_peer();
+  auto& end = add_peer().b;
+  end.queue->refuses_posts = true;
+  end.queue->begin_receiving();
+  EXPECT_FALSE(end.queues->detach(end.now));
+  end.queue->flush_receive();
+  EXPECT_TRUE(end.queues->detach(end.now + flush_grace));
+  EXPECT_FALSE(hub->pool->is_closed());
+  expect_delivery(other);
+  EXPECT_EQ(hub->pool->missing(), 0U);
+}
+
+TEST_F(rdma_shared_queue, the_report_of_a_queue_pairs_end_gains_the_first_failure_before_it) {
+  auto& end = add_peer().b;
+  EXPECT_EQ(end.queues->explain({EIO, "ended"}).text, "ended");
+  end.queue->fail_a_send("no answer");
+  end.queue->fail_a_send("flushed");
+  EXPECT_EQ(end.queues->explain({EIO, "ended"}).text, "ended, after a transfer failed: no answer");
+}
+
 TEST_F(rdma_shared_queue, a_buffer_that_a_detach_lost_no_longer_counts_as_posted) {
   for (const bool marker_completes : {false, true}) {
     use_pool(16);

@@ -20,7 +20,9 @@ add_library(rdsd_rdma STATIC
   device.cpp
   device_claim.cpp
   device_events.cpp
+  domain.cpp
   locked_memory.cpp
+  open_file.cpp
   queue_pair.cpp
   shared_queue.cpp)
 target_link_libraries(rdsd_rdma PUBLIC rdsd_protocol PkgConfig::verbs PRIVATE Boost::headers)

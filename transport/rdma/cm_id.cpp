@@ -128,6 +128,7 @@ void cm_id::reject(byte_view private_data) {
 
 result<std::optional<cm_event>> cm_id::next_event() {
   rdma_cm_event* original = nullptr;
+  errno = 0;
   if (rdma_get_cm_event(channel_.get(), &original) != 0) {
     if (errno == EAGAIN || errno == EINTR)
       return std::optional<cm_event>{};
@@ -136,13 +137,18 @@ result<std::optional<cm_event>> cm_id::next_event() {
   // Declared first, because destroying or moving an id waits until its events are acknowledged.
   id_handle requested{original->event == RDMA_CM_EVENT_CONNECT_REQUEST ? original->id : nullptr};
   verbs_handle<rdma_cm_event, rdma_ack_cm_event> unacknowledged{original};
-  cm_event copy{original->event, original->status};
+  // Where librdmacm itself has failed over an event, the status is that of its call.
+  cm_event copy{original->event, original->status == -1 && errno != 0 ? -errno : original->status};
   // `param.ud`, which SIDR has, begins with the same two fields.
   if (const auto* data = static_cast<const std::byte*>(original->param.conn.private_data))
     copy.private_data.assign(data, data + original->param.conn.private_data_len);
   unacknowledged.reset();
-  if (requested)
-    copy.request = adopt(std::move(requested));
+  if (!requested)
+    return std::optional{std::move(copy)};
+  if (auto adopted = adopt(std::move(requested)))
+    copy.request = std::move(*adopted);
+  else
+    copy.turned_away = adopted.error();
   return std::optional{std::move(copy)};
 }
 
@@ -177,25 +183,33 @@ result<std::shared_ptr<cm_id>> cm_id::bound_to(const endpoint& where, cm_dialect
   int one_family = 1;
   auto name = where.to_socket_address();
   if (rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_AFONLY, &one_family, sizeof(int)) == 0 &&
-      rdma_bind_addr(id, name.get()) == 0)
-    return (*made)->claim_device() ? made : no_device_for(where.address);
+      rdma_bind_addr(id, name.get()) == 0) {
+    const auto claimed = (*made)->claim_device();
+    if (claimed)
+      return made;
+    return claimed.error().code == ENODEV ? no_device_for(where.address) : claimed.error();
+  }
   const int code = errno;
   if (code == ENODEV)
     return no_device_for(where.address);
   return system_failure("cannot bind " + to_string(where) + " for RDMA", code);
 }
 
-std::shared_ptr<cm_id> cm_id::adopt(id_handle requested) const {
-  auto made = with_channel();
-  if (!made || rdma_migrate_id(requested.get(), (*made)->channel_.get()) != 0) {
-    const auto reason = encode_rejection("it is out of descriptors or memory");
+result<std::shared_ptr<cm_id>> cm_id::adopt(id_handle requested) const {
+  const auto turn_away = [this](rdma_cm_id* id, const failure& cause) {
+    const auto reason = encode_rejection(cause.text);
     if (dialect_ != cm_dialect::sidr) // For that, destroying the id is enough.
-      reject_on(requested.get(), dialect_ == cm_dialect::kernel ? kernel_rejection() : reason);
-    return nullptr;
-  }
+      reject_on(id, dialect_ == cm_dialect::kernel ? kernel_rejection() : reason);
+    return cause;
+  };
+  auto made = with_channel();
+  if (!made || rdma_migrate_id(requested.get(), (*made)->channel_.get()) != 0)
+    return turn_away(requested.get(), {EMFILE, "the node is out of descriptors or memory"});
   (*made)->dialect_ = dialect_;
   (*made)->id_ = std::move(requested);
-  return (*made)->claim_device() ? std::move(*made) : nullptr;
+  if (const auto claimed = (*made)->claim_device(); !claimed)
+    return turn_away((*made)->get(), claimed.error());
+  return made;
 }
 
 result<> cm_id::claim_device() {
@@ -210,8 +224,7 @@ result<> cm_id::claim_device() {
 
 rdma_conn_param cm_id::prepare_connection(byte_view private_data, bool accepts) {
   const bool is_kernel = dialect_ == cm_dialect::kernel;
-  // iWARP has no such timeout, and refuses the option. A kernel that dials allows one retry, which
-  // goes with the longer timeout in its request.
+  // A kernel that dials allows one retry, which goes with the longer timeout in its request.
   std::uint8_t exponent = ack_timeout_exponent;
   if (dialect_ != cm_dialect::sidr && (!is_kernel || !accepts))
     rdma_set_option(get(), RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &exponent, sizeof exponent);

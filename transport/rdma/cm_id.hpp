@@ -23,15 +23,16 @@ struct cm_event {
   rdma_cm_event_type type{};
   int status = 0;
   std::vector<std::byte> private_data;
-  /// With a connection request: the new link's id.
+  /// With a connection request: the new link's id, or why it has been rejected.
   std::shared_ptr<cm_id> request;
+  failure turned_away;
 
   /// For an event that ends a link or a listener: why, in an operator's words.
   failure as_failure() const;
 };
 
 /// A connection-manager id with an event channel of its own, so that any loop can take it over.
-/// No call waits for the network.
+/// No call waits for the network, except that `resolve_route` asks ibacm where that runs.
 class cm_id {
 public:
   /// `where` may be a wildcard, which covers its own family only.
@@ -67,8 +68,8 @@ private:
   static result<std::shared_ptr<cm_id>> with_channel();
   static result<std::shared_ptr<cm_id>> bound_to(const endpoint& where,
                                                  cm_dialect dialect = cm_dialect::native);
-  /// Empty if there are no resources for it, and the request is then rejected.
-  std::shared_ptr<cm_id> adopt(id_handle requested) const;
+  /// Rejects the request if it fails.
+  result<std::shared_ptr<cm_id>> adopt(id_handle requested) const;
   /// For an id that has just been bound to a device, or to none.
   result<> claim_device();
   rdma_conn_param prepare_connection(byte_view private_data, bool accepts);

@@ -1,6 +1,7 @@
 #include "transport/rdma/completion_queue.hpp"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <array>
 
@@ -28,6 +29,12 @@ result<std::shared_ptr<completion_queue>> completion_queue::create(ibv_context* 
   if (!made->queue_)
     return system_failure("cannot create an RDMA completion queue");
   return made;
+}
+
+// The queue of a removed device may refuse to be destroyed, and then its channel does too.
+void completion_queue::destroy_channel(ibv_comp_channel* channel) {
+  if (ibv_destroy_comp_channel(channel) != 0)
+    close(channel->fd);
 }
 
 result<> completion_queue::poll(std::vector<completion>& out) {

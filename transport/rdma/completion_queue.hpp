@@ -20,7 +20,9 @@ public:
   ibv_cq* get() const { return queue_.get(); }
 
 private:
-  verbs_handle<ibv_comp_channel, ibv_destroy_comp_channel> channel_;
+  static void destroy_channel(ibv_comp_channel* channel);
+
+  verbs_handle<ibv_comp_channel, destroy_channel> channel_;
   verbs_handle<ibv_cq, ibv_destroy_cq> queue_;
 };
 

@@ -1,10 +1,10 @@
 #include "transport/rdma/device.hpp"
 
+#include "transport/rdma/domain.hpp"
 #include "transport/rdma/locked_memory.hpp"
 #include "transport/rdma/verbs_handle.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <rdma/rdma_cma.h>
 #include <sys/mman.h>
 
@@ -67,16 +67,13 @@ result<device> device::open(ibv_context* context, const std::shared_ptr<memory_b
   auto alarm = (*claim)->add_alarm();
   if (!alarm)
     return alarm.error();
-  auto* allocated = ibv_alloc_pd(context);
-  const int refusal = errno;
-  const std::shared_ptr<ibv_pd> domain{allocated, [held = *claim](ibv_pd* ended) {
-                                         if (ended != nullptr)
-                                           ibv_dealloc_pd(ended);
-                                       }};
+  const auto allocated = allocate_domain(context, *claim);
+  if (!allocated)
+    return allocated.error();
+  const auto& domain = *allocated;
   ibv_device_attr abilities{};
-  if (const int code = domain ? ibv_query_device(context, &abilities) : refusal; code != 0)
-    return system_failure(
-        fmt::format("cannot use the RDMA device {}", ibv_get_device_name(context->device)), code);
+  if (const int code = ibv_query_device(context, &abilities); code != 0)
+    return unusable_device(context, code);
   fcntl(context->async_fd, F_SETFL, O_NONBLOCK);
   auto windows =
       std::make_shared<channel_windows>(budget, std::bind_front(register_window, domain));

@@ -1,8 +1,8 @@
 #include "transport/rdma/device_claim.hpp"
 
+#include "transport/rdma/open_file.hpp"
 #include "transport/rdma/verbs_handle.hpp"
 
-#include <fcntl.h>
 #include <rdma/rdma_cma.h>
 #include <sys/eventfd.h>
 
@@ -25,7 +25,15 @@ claim_table& table() {
   return only;
 }
 
+std::string device_in_words(const ibv_context* context) {
+  return std::string{"the RDMA device "} + ibv_get_device_name(context->device);
+}
+
 } // namespace
+
+failure unusable_device(const ibv_context* context, int code) {
+  return system_failure("cannot use " + device_in_words(context), code);
+}
 
 std::optional<failure> device_alarm::cause() const {
   const std::scoped_lock locked{lock_};
@@ -53,6 +61,9 @@ result<std::shared_ptr<const device_claim>> device_claim::on(ibv_context* contex
   const auto found = claims.find(context);
   if (found == claims.end())
     return device_was_removed();
+  // There the kernel blocks whoever gives up a dial until TCP has, which takes minutes.
+  if (context->device->transport_type == IBV_TRANSPORT_IWARP)
+    return failure{EOPNOTSUPP, device_in_words(context) + " speaks iWARP, which rdsd does not use"};
   return std::shared_ptr<const device_claim>{found->second};
 }
 
@@ -94,13 +105,13 @@ void device_claim::raise_alarms(const failure& cause) const {
       alarm->raise(cause);
 }
 
-// The descriptors stay valid, so that the connection manager can still close them.
+// Some drivers cannot take a context from its user, and wait until its file is closed. Pages that
+// their provider has mapped keep it open too.
 device_claim::~device_claim() {
   if (!is_removed_)
     return;
-  if (const unique_fd nothing{open("/dev/null", O_RDWR | O_CLOEXEC)})
-    for (const int each : {context_->async_fd, context_->cmd_fd})
-      dup3(nothing.get(), each, O_CLOEXEC);
+  let_go_of_descriptor(context_->async_fd);
+  let_go_of_file(context_->cmd_fd);
 }
 
 } // namespace rdsd::rdma

@@ -35,7 +35,7 @@ private:
 /// it. Any thread may use these.
 class device_claim {
 public:
-  /// Fails with ENODEV if the device has been removed.
+  /// Fails with ENODEV if the device has been removed, and with EOPNOTSUPP if it speaks iWARP.
   static result<std::shared_ptr<const device_claim>> on(ibv_context* context);
   /// Marks the claims on devices that have been removed, and returns whether any device is there.
   static bool review();
@@ -59,6 +59,8 @@ private:
   mutable std::mutex alarms_lock_;
   mutable std::vector<std::weak_ptr<device_alarm>> alarms_;
 };
+
+failure unusable_device(const ibv_context* context, int code);
 
 inline failure device_was_removed() {
   return {ENODEV, "the RDMA device was removed"};

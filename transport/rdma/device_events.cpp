@@ -1,5 +1,6 @@
 #include "transport/rdma/device_events.hpp"
 
+#include "transport/rdma/domain.hpp"
 #include "transport/rdma/queue_pair.hpp"
 #include "transport/rdma/shared_queue.hpp"
 
@@ -36,13 +37,16 @@ result<> pass_on(const ibv_async_event& event) {
   case IBV_EVENT_QP_REQ_ERR:
   case IBV_EVENT_QP_ACCESS_ERR:
   case IBV_EVENT_QP_LAST_WQE_REACHED:
-    static_cast<queue_pair*>(event.element.qp->qp_context)->on_event(event.event_type);
+    if (is_own_domain(event.element.qp->pd))
+      static_cast<queue_pair*>(event.element.qp->qp_context)->on_event(event.event_type);
     return {};
   case IBV_EVENT_SRQ_LIMIT_REACHED:
-    static_cast<shared_queue*>(event.element.srq->srq_context)->on_limit();
+    if (is_own_domain(event.element.srq->pd))
+      static_cast<shared_queue*>(event.element.srq->srq_context)->on_limit();
     return {};
   case IBV_EVENT_SRQ_ERR:
-    static_cast<shared_queue*>(event.element.srq->srq_context)->on_error();
+    if (is_own_domain(event.element.srq->pd))
+      static_cast<shared_queue*>(event.element.srq->srq_context)->on_error();
     return {};
   case IBV_EVENT_DEVICE_FATAL:
     return failure{EIO, "the RDMA device has failed"};

@@ -13,9 +13,19 @@ result<> link_queues::poll(std::vector<completion>& out) {
   for (const auto& each : std::span{out}.subspan(before)) {
     if ((each.id & receive_mark) != 0)
       seat_->hold(each.id);
+    if (each.what == completion::kind::failed && first_fault_.empty())
+      first_fault_ = each.cause;
     has_seen_marker_ = has_seen_marker_ || each.id == marker_id;
   }
   return polled;
+}
+
+failure link_queues::explain(failure reported) {
+  std::vector<completion> ignored;
+  std::ignore = poll(ignored);
+  if (!first_fault_.empty())
+    reported.text += ", after a transfer failed: " + std::string{first_fault_};
+  return reported;
 }
 
 void link_queues::keep(std::unique_ptr<doorway::ticket> admitted) {
@@ -48,8 +58,10 @@ void link_queues::halt(time_point now) {
   give_up_at_ = now + detach_timeout;
   if (pipe_)
     pipe_->sender().stop();
-  if (has_traffic_)
-    queue_->halt();
+  if (has_traffic_ && queue_->halt() == work_queue::halting::without_marker) {
+    is_flushed_ = true;
+    give_up_at_ = now + flush_grace;
+  }
   if (!has_traffic_ || queue_->is_stopped())
     finish();
 }

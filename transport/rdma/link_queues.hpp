@@ -30,6 +30,10 @@ public:
   int descriptor() const override { return completions_->descriptor(); }
   result<> take_events() override { return completions_->take_events(); }
 
+  /// For a link that is about to halt: adds the cause of the first failed completion, which the
+  /// device's report of the queue pair's end may overtake.
+  failure explain(failure reported);
+
   /// Keeps the link's place for as long as it has buffers. A stranger is lent none until `vouch`.
   void keep(std::unique_ptr<doorway::ticket> admitted);
   /// Not after `halt`.
@@ -61,6 +65,7 @@ private:
   send_memory sending_;
   std::optional<packet_pipe> pipe_;
   std::optional<time_point> give_up_at_;
+  std::string_view first_fault_;
   bool has_traffic_ = false;
   bool has_seen_marker_ = false;
   bool is_flushed_ = false;

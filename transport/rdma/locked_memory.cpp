@@ -23,11 +23,13 @@ constexpr std::size_t usable_under(std::size_t limit) {
 }
 static_assert(usable_under(least_locked_bytes) >= least_cap_bytes);
 
+constexpr std::string_view how_to_raise = "'ulimit -l' or systemd's LimitMEMLOCK=";
+
 failure limit_too_low(std::size_t limit, std::size_t buffer_need) {
   const auto need = std::max(least_locked_bytes, buffer_need + (buffer_need + 6) / 7);
-  return {ENOMEM, fmt::format("the locked-memory limit is {} KiB and RDMA needs {} KiB: raise it "
-                              "with 'ulimit -l' or systemd's LimitMEMLOCK=",
-                              limit >> 10, (need + 1023) >> 10)};
+  return {ENOMEM,
+          fmt::format("the locked-memory limit is {} KiB and RDMA needs {} KiB: raise it with {}",
+                      limit >> 10, (need + 1023) >> 10, how_to_raise)};
 }
 
 failure cap_too_low(std::size_t cap, std::size_t need) {
@@ -87,6 +89,13 @@ failure out_of_locked_memory(std::string_view action, std::size_t needed_bytes) 
   if (const auto limit = soft_limit(); limit && needed_bytes > usable_under(*limit))
     return limit_too_low(*limit, needed_bytes);
   return system_failure(action, ENOMEM);
+}
+
+failure naming_the_limit(failure refusal) {
+  if (const auto limit = soft_limit(); limit && !may_lock_without_limit())
+    refusal.text += fmt::format(" under a locked-memory limit of {} KiB: raise it with {}",
+                                *limit >> 10, how_to_raise);
+  return refusal;
 }
 
 } // namespace rdsd::rdma

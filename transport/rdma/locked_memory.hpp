@@ -20,5 +20,7 @@ result<std::shared_ptr<memory_budget>> plan_memory(std::size_t cap_bytes,
 
 /// Explains why a device answered ENOMEM to `action` with `needed_bytes` registered or wanted.
 failure out_of_locked_memory(std::string_view action, std::size_t needed_bytes);
+/// Adds the limit, if there is one, to a device's refusal of memory for its own queues.
+failure naming_the_limit(failure refusal);
 
 } // namespace rdsd::rdma

@@ -1,12 +1,29 @@
 #include "transport/rdma/queue_pair.hpp"
 
+#include "transport/rdma/locked_memory.hpp"
 #include "transport/rdma/verbs_chain.hpp"
 
 namespace rdsd::rdma {
 
-result<std::shared_ptr<queue_pair>> queue_pair::create(std::shared_ptr<cm_id> id, const device& on,
-                                                       std::shared_ptr<shared_queue> shared,
-                                                       error_handler on_error, std::size_t ring) {
+// An adapter locks the memory of its queues, for which windows make way.
+result<std::shared_ptr<queue_pair>> queue_pair::create(const std::shared_ptr<cm_id>& id,
+                                                       const device& on,
+                                                       const std::shared_ptr<shared_queue>& shared,
+                                                       const error_handler& on_error,
+                                                       std::size_t ring) {
+  auto made = try_to_create(id, on, shared, on_error, ring);
+  if (made || made.error().code != ENOMEM)
+    return made;
+  on.windows->shed();
+  made = try_to_create(id, on, shared, on_error, ring);
+  return made || made.error().code != ENOMEM ? made : naming_the_limit(made.error());
+}
+
+result<std::shared_ptr<queue_pair>> queue_pair::try_to_create(std::shared_ptr<cm_id> id,
+                                                              const device& on,
+                                                              std::shared_ptr<shared_queue> shared,
+                                                              error_handler on_error,
+                                                              std::size_t ring) {
   auto completions =
       completion_queue::create(on.context, completion_queue_depth - max_credits + ring);
   if (!completions)
@@ -58,8 +75,9 @@ result<> queue_pair::post(std::span<const send_request> chain) {
                                  (send.signalled ? unsigned{IBV_SEND_SIGNALED} : 0U)};
   }
   ibv_send_wr* refused = nullptr;
+  // Providers differ in the sign of the code.
   const int code = ibv_post_send(queue_, requests.data(), &refused);
-  return code == 0 ? result<>{} : system_failure("cannot post RDMA sends", code);
+  return code == 0 ? result<>{} : system_failure("cannot post RDMA sends", std::abs(code));
 }
 
 posted_receives queue_pair::post(std::span<const receive_request> chain) {
@@ -78,17 +96,18 @@ void queue_pair::on_event(ibv_event_type type) {
     on_error_({EIO, std::string{"the RDMA queue pair has failed: "} + ibv_event_type_str(type)});
 }
 
-// If a step fails, no marker completes, and whoever waits for it gives up in time.
-void queue_pair::halt() {
+// If it cannot be put in error, no marker completes, and whoever waits for one gives up in time.
+work_queue::halting queue_pair::halt() {
   if (!shared_ || queue_ == nullptr) {
     std::ignore = stop();
-    return;
+    return halting::with_marker;
   }
   rdma_disconnect(id_->get());
   ibv_qp_attr in_error{.qp_state = IBV_QPS_ERR};
   const send_request marker{.id = marker_id, .signalled = true};
-  if (ibv_modify_qp(queue_, &in_error, IBV_QP_STATE) == 0)
-    std::ignore = post(std::span{&marker, 1});
+  if (ibv_modify_qp(queue_, &in_error, IBV_QP_STATE) == 0 && !post(std::span{&marker, 1}))
+    return halting::without_marker;
+  return halting::with_marker;
 }
 
 // Disconnecting puts the queue pair in error and tells the peer. Once destroying it has returned,

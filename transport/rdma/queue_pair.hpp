@@ -22,10 +22,10 @@ public:
 
   /// `id` is bound to `on`, and has no queue pair yet. Without `shared` it has a receive queue of
   /// its own, for `ring` receives.
-  static result<std::shared_ptr<queue_pair>> create(std::shared_ptr<cm_id> id, const device& on,
-                                                    std::shared_ptr<shared_queue> shared = nullptr,
-                                                    error_handler on_error = {},
-                                                    std::size_t ring = max_credits);
+  static result<std::shared_ptr<queue_pair>>
+  create(const std::shared_ptr<cm_id>& id, const device& on,
+         const std::shared_ptr<shared_queue>& shared = nullptr, const error_handler& on_error = {},
+         std::size_t ring = max_credits);
 
   queue_pair(const queue_pair&) = delete;
   queue_pair& operator=(const queue_pair&) = delete;
@@ -35,7 +35,7 @@ public:
   std::size_t most_pieces() const override { return most_pieces_; }
   result<> post(std::span<const send_request> chain) override;
   posted_receives post(std::span<const receive_request> chain) override;
-  void halt() override;
+  halting halt() override;
   bool has_left_shared_queue() const override { return has_left_; }
   bool stop() override;
   bool is_stopped() const override { return queue_ == nullptr; }
@@ -49,6 +49,9 @@ public:
 
 private:
   queue_pair() = default;
+  static result<std::shared_ptr<queue_pair>>
+  try_to_create(std::shared_ptr<cm_id> id, const device& on, std::shared_ptr<shared_queue> shared,
+                error_handler on_error, std::size_t ring);
 
   std::shared_ptr<ibv_pd> domain_;
   std::shared_ptr<cm_id> id_;

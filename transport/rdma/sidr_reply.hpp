@@ -6,8 +6,9 @@
 
 namespace rdsd::rdma {
 
-/// In the connection manager's port space RDMA_PS_UDP.
-inline constexpr std::uint16_t sidr_port = 16386;
+/// In the connection manager's port space RDMA_PS_UDP. An iWARP device has one space for all, where
+/// a wildcard listener on the links' number would fail, and take those on other devices with it.
+inline constexpr std::uint16_t sidr_port = 16387;
 
 /// The bytes of the answer that a reply with this SIDR status amounts to. A node can only accept or
 /// reject, so its answer is in the private data. A reply without any is the host's kernel's.

@@ -63,13 +63,15 @@ public:
 /// One link's queue pair.
 class work_queue : public virtual stoppable {
 public:
+  enum class halting : std::uint8_t { with_marker, without_marker };
+
   virtual std::uint32_t inline_bytes() const = 0;
   virtual std::size_t most_pieces() const = 0;
   /// Posts a chain with one doorbell. After a failure the device may own any part of it.
   virtual result<> post(std::span<const send_request> chain) = 0;
   /// Ends the link. With a receive queue of its own, that stops it. Otherwise all that it has begun
-  /// completes, and so does a send with `marker_id`.
-  virtual void halt() = 0;
+  /// completes, and so does a send with `marker_id`, unless the device takes no sends in error.
+  virtual halting halt() = 0;
   /// Whether the device has reported that it takes no more from the shared receive queue.
   virtual bool has_left_shared_queue() const = 0;
 };

@@ -74,6 +74,9 @@ TEST_F(questions, end_at_their_deadline_while_the_askers_own_daemon_is_frozen) {
   ASSERT_FALSE(unanswered);
   EXPECT_EQ(unanswered.error().code, ETIMEDOUT);
   EXPECT_EQ(asker.flush(), ETIME);
+  net[1].start();
+  const auto answer = control::ask(asker.fd(), address, no_such_service, 1, {}, in_time());
+  EXPECT_TRUE(answer) << answer.error().text;
 }
 
 TEST_F(questions, wait_for_a_node_that_is_away) {

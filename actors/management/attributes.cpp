@@ -115,7 +115,7 @@ or_refusal<attribute> parse_name(const std::string& name, std::size_t item) {
 }
 
 json setting_value(const config::setting& what, const node_settings& settings) {
-  const auto values = what.value.print(settings);
+  auto values = what.value.print(settings);
   if (what.value.form == config::shape::list)
     return values;
   if (values.empty())

@@ -93,7 +93,7 @@ counter_baselines::clear(const json& tree, std::span<const attribute> wanted, re
     if (within.is_record())
       continue;
     const auto fields = down_to_fields(each);
-    const refusal no_counter{error::read_only, "it is not a counter", each.item};
+    refusal no_counter{error::read_only, "it is not a counter", each.item};
     if (within.counters.empty() || fields.parts.size() > (within.key.empty() ? 1U : 2U))
       return no_counter;
     auto rows = fields;

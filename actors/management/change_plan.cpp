@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 namespace rdsd::management {
 namespace {
@@ -176,9 +177,9 @@ private:
 
   /// Of settings that contradict each other: the last without which the rest would do.
   std::size_t culprit() const {
-    for (auto each = edits_.rbegin(); each != edits_.rend(); ++each)
-      if (node_.try_sets(sets_without(&*each)))
-        return each->item;
+    for (const auto& each : std::views::reverse(edits_))
+      if (node_.try_sets(sets_without(&each)))
+        return each.item;
     return edits_.back().item;
   }
 

@@ -43,8 +43,10 @@ struct class_sharing : testing::Test {
     std::size_t early = 0;
     for (std::size_t i = 0; i < 2 * count; ++i) {
       const bool is_counted = receiver.receive().from == counted;
-      if ((is_counted || seen != 0) && seen++ < count && is_counted)
+      if (is_counted && seen < count)
         ++early;
+      if (is_counted || seen != 0)
+        ++seen;
     }
     for (const auto& each : senders)
       EXPECT_EQ(each.flush(), 0);

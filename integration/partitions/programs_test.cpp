@@ -72,16 +72,16 @@ TEST_F(in_a_partition, the_tools_take_a_flag_before_the_environment) {
 
 TEST_F(in_a_partition, an_unmodified_program_follows_the_environment_or_its_only_grant) {
   const auto receiver = member(home, "red", 4000);
+  const std::string program = "import socket, sys\n"
+                              "s = socket.socket(socket.AF_RDS, socket.SOCK_SEQPACKET)\n"
+                              "s.bind((sys.argv[1], 0))\n"
+                              "s.sendto(sys.argv[2].encode(), (sys.argv[1], 4000))\n";
   const auto send = [&](const std::optional<std::string>& variable) {
     auto environment = preload_environment();
     environment["ASAN_OPTIONS"] = "detect_leaks=0";
     environment["RDSD_PARTITION"] = variable;
     return run_on(home,
-                  {"rdsctl", "run", "--", "/usr/bin/python3", "-c",
-                   "import socket, sys\n"
-                   "s = socket.socket(socket.AF_RDS, socket.SOCK_SEQPACKET)\n"
-                   "s.bind((sys.argv[1], 0))\n"
-                   "s.sendto(sys.argv[2].encode(), (sys.argv[1], 4000))\n",
+                  {"rdsctl", "run", "--", "/usr/bin/python3", "-c", program,
                    to_string(home.address()), variable.value_or("unset")},
                   {.environment = environment});
   };

@@ -41,7 +41,8 @@ TEST_F(shortage, of_descriptors_refuses_sockets_and_then_connections) {
   };
   EXPECT_TRUE(says(connect_until_refused(bob), EMFILE, "cannot connect"));
   EXPECT_GT(home.counter("refusals_shortage"), 0U); // Root still gets in.
-  EXPECT_TRUE(says(connect_until_refused(0), EMFILE, "cannot connect"));
+  // UBSan needs a pipe to check an object's type, and without one reports a fault.
+  EXPECT_TRUE(is_sanitized || says(connect_until_refused(0), EMFILE, "cannot connect"));
   others.check();
   exchange(sockets.front(), sockets.back());
 

@@ -35,13 +35,16 @@ void write_segment(frame_writer& out, const segment& numbers) {
 std::string wire_form(const tagged_frame& each) {
   frame_writer out{each.tag, max_packet_bytes};
   std::visit(
-      [&out]<class Frame>(Frame content) {
-        if constexpr (std::is_same_v<Frame, sync_frame>)
-          std::swap(content.key.local, content.key.remote);
-        if constexpr (std::is_same_v<Frame, segment>)
+      [&out]<class Frame>(const Frame& content) {
+        if constexpr (std::is_same_v<Frame, sync_frame>) {
+          auto mirrored = content;
+          std::swap(mirrored.key.local, mirrored.key.remote);
+          out.write(mirrored);
+        } else if constexpr (std::is_same_v<Frame, segment>) {
           write_segment(out, content);
-        else
+        } else {
           out.write(content);
+        }
       },
       each.content);
   return flatten(std::move(out).finish_data());

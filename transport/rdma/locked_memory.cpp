@@ -62,6 +62,10 @@ std::optional<std::size_t> soft_limit() {
   return limit.rlim_cur;
 }
 
+std::optional<std::size_t> limit_in_force() {
+  return may_lock_without_limit() ? std::nullopt : soft_limit();
+}
+
 } // namespace
 
 std::optional<std::size_t> claim_locked_memory() {
@@ -69,7 +73,7 @@ std::optional<std::size_t> claim_locked_memory() {
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_MEMLOCK, &limit);
   }
-  return may_lock_without_limit() ? std::nullopt : soft_limit();
+  return limit_in_force();
 }
 
 result<std::shared_ptr<memory_budget>> plan_memory(std::size_t cap_bytes,
@@ -92,7 +96,7 @@ failure out_of_locked_memory(std::string_view action, std::size_t needed_bytes) 
 }
 
 failure naming_the_limit(failure refusal) {
-  if (const auto limit = soft_limit(); limit && !may_lock_without_limit())
+  if (const auto limit = limit_in_force())
     refusal.text += fmt::format(" under a locked-memory limit of {} KiB: raise it with {}",
                                 *limit >> 10, how_to_raise);
   return refusal;

@@ -74,7 +74,6 @@ add_library(rdsd_node STATIC
   daemon/client_descriptors.cpp
   daemon/client_door.cpp
   daemon/control_socket.cpp
-  daemon/daemon.cpp
   daemon/events_json.cpp
   daemon/host.cpp
   daemon/kernel_info.cpp
@@ -101,6 +100,10 @@ target_link_libraries(rdsd_node
   PRIVATE rdsd_management rdsd_rdma_actors rdsd_tcp nlohmann_json::nlohmann_json)
 set_source_files_properties(daemon/host.cpp daemon/status_json.cpp PROPERTIES
   COMPILE_DEFINITIONS RDSD_VERSION="${PROJECT_VERSION}")
+
+# What only the daemon does around its node, so that the embedded library needs no libsystemd.
+add_library(rdsd_service STATIC daemon/daemon.cpp daemon/roll_call.cpp daemon/service_manager.cpp)
+target_link_libraries(rdsd_service PUBLIC rdsd_node PRIVATE PkgConfig::systemd)
 
 add_subdirectory(embedded)
 add_subdirectory(metrics)

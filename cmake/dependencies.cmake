@@ -1,4 +1,4 @@
-find_package(Threads REQUIRED)
+# What the daemon, the tools and the embedded library need. The client library needs none of it.
 find_package(PkgConfig REQUIRED)
 find_package(Boost REQUIRED COMPONENTS program_options)
 find_package(OpenSSL 3 REQUIRED)
@@ -8,6 +8,7 @@ find_package(nlohmann_json REQUIRED)
 pkg_check_modules(verbs REQUIRED IMPORTED_TARGET libibverbs librdmacm)
 pkg_check_modules(inih REQUIRED IMPORTED_TARGET inih)
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.74)
+pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
 
 # CAF 0.17 ships neither a CMake package nor a pkg-config file.
 find_path(CAF_INCLUDE_DIR caf/all.hpp REQUIRED)

@@ -3,6 +3,8 @@
 #include "actors/daemon/allowances.hpp"
 #include "actors/daemon/host.hpp"
 #include "actors/daemon/linger_guard.hpp"
+#include "actors/daemon/roll_call.hpp"
+#include "actors/daemon/service_manager.hpp"
 #include "actors/memory_reserve.hpp"
 #include "actors/runtime/log.hpp"
 
@@ -35,6 +37,13 @@ unique_fd catch_signals() {
   return unique_fd{signalfd(-1, &caught, SFD_NONBLOCK | SFD_CLOEXEC)};
 }
 
+void report_reload(bool is_under_way) {
+  if (is_under_way)
+    service_manager::tell_reloading();
+  else
+    service_manager::tell_ready();
+}
+
 } // namespace
 
 result<> run_daemon(config::configuration given, const std::string& socket_path,
@@ -50,7 +59,7 @@ result<> run_daemon(config::configuration given, const std::string& socket_path,
   const auto signals = catch_signals();
   if (!signals)
     return system_failure("cannot catch signals");
-  const auto node = host::start(std::move(given), {.fit = fit});
+  const auto node = host::start(std::move(given), {.fit = fit, .on_reload = report_reload});
   if (!node)
     return node.error();
   const auto company = beside ? beside(**node) : std::shared_ptr<void>{};
@@ -63,9 +72,21 @@ result<> run_daemon(config::configuration given, const std::string& socket_path,
     if (caught.ssi_signo == SIGHUP)
       return (*node)->reload();
     log::info("stopping on a signal");
+    service_manager::tell_stopping();
     (*node)->wind_down();
   };
   const rt::watch on_signal{(*node)->first_loop(), signals.get(), EPOLLIN, obey};
+  std::optional<roll_call> watchdog;
+  // A timer first fires when the node has handled its first mail, and so has recovered its sockets.
+  rt::timer started{(*node)->first_loop(), [&] {
+                      service_manager::tell_ready();
+                      // An answer counts one interval after the call, so a loop may pause for half
+                      // the patience.
+                      if (const auto patience = service_manager::watchdog_patience())
+                        watchdog.emplace((*node)->loops(), *patience / 4,
+                                         service_manager::tell_alive);
+                    }};
+  started.start({});
   return (*node)->run();
 }
 

@@ -14,7 +14,7 @@ class host;
 using companion = std::function<result<std::shared_ptr<void>>(host&)>;
 
 /// Runs a node on this machine until SIGTERM or SIGINT, or until one on demand is idle. SIGHUP
-/// reloads its settings.
+/// reloads its settings. A service manager is told how it fares.
 result<> run_daemon(config::configuration given, const std::string& socket_path,
                     const companion& beside = {});
 

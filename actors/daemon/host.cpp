@@ -138,8 +138,9 @@ struct host::parts {
                 failed = failed.value_or(has_failed);
                 system.at().stop();
               }),
-        door(loops.first(), guards), reloads(loops.first(), std::move(given), fitter_for(part),
-                                             [this] { door.follow_settings(); }) {
+        door(loops.first(), guards), reloads(
+                                         loops.first(), std::move(given), fitter_for(part),
+                                         [this] { door.follow_settings(); }, part.on_reload) {
     loops.first().reloads = &reloads;
   }
   parts(const parts&) = delete;
@@ -235,6 +236,13 @@ host::~host() = default;
 
 rt::loop& host::first_loop() {
   return parts_->system.at();
+}
+
+std::vector<rt::loop*> host::loops() {
+  std::vector<rt::loop*> homes;
+  for (const auto& each : parts_->loops.all())
+    homes.push_back(each.home);
+  return homes;
 }
 
 result<> host::run() {

@@ -22,6 +22,8 @@ public:
     bool listens = true;
     /// Fills in what the operator leaves to this kind of node, at the start and at each reload.
     std::function<void(node_settings&)> fit;
+    /// If set, the first loop calls it as each reload begins and ends, whoever has asked for that.
+    std::function<void(bool is_under_way)> on_reload;
   };
 
   /// The calling thread has entered the first loop afterwards.
@@ -33,6 +35,7 @@ public:
   ~host();
 
   rt::loop& first_loop();
+  std::vector<rt::loop*> loops();
   /// Runs the first loop on this thread and the others on their own, until the first is stopped.
   result<> run();
 

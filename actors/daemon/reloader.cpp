@@ -35,12 +35,17 @@ void warn_of_lost_guards(const node_settings& before, const node_settings& after
 } // namespace
 
 reloader::reloader(node_context& first, config::configuration given, fitter fit,
-                   std::function<void()> on_commit)
+                   std::function<void()> on_commit,
+                   std::function<void(bool is_under_way)> on_reload)
     : node_(first), given_(std::move(given)), fit_(std::move(fit)),
-      on_commit_(std::move(on_commit)), status_{given_.file} {}
+      on_commit_(std::move(on_commit)), on_reload_(std::move(on_reload)), status_{given_.file} {}
 
 result<std::string> reloader::reload(const asker& waiting) {
+  if (on_reload_)
+    on_reload_(true);
   auto outcome = reread(waiting);
+  if (on_reload_)
+    on_reload_(false);
   const bool is_put_off = !outcome && outcome.error().code == EINPROGRESS;
   if (!std::exchange(is_put_off_, is_put_off) && is_put_off)
     log::info("not reloaded yet: {}", outcome.error().text);

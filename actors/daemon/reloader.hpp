@@ -18,9 +18,9 @@ public:
   using asker = rt::actor_of<reset_done, answers_due>;
 
   /// `first` runs with `fit(given.settings)`, whose keys have been read. `on_commit` is for what
-  /// has a copy of a setting, and is no actor.
+  /// has a copy of a setting, and is no actor. `on_reload` may be empty.
   reloader(node_context& first, config::configuration given, fitter fit,
-           std::function<void()> on_commit);
+           std::function<void()> on_commit, std::function<void(bool is_under_way)> on_reload);
 
   /// Rereads the file and the key file under the original flags, and logs and counts how that went.
   /// Returns a line that says what has changed. After a failure `waiting` is sent nothing.
@@ -48,6 +48,7 @@ private:
   config::configuration given_;
   fitter fit_;
   std::function<void()> on_commit_;
+  std::function<void(bool is_under_way)> on_reload_;
   configuration_status status_;
   config::account_finder accounts_;
   config::basic_account_finder<class_table> class_users_{config::look_up_class_users};

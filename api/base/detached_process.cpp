@@ -8,10 +8,21 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
+#include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstddef>
 
 namespace rdsd {
+namespace {
+
+/// With the last three it would speak to our service manager as if it were us.
+bool is_ours_alone(std::string_view variable) {
+  constexpr std::array names{"LD_PRELOAD=", "NOTIFY_SOCKET=", "WATCHDOG_PID=", "WATCHDOG_USEC="};
+  return std::ranges::any_of(names, [&](const char* name) { return variable.starts_with(name); });
+}
+
+} // namespace
 
 result<pid_t> start(detached_process wanted) {
   const auto action = "cannot start " + wanted.program;
@@ -28,7 +39,7 @@ result<pid_t> start(detached_process wanted) {
   arguments.push_back(nullptr);
   std::vector<char*> variables;
   for (char** each = environ; each != nullptr && *each != nullptr; ++each)
-    if (!std::string_view{*each}.starts_with("LD_PRELOAD="))
+    if (!is_ours_alone(*each))
       variables.push_back(*each);
   variables.push_back(nullptr);
 

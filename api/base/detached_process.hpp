@@ -19,7 +19,8 @@ struct detached_process {
 };
 
 /// Starts a process in a session of its own, with none of our other descriptors, signal settings,
-/// preloaded libraries or working directory: it must not hold open a pipe, a terminal or a mount.
+/// preloaded libraries, service manager or working directory: it must not hold open a pipe, a
+/// terminal or a mount.
 result<pid_t> start(detached_process wanted);
 
 /// The same, but the process is not the caller's child: a program that knows nothing of it gets no

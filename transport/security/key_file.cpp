@@ -30,7 +30,15 @@ result<cluster_key> parse_key(std::string_view digits) {
 result<> check_privacy(const struct stat& file) {
   if (!S_ISREG(file.st_mode))
     return failure{EINVAL, "it is not a regular file"};
-  if ((file.st_mode & (S_IRWXG | S_IRWXO)) != 0)
+  // So root gives a service a key that the service cannot change. Root itself needs no group.
+  const bool is_lent_to_group = file.st_uid == 0 && (file.st_mode & (S_IRWXG | S_IRWXO)) == S_IRGRP;
+  if (is_lent_to_group && (geteuid() == 0 || file.st_gid != getegid()))
+    return failure{EACCES,
+                   fmt::format("its permissions are {:04o}, so group {} can read it; use it "
+                               "as a user other than root whose primary group that is, or "
+                               "run chmod 600 on it",
+                               file.st_mode & ALLPERMS, file.st_gid)};
+  if (!is_lent_to_group && (file.st_mode & (S_IRWXG | S_IRWXO)) != 0)
     return failure{EACCES, fmt::format("its permissions are {:04o}, so other users can read or "
                                        "change it; run chmod 600 on it",
                                        file.st_mode & ALLPERMS)};

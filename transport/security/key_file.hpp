@@ -16,7 +16,8 @@ inline constexpr std::size_t max_key_file_bytes = 64U << 10;
 /// twice counts once. No error quotes the text.
 result<std::vector<cluster_key>> parse_keys(std::string_view text);
 
-/// Refuses a file that a user other than this process's and root could read or change.
+/// Refuses a file that a user other than this process's and root could read or change. A file of
+/// root's may also be readable by the process's primary group, unless the process is root.
 result<std::vector<cluster_key>> read_key_file(const std::string& path);
 
 } // namespace rdsd

@@ -85,7 +85,11 @@ foreach(call close fcntl fcntl64 ioctl getpeername getsockname getsockopt setsoc
   target_link_options(rdsd PRIVATE LINKER:--wrap=${call})
 endforeach()
 
-add_library(rdsd-preload MODULE
+if(RDSD_CLIENT_ONLY)
+  return()
+endif()
+
+add_library(rdsd-preload SHARED
   shim/descriptors.cpp
   shim/marks.cpp
   shim/next.cpp
@@ -97,6 +101,7 @@ target_link_libraries(rdsd-preload PRIVATE rdsd rdsd_control ${CMAKE_DL_LIBS})
 # be bound until a signal handler makes it.
 target_link_options(rdsd-preload PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/shim/exports.map LINKER:-z,now)
+set_target_properties(rdsd-preload PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 file(RELATIVE_PATH lib_to_bin ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR})
 set_source_files_properties(shim/start.cpp PROPERTIES
   COMPILE_DEFINITIONS LIBRARY_TO_PROGRAMS="${lib_to_bin}")

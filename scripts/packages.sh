@@ -8,9 +8,12 @@ packages_for() {
   build)
     echo g++ cmake ninja-build ccache pkg-config libcaf-dev libibverbs-dev librdmacm-dev \
       ibverbs-providers libboost-program-options-dev libfmt-dev libspdlog-dev nlohmann-json3-dev \
-      libssl-dev libinih-dev libmicrohttpd-dev
+      libssl-dev libinih-dev libmicrohttpd-dev libsystemd-dev python3
     ;;
-  bench | release) echo "$testing" ucx-utils ;;
+  package) echo dpkg-dev file ;;
+  bench) echo "$testing" ucx-utils ;;
+  release) echo "$testing" ucx-utils dpkg-dev file git lintian man-db systemd ;;
+  fresh-root) echo debootstrap git iproute2 ;;
   asan | tsan) echo "$testing" ;;
   fuzz) echo clang-19 libclang-rt-19-dev ;;
   lint) echo "$testing" clang-format-19 clang-tidy-19 shellcheck mypy ;;

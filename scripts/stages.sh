@@ -2,7 +2,7 @@
 # How ./run builds, and the stages of `./run test`.
 : "${root:?}" "${jobs:?}"
 
-programs=(rdsd_daemon rdsd_embedded rds-send rds-recv rdsctl)
+programs=(rdsd_daemon rdsd_embedded rds-send rds-recv rdsctl rdsd_manual)
 
 # With these, every checkout of the same sources shares one compiler cache.
 export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1

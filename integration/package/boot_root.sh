@@ -9,6 +9,7 @@ if (($$ == 1)); then
   mount --bind "$system" "$system"
   cd "$system"
   mkdir -p job usr/lib/modules usr/lib/systemd/system-shutdown
+  mount -t proc proc proc
   mount --bind /run/job job
   mount --bind /usr/lib/modules usr/lib/modules
   # What the checks start is left running up to the last moment of the reboot.

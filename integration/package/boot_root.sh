@@ -33,7 +33,7 @@ fi
 
 # shellcheck source=integration/package/support.sh
 source "$(dirname "$0")/support.sh"
-RDSD_VM_TIMEOUT=${RDSD_VM_TIMEOUT:-1800} "$root/integration/vm/run-in-vm" \
+RDSD_VM_CPUS=${RDSD_VM_CPUS:-1} RDSD_VM_TIMEOUT=${RDSD_VM_TIMEOUT:-1800} "$root/integration/vm/run-in-vm" \
   exec "$here/boot_root.sh" "$(realpath "$system")" | tee "$work/console"
 seconds=$(grep -aoP 'The reboot took \K[0-9]+' "$work/console") || fail "the reboot did not finish"
 # systemd waits 90 s for whatever does not end.

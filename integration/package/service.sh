@@ -4,14 +4,14 @@
 # shellcheck source=integration/package/support.sh
 source "$(dirname "$0")/support.sh"
 trap 'journalctl --no-pager --lines=60 --unit=rdsd; echo 1 >/job/status' EXIT
-patience=180
+patience=180 pause=1
 settings=/etc/rdsd/rdsd.conf
 
 as() { setpriv --reuid="$1" --regid="$1" --init-groups "${@:2}"; }
 property() { systemctl show --value --property="$1" rdsd; }
-keepers() { grep -lsx rds-keeper /proc/[0-9]*/comm | cut -d/ -f3; }
+keepers() { grep -lsx rds-keeper /proc/[0-9]*/comm | cut -d/ -f3 || true; }
 has_no_keeper() { [[ -z $(keepers) ]]; }
-has_new_daemon() { [[ $(property ActiveState) == active && $(property MainPID) != "$daemon" ]]; }
+has_new_daemon() { [[ ! $(property MainPID) =~ ^(0|$daemon)$ && $(property ActiveState) == active ]]; }
 
 start_receiver() {
   rm -f "$work/notices"

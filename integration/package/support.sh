@@ -35,7 +35,7 @@ await() {
   local deadline=$((SECONDS + ${patience:-60}))
   until "${@:2}" >/dev/null 2>&1; do
     ((SECONDS < deadline)) || fail "gave up waiting for $1"
-    sleep 0.1
+    sleep "${pause:-0.1}"
   done
 }
 

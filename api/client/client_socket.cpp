@@ -55,7 +55,9 @@ bool client_socket::has_hung_up() {
 }
 
 bool client_socket::has_nobody_to_ring() {
-  if (const auto* node = driver(); node != nullptr && !node->has_ended())
+  // A simulation outlives its nodes.
+  if (const auto* node = driver();
+      node != nullptr && !node->has_ended() && !control::is_simulated())
     return false;
   const uncancellable to_the_end;
   return has_hung_up();

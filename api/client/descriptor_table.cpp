@@ -39,7 +39,8 @@ public:
     std::erase_if(bells_, [](const auto& each) { return each.second.expired(); });
     auto& known = bells_[memory->state().node_incarnation];
     auto bell = known.lock();
-    if (!bell)
+    // Two simulations of one seed have the same incarnations.
+    if (!bell || (spare.embedded() && bell->driver() != spare.embedded()->driver()))
       known = bell = std::make_shared<doorbell>(spare);
     return {std::move(memory), std::move(bell)};
   }

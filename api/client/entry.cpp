@@ -35,6 +35,9 @@ int fail_waiting(int code, std::string_view awaited) {
     return fail(code, "the socket's daemon has gone away, or has dropped it");
   case EBADF:
     return fail_with(code, {"the socket was closed while waiting for ", awaited});
+  case EDEADLK:
+    return fail_with(code,
+                     {"in this simulated cluster the call would wait for ever for ", awaited});
   default:
     return fail_with(code, {"interrupted while waiting for ", awaited});
   }

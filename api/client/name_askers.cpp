@@ -17,8 +17,7 @@ using lookup_time = control::name_asker::time_point;
 constexpr std::chrono::milliseconds daemon_replies_within{500};
 
 int milliseconds_until(lookup_time until) {
-  const auto left =
-      std::chrono::ceil<std::chrono::milliseconds>(until - std::chrono::steady_clock::now());
+  const auto left = std::chrono::ceil<std::chrono::milliseconds>(until - control::library_time());
   return static_cast<int>(std::clamp<std::int64_t>(left.count(), 0, INT_MAX));
 }
 
@@ -38,8 +37,8 @@ result<control::answer> ask_one_daemon(const std::string& path, const control::r
     return daemon.error();
   if (const auto sent = daemon->send_request(question, shown, body); !sent)
     return sent.error();
-  // A driven node works only while the answer is taken.
-  if (!daemon->embedded() || daemon->embedded()->driver() == nullptr) {
+  // A driven node works only while the answer is taken, and a simulated one in `poll` too.
+  if (control::is_simulated() || !daemon->embedded() || daemon->embedded()->driver() == nullptr) {
     pollfd reply{daemon->fd(), POLLIN, 0};
     const int ready = poll(&reply, 1, milliseconds_until(until));
     if (ready < 0)
@@ -51,6 +50,8 @@ result<control::answer> ask_one_daemon(const std::string& path, const control::r
 }
 
 bool is_successor_awaited(const std::string& path) {
+  if (control::is_simulated())
+    return false;
   return path.empty()
              ? std::ranges::any_of(control::socket_candidates(), control::keeper::is_present)
              : control::keeper::is_present(path);

@@ -2,6 +2,7 @@
 
 #include "api/control/daemon_connection.hpp"
 #include "api/control/name_search.hpp"
+#include "api/control/simulation.hpp"
 
 #include <map>
 
@@ -29,7 +30,7 @@ public:
   result<name_answer> ask(const ip_address& host, const std::string& name,
                           time_point until) override;
   result<> pause(time_point until) override;
-  time_point now() const override { return std::chrono::steady_clock::now(); }
+  time_point now() const override { return control::library_time(); }
 
 private:
   result<int> socket_for(const ip_address& host, time_point until);

@@ -2,6 +2,7 @@
 #include "api/client/entry.hpp"
 #include "api/client/patience.hpp"
 #include "api/control/event_watch.hpp"
+#include "api/control/simulation.hpp"
 
 using namespace rdsd;
 using namespace rdsd::client;
@@ -72,7 +73,7 @@ int rds_watch_next(rds_watch* watch, rds_node_event* event, int timeout_ms) {
   return guarded([&] {
     const auto found = watch->watch->next(
         timeout_ms < 0 ? steady_clock::time_point::max()
-                       : steady_clock::now() + std::chrono::milliseconds{timeout_ms});
+                       : control::library_time() + std::chrono::milliseconds{timeout_ms});
     if (!found && found.error().code == ETIMEDOUT && timeout_ms == 0)
       return fail_waiting(EAGAIN, "an event");
     if (!found)

@@ -52,7 +52,7 @@ std::optional<send_terms::time_point> deadline_after(std::uint64_t milliseconds)
     return std::nullopt;
   }
   // Datagrams with the same deadline share a frame.
-  return std::chrono::ceil<std::chrono::milliseconds>(clock::now()) +
+  return std::chrono::ceil<std::chrono::milliseconds>(control::library_time()) +
          std::chrono::milliseconds{milliseconds};
 }
 

@@ -96,6 +96,8 @@ void describe_finding(const control::name_finding& found, rds_service& service) 
 }
 
 result<std::vector<ip_address>> addresses_of(const char* host) try {
+  if (control::is_simulated() && !ip_address::parse(host))
+    return failure{EHOSTUNREACH, "a simulated cluster has no DNS, so its hosts must be numeric"};
   std::vector<ip_address> addresses;
   for (const auto& each : rds::endpoint::resolve(host, 0)) {
     const auto address = endpoint::from(each.data(), each.size())->address;
@@ -136,7 +138,11 @@ failure look_up_name(lookup_origin origin, const char* host, const char* name, i
   private_asker asker{std::move(origin), (flags & RDSD_RESOLVE_SIDR) != 0};
   if (timeout_ms >= 0)
     wanted.deadline = asker.now() + std::chrono::milliseconds{timeout_ms};
+  else if (const auto* simulated = control::running_simulation.load())
+    wanted.deadline = simulated->end_of_patience();
   const auto found = control::search(asker, wanted);
+  if (timeout_ms < 0 && asker.now() >= wanted.deadline)
+    return {EDEADLK, "in this simulated cluster the call would wait for ever"};
   if (!found) {
     if (found.error().code == ETIMEDOUT)
       service.status = RDSD_SERVICE_TIMED_OUT;

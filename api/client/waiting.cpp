@@ -42,7 +42,8 @@ result<int> parse_poll_us(const char* setting) {
 class waiter {
 public:
   waiter(client_socket& socket, const deadline& until)
-      : socket_(socket), until_(until), driver_(socket.driver()), poll_us_(poll_us_of(socket)) {}
+      : socket_(socket), until_(until), driver_(socket.driver()),
+        poll_us_(is_simulated() ? 0 : poll_us_of(socket)) {}
 
   /// The first stretch, which is too short to look out for anything else. Returns `is_done()`.
   template <class Condition>
@@ -86,7 +87,18 @@ public:
   }
 
 private:
+  bool is_simulated() const { return driver_ != nullptr && control::is_simulated(); }
+
+  /// In one piece, so that the simulation can tell a wait that has no end.
+  int simulate(const std::function<bool()>& is_done) {
+    const int error =
+        driver_->run_until([&] { return is_done() || socket_.has_hung_up(); }, until_.when());
+    return error == 0 && !is_done() && socket_.has_hung_up() ? ENETDOWN : error;
+  }
+
   int drive(const std::function<bool()>& is_done) {
+    if (is_simulated())
+      return simulate(is_done);
     const int error =
         driver_->run_until(is_done, std::min(until_.when(), clock::now() + look_again_after));
     if (error == ETIMEDOUT && socket_.has_hung_up())

@@ -1,11 +1,13 @@
 #pragma once
 
 #include "api/client/client_socket.hpp"
+#include "api/control/simulation.hpp"
 
 #include <chrono>
 #include <functional>
 
 /// How calls wait. Each returns 0, or ETIMEDOUT, EINTR, or ENETDOWN if the node has gone.
+/// In a simulation, one that would never end returns EDEADLK.
 namespace rdsd::client {
 
 using clock = std::chrono::steady_clock;
@@ -35,14 +37,16 @@ public:
 
   clock::time_point when() const { return when_; }
   bool is_never() const { return when_ == clock::time_point::max(); }
-  clock::duration left() const { return std::max(when_ - clock::now(), clock::duration{}); }
+  clock::duration left() const {
+    return std::max(when_ - control::library_time(), clock::duration{});
+  }
   bool has_passed(clock::time_point now) const { return now >= when_; }
 
   friend auto operator<=>(const deadline&, const deadline&) = default;
 
 private:
   deadline() = default;
-  explicit deadline(clock::duration span) : when_(clock::now() + span) {}
+  explicit deadline(clock::duration span) : when_(control::library_time() + span) {}
 
   clock::time_point when_ = clock::time_point::max();
 };

@@ -1,5 +1,7 @@
 #include "api/control/asking.hpp"
 
+#include "api/control/simulation.hpp"
+
 #include <rdsd/rds.h>
 
 #include <algorithm>
@@ -18,14 +20,13 @@ constexpr std::chrono::milliseconds repeat_question_after{250};
 /// Unlike that of an earlier process, whose answer may still be on its way to the same port.
 std::uint64_t next_question_id() {
   static std::atomic<std::uint64_t> asked{0};
-  return static_cast<std::uint64_t>(asking_clock::now().time_since_epoch().count()) +
-         (++asked << 48);
+  return static_cast<std::uint64_t>(library_time().time_since_epoch().count()) + (++asked << 48);
 }
 
 /// The node withdraws it at the deadline. A cancel would have to wait for the node.
 bool send_question(int fd, socket_address to, byte_view question,
                    asking_clock::time_point deadline) {
-  const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - asking_clock::now());
+  const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - library_time());
   const auto deadline_ms =
       static_cast<std::uint64_t>(std::clamp<std::int64_t>(left.count(), 1, std::int64_t{1} << 40));
   alignas(cmsghdr) std::array<std::byte, CMSG_SPACE(sizeof deadline_ms)> control{};
@@ -50,8 +51,8 @@ result<service_answer> next_answer(int fd, const ip_address& node,
                                    asking_clock::time_point deadline) {
   std::vector<std::byte> buffer(service_header_bytes + max_answer_bytes);
   do {
-    const auto left = std::clamp<std::chrono::nanoseconds>(deadline - asking_clock::now(), {},
-                                                           std::chrono::hours{1});
+    const auto left =
+        std::clamp<std::chrono::nanoseconds>(deadline - library_time(), {}, std::chrono::hours{1});
     timespec timeout{left.count() / 1'000'000'000, left.count() % 1'000'000'000};
     socket_address from;
     iovec room{buffer.data(), buffer.size()};
@@ -69,7 +70,7 @@ result<service_answer> next_answer(int fd, const ip_address& node,
       if (const auto answer = parse_answer(std::span{buffer}.first(message.msg_len)))
         return service_answer{answer->header, {answer->body.begin(), answer->body.end()}};
     }
-  } while (asking_clock::now() < deadline);
+  } while (library_time() < deadline);
   return failure{ETIMEDOUT, "no answer from " + to_string(node)};
 }
 
@@ -82,17 +83,17 @@ result<service_answer> ask(int fd, const ip_address& node, service_kind service,
   const auto id = next_question_id();
   const auto question = encode_question({.service = service, .version = version, .id = id}, body);
   const auto to = endpoint{node, service_port}.to_socket_address();
-  auto next_try = asking_clock::now();
+  auto next_try = library_time();
   auto wait = first_wait_for_answer;
   bool is_on_its_way = false;
   bool was_busy = false;
   do {
-    if (!is_on_its_way && asking_clock::now() >= next_try) {
+    if (!is_on_its_way && library_time() >= next_try) {
       if (!send_question(fd, to, question, deadline))
         return asking_failure(node);
-      next_try = asking_clock::now() + repeat_question_after;
+      next_try = library_time() + repeat_question_after;
     }
-    auto answer = next_answer(fd, node, std::min(deadline, asking_clock::now() + wait));
+    auto answer = next_answer(fd, node, std::min(deadline, library_time() + wait));
     if (!answer && answer.error().code != ETIMEDOUT)
       return answer;
     if (answer && answer->header.id == id && answer->header.service == service) {
@@ -106,7 +107,7 @@ result<service_answer> ask(int fd, const ip_address& node, service_kind service,
     is_on_its_way = ending == ETIMEDOUT;
     if (ending != 0 && !is_on_its_way && ending != ECONNRESET && ending != ETIME)
       return asking_failure(node);
-  } while (asking_clock::now() < deadline);
+  } while (library_time() < deadline);
   if (was_busy)
     return failure{EBUSY, "the node at " + to_string(node) + " is too busy to answer"};
   return failure{ETIMEDOUT, "no answer from " + to_string(node)};

@@ -1,6 +1,7 @@
 #include "api/control/daemon_connection.hpp"
 
 #include "api/control/discovery.hpp"
+#include "api/control/simulation.hpp"
 
 #include <poll.h>
 #include <sys/stat.h>
@@ -35,13 +36,15 @@ std::string anchored(std::string path) {
   return failed || !unix_address(absolute) ? std::move(path) : std::move(absolute);
 }
 
-void drive_until_readable(node_driver& driver, int fd) {
+int drive_until_readable(node_driver& driver, int fd) {
   const auto is_readable = [fd] {
     pollfd entry{fd, POLLIN, 0};
     return poll(&entry, 1, 0) > 0;
   };
-  while (driver.run_until(is_readable, node_driver::clock::time_point::max()) == EINTR) {
-  }
+  int error = EINTR;
+  while (error == EINTR)
+    error = driver.run_until(is_readable, node_driver::clock::time_point::max());
+  return error;
 }
 
 /// Whether `user` can be listening at `path` without the leave of that folder's owner.
@@ -80,6 +83,8 @@ result<daemon_connection> daemon_connection::open(const std::string& path,
       return socket.error();
     return daemon_connection{std::move(*socket), embedded->path(), embedded};
   }
+  if (is_simulated())
+    return failure{ENETDOWN, "cannot reach a daemon while there is a simulated cluster"};
   std::string complaints;
   for (auto& each : path.empty() ? socket_candidates() : std::vector{path}) {
     auto socket = connect_to(each, patience);
@@ -138,8 +143,10 @@ result<answer> daemon_connection::take_answer(verb what) const {
   const auto gone = [this](std::string_view how) {
     return failure{ENETDOWN, "the rdsd at " + path_ + " " + std::string{how}};
   };
-  if (auto* driver = embedded_ ? embedded_->driver() : nullptr)
-    drive_until_readable(*driver, fd());
+  if (auto* driver = embedded_ ? embedded_->driver() : nullptr;
+      driver != nullptr && drive_until_readable(*driver, fd()) == EDEADLK)
+    return failure{EDEADLK,
+                   "the call would wait for ever: its simulated node is stopped or paused"};
   answer got;
   const auto buffer = std::as_writable_bytes(std::span{&got.content, 1});
   auto size = receive_message(fd(), buffer, got.attached, 0);

@@ -1,6 +1,7 @@
 #include "api/control/event_watch.hpp"
 
 #include "api/client/uncancellable.hpp"
+#include "api/control/simulation.hpp"
 
 #include <poll.h>
 #include <sys/epoll.h>
@@ -51,7 +52,7 @@ result<> event_watch::start(const std::string& path) {
     return connected;
   path_ = daemon_->path();
   embedded_ = daemon_->embedded();
-  for (const auto until = watch_clock::now() + longest_wait_to_subscribe; !follower_.has_begun();) {
+  for (const auto until = library_time() + longest_wait_to_subscribe; !follower_.has_begun();) {
     if (const auto woken = wait(until); !woken && woken.error().code != EINTR)
       return failure{ENETDOWN, "the rdsd at " + path_ + " does not answer"};
     if (auto taken = take_message(); !taken && taken.error().code != EAGAIN)
@@ -78,7 +79,7 @@ result<node_event> event_watch::next(watch_clock::time_point until) {
       if (!going)
         return going.error();
     }
-    if (has_waited && watch_clock::now() >= until)
+    if (has_waited && library_time() >= until)
       return failure{ETIMEDOUT, "time ran out waiting for an event"};
     if (const auto woken = wait(until); !woken)
       return woken.error();
@@ -155,11 +156,14 @@ void event_watch::lose_contact(const failure& why) {
     epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, daemon_->fd(), nullptr);
   daemon_.reset();
   owes_poll_ = false;
+  add(follower_.lose_contact(why.text));
+  // The alarm keeps real time. A simulated node answers once it has a daemon again.
+  if (is_simulated() && connect())
+    return;
   retry_after_ = std::clamp(2 * retry_after_, first_retry, slowest_retry);
   const itimerspec once{
       .it_value = {retry_after_.count() / 1000, retry_after_.count() % 1000 * 1'000'000}};
   timerfd_settime(alarm_.get(), 0, &once, nullptr);
-  add(follower_.lose_contact(why.text));
 }
 
 void event_watch::add(std::vector<node_event> news) {
@@ -174,7 +178,7 @@ result<> event_watch::wait(watch_clock::time_point until) const {
   if (auto* driver = embedded_ ? embedded_->driver() : nullptr) {
     error = driver->run_until([&entry] { return poll(&entry, 1, 0) > 0; }, until);
   } else {
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(until - watch_clock::now());
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(until - library_time());
     const auto ready =
         poll(&entry, 1,
              until == watch_clock::time_point::max()
@@ -186,6 +190,8 @@ result<> event_watch::wait(watch_clock::time_point until) const {
     return {};
   if (error == ETIMEDOUT)
     return failure{error, "time ran out waiting for an event"};
+  if (error == EDEADLK)
+    return failure{error, "the call would wait for ever: the simulated node has no event"};
   return error == ENETDOWN ? failure{error, "the embedded node has ended"}
                            : system_failure("cannot wait for an event", error);
 }

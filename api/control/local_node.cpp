@@ -1,5 +1,7 @@
 #include "api/control/local_node.hpp"
 
+#include "api/control/simulation.hpp"
+
 #include <pthread.h>
 
 #include <mutex>
@@ -41,6 +43,8 @@ void remove_local_node(const local_node& node) {
 }
 
 std::shared_ptr<local_node> find_local_node(const std::string& path) {
+  if (const auto* simulated = running_simulation.load(); simulated != nullptr && path.empty())
+    return find_local_node(simulated->current_path());
   auto& [mutex, all, inherited] = nodes();
   const std::lock_guard lock{mutex};
   for (auto index = inherited; index < all.size(); ++index)

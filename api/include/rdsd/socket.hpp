@@ -126,7 +126,7 @@ public:
   [[nodiscard]] std::optional<received> receive(Room&& room, timeout limit) {
     const auto start = std::chrono::steady_clock::now();
     auto got = try_receive(room);
-    while (!got && await_readable(start, limit))
+    for (timeout left = limit; !got && await_readable(left); left = rest_of(limit, start))
       got = try_receive(room);
     return got;
   }
@@ -354,10 +354,13 @@ private:
     return borrowed_datagram{data, static_cast<std::size_t>(size), {name, length}, sender_id};
   }
 
-  /// False once `limit` has passed since `start`.
-  bool await_readable(std::chrono::steady_clock::time_point start, timeout limit) const {
-    if (const std::chrono::milliseconds whole{limit.milliseconds()}; whole.count() >= 0)
-      limit = whole - (std::chrono::steady_clock::now() - start);
+  static timeout rest_of(timeout limit, std::chrono::steady_clock::time_point start) {
+    const std::chrono::milliseconds whole{limit.milliseconds()};
+    return whole.count() < 0 ? limit : timeout{whole - (std::chrono::steady_clock::now() - start)};
+  }
+
+  /// False once `limit` has passed.
+  bool await_readable(timeout limit) const {
     pollfd watch{fd_, POLLIN, 0};
     if (::poll(&watch, 1, limit.milliseconds()) < 0) {
       const int number = errno;

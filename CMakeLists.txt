@@ -42,6 +42,7 @@ include(cmake/dependencies.cmake)
 add_subdirectory(transport)
 add_subdirectory(actors)
 add_subdirectory(cli)
+add_subdirectory(testing)
 include(cmake/install.cmake)
 add_subdirectory(packaging)
 

@@ -21,7 +21,7 @@ target_link_libraries(unit_tests PRIVATE rdsd_channel rdsd_journal GTest::gmock_
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)
 
 add_library(rdsd_sim STATIC sim/client.cpp sim/cluster.cpp sim/ledger.cpp)
-target_link_libraries(rdsd_sim PUBLIC rdsd_actors GTest::gmock)
+target_link_libraries(rdsd_sim PUBLIC rdsd_simulator GTest::gmock)
 
 add_executable(sim_tests
   sim/classes_test.cpp
@@ -47,6 +47,7 @@ add_subdirectory(events)
 add_subdirectory(names)
 add_subdirectory(rdma)
 add_subdirectory(security)
+add_subdirectory(testing)
 add_subdirectory(watch)
 
 compile_as_tests(-O0 unit_tests sim_tests rdma_tests)

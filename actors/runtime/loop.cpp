@@ -143,7 +143,7 @@ void loop::dispatch(bool may_sleep) {
   std::array<epoll_event, 64> events;
   const int count = epoll_wait(epoll_.get(), events.data(), events.size(), may_sleep ? -1 : 0);
   was_interrupted_ = count < 0;
-  now_ = clock::now();
+  now_ = std::max(now_, clock::now()); // A virtual clock is far ahead of the real one.
   for (int i = 0; i < count; ++i) {
     const auto& event = events[static_cast<std::size_t>(i)];
     if (event.data.ptr != &wake_ && event.data.ptr != &alarm_) {

@@ -4,17 +4,26 @@
 #include "transport/protocol/transport_kind.hpp"
 
 #include <array>
+#include <chrono>
 #include <functional>
 #include <string>
+#include <vector>
 
 namespace rdsd::sim {
 
 /// A simulated TCP connection. Bytes move only when the simulation moves them.
 struct wire {
+  struct flight {
+    std::chrono::steady_clock::time_point lands_at;
+    std::size_t bytes = 0;
+  };
+
   struct end {
     ip_address address;
     /// Written here, and not yet at the other end.
     std::string outgoing;
+    /// The first of those that are on their way, in a network that has latency.
+    std::vector<flight> flights;
     /// Arrived here, and not yet read.
     std::string incoming;
     /// While set, nothing that is written here moves.
@@ -45,12 +54,16 @@ struct wire {
     return capacity - std::min(capacity, ends[side].outgoing.size() + unread);
   }
 
+  bool is_open_from(std::size_t side) const {
+    return established && !ends[side].held && !ends[side].muted;
+  }
+
   /// Moves up to `most` bytes away from `side`, or else the news that it has closed.
   /// Returns whether anything happened.
   bool carry(std::size_t side, std::size_t most) {
     auto& from = ends[side];
     auto& to = ends[1 - side];
-    if (from.held || from.muted || !established)
+    if (!is_open_from(side))
       return false;
     if (!from.outgoing.empty() && (severed || to.closed)) {
       from.outgoing.clear();

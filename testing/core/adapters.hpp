@@ -1,11 +1,9 @@
 #pragma once
 
-#include "actors/client_line.hpp"
 #include "actors/stream_link.hpp"
-#include "tests/sim/client.hpp"
-#include "tests/sim/wire.hpp"
+#include "testing/core/wire.hpp"
 
-/// What the actors see in place of the kernel.
+/// What the actors see in place of the kernel's network.
 namespace rdsd::sim {
 
 class wire_stream final : public byte_stream {
@@ -89,8 +87,9 @@ public:
   }
 
   result<> claim(const ip_address& address) override {
-    return address.is_wildcard() || owns(address) ? result<>{}
-                                                  : system_failure("no", EADDRNOTAVAIL);
+    if (address.is_wildcard() || owns(address))
+      return {};
+    return failure{EADDRNOTAVAIL, "the socket is on the simulated node " + to_string(own_[0])};
   }
 
   std::vector<rail> survey() override { return rails_; }
@@ -98,37 +97,6 @@ public:
 private:
   std::array<ip_address, 2> own_;
   const std::vector<rail>& rails_;
-};
-
-class descriptor_line final : public client_line {
-public:
-  /// While `is_kept` is set, the descriptor outlives the line.
-  descriptor_line(std::shared_ptr<descriptor> kernel, const bool& is_kept)
-      : kernel_(std::move(kernel)), is_kept_(is_kept) {}
-  descriptor_line(const descriptor_line&) = delete;
-  descriptor_line& operator=(const descriptor_line&) = delete;
-  ~descriptor_line() override { kernel_->dropped = !is_kept_; }
-
-  std::shared_ptr<void> watch_for_hang_up(rt::loop& /*home*/,
-                                          std::function<void()> on_hang_up) override {
-    kernel_->on_hang_up = std::move(on_hang_up);
-    return {nullptr, [kernel = kernel_](void*) { kernel->on_hang_up = nullptr; }};
-  }
-
-  bool has_hung_up() const override { return kernel_->closed; }
-  void signal_readable() override { ++kernel_->tokens[0]; }
-  void signal_writable() override { kernel_->has_ballast = false; }
-  void signal_event() override { ++kernel_->tokens[1]; }
-  void close_events() override { kernel_->tokens[1] = 0; }
-  std::optional<std::uint64_t> channel_bytes() const override { return std::nullopt; }
-  std::size_t descriptors() const override { return 0; }
-  bool has_events() const override { return false; }
-  result<unique_fd> share_channel() override { return system_failure("simulated", ENOSYS); }
-  result<unique_fd> share_events() override { return share_channel(); }
-
-private:
-  std::shared_ptr<descriptor> kernel_;
-  const bool& is_kept_;
 };
 
 } // namespace rdsd::sim

@@ -53,7 +53,7 @@ compile_off_the_data_path(
 if(BUILD_TESTING)
   enable_testing()
   find_package(GTest REQUIRED)
-  add_subdirectory(api/examples)
+  add_subdirectory(examples)
   add_subdirectory(tests)
   add_subdirectory(integration)
   compile_in_batches(rdsd_bench_core rdsd_harness rdsd_sim)

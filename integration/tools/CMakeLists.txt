@@ -13,7 +13,7 @@ target_link_libraries(tool_tests PRIVATE rdsd_harness GTest::gmock_main)
 add_dependencies(tool_tests rds-send rds-recv rdsctl)
 set_property(SOURCE install_test.cpp PROPERTY COMPILE_DEFINITIONS
   BUILD_FOLDER="${PROJECT_BINARY_DIR}"
-  EXAMPLES_FOLDER="${PROJECT_SOURCE_DIR}/api/examples"
+  EXAMPLES_FOLDER="${PROJECT_SOURCE_DIR}/examples"
   LIBRARY_FOLDER="${CMAKE_INSTALL_LIBDIR}"
   CMAKE_PROGRAM="${CMAKE_COMMAND}"
   CMAKE_GENERATOR="${CMAKE_GENERATOR}"

@@ -88,19 +88,19 @@ TEST_F(installed, the_cpp_example_builds_with_find_package) {
   const fs::path build = folder.path() / "build";
   succeed({CMAKE_PROGRAM, "-S", EXAMPLES_FOLDER, "-B", build, "-G", CMAKE_GENERATOR,
            "-DCMAKE_PREFIX_PATH=" + prefix.string()});
-  succeed({CMAKE_PROGRAM, "--build", build});
+  succeed({CMAKE_PROGRAM, "--build", build, "--target", "rds-relay"});
 
-  const node a;
-  const node b;
-  const client receiver{b, 4000};
-  options.environment.merge(a.client_environment());
-  const auto bound = to_string(b.at(4000));
-  const auto unbound = to_string(b.at(4001));
-  const auto ended = run({build / "rds-fan-out", "entry", bound, unbound}, options);
-  EXPECT_EQ(ended.status, 1);
-  EXPECT_THAT(ended.output,
-              AllOf(HasSubstr(bound + " acknowledged\n"), HasSubstr(unbound + " refused: ")));
-  EXPECT_EQ(receiver.receive().payload, "entry");
+  const node home;
+  const client receiver{home};
+  options.environment.merge(home.client_environment());
+  child_process relay{
+      {build / "rds-relay", to_string(home.at(4000)), to_string(receiver.name()), "1"}, options};
+  wait_for("the relay to take a datagram", [&] {
+    receiver.send(home.at(4000), "entry");
+    return receiver.flush() == 0;
+  });
+  EXPECT_EQ(receiver.receive().payload, to_string(receiver.name()) + " entry");
+  EXPECT_EQ(relay.wait(), 0);
 }
 
 } // namespace

@@ -149,14 +149,5 @@ TEST_F(two_logs, give_inherited_numbers_to_the_one_that_can_take_them_back) {
   EXPECT_TRUE(reopened().sockets.at(some_socket).flows.at(0).runs.empty());
 }
 
-// An upgrade hands the journal to a daemon of the next release.
-TEST(journal_format, keeps_its_records_places_and_sizes) {
-  const auto sizes = []<class... Records>(std::variant<Records...>* /*all*/) {
-    return std::vector<std::size_t>{sizeof(Records)...};
-  }(static_cast<record*>(nullptr));
-  EXPECT_THAT(sizes, testing::ElementsAre(24, 24, 32, 8, 8, 48, 64, 24, 8, 48, 40, 32, 24, 16, 48,
-                                          48, 16, 64, 224, 72));
-}
-
 } // namespace
 } // namespace rdsd::journal

@@ -86,7 +86,7 @@ private:
     const auto found = reply ? talks_.find(reply->from()) : talks_.end();
     if (found != talks_.end()) {
       auto& [server, its] = *found;
-      std::cout << server << ' ' << reply->text() << std::endl;
+      std::cout << server << ' ' << reply->text() << '\n' << std::flush;
       if (++its.answered < requests_.size())
         begin_request(server, its);
       else

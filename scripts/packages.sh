@@ -16,6 +16,7 @@ packages_for() {
   fresh-root) echo debootstrap git iproute2 ;;
   asan | tsan) echo "$testing" ;;
   fuzz) echo clang-19 libclang-rt-19-dev ;;
+  hardware) echo libgtest-dev libgmock-dev libzmq3-dev iproute2 ;;
   lint) echo "$testing" clang-format-19 clang-tidy-19 shellcheck mypy ;;
   vm) echo "$testing" qemu-system-x86 busybox-static cpio kmod ;;
   esac

@@ -154,7 +154,7 @@ private:
     const auto counts = stored_counts();
     if (const auto by_majority = counts[(counts.size() - 1) / 2]; by_majority > committed_) {
       committed_ = by_majority;
-      std::cout << "committed " << committed_ << std::endl;
+      std::cout << "committed " << committed_ << '\n' << std::flush;
     }
   }
 

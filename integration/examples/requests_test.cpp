@@ -137,9 +137,11 @@ TEST_F(example, asio_client_gets_every_reply_of_the_living_and_names_the_others)
   closing.close();
 
   EXPECT_EQ(asker->wait(), 1);
-  for (const auto& each : {example_target(far), example_target(third)})
-    EXPECT_THAT(asker->output(),
-                testing::ContainsRegex(each + " A\n.*" + each + " \n.*" + each + " C\n"));
+  const auto in_order_from = [](const std::string& at) {
+    return testing::ContainsRegex(at + " A\n.*" + at + " \n.*" + at + " C\n");
+  };
+  EXPECT_THAT(asker->output(), in_order_from(example_target(far)));
+  EXPECT_THAT(asker->output(), in_order_from(example_target(third)));
   EXPECT_THAT(asker->errors(), HasSubstr(unbound + " failed: no socket"));
   EXPECT_THAT(asker->errors(), HasSubstr(closed + " failed: closed with the request unread"));
 }

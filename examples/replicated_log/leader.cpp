@@ -79,14 +79,17 @@ private:
     const ssize_t size = read(STDIN_FILENO, buffer.data(), buffer.size());
     if (size < 0)
       throw std::system_error{errno, std::generic_category(), "cannot read the input"};
-    const std::string_view text{buffer.data(), static_cast<std::size_t>(size)};
-    for (const char each : size == 0 && !unfinished_.empty() ? "\n" : text) {
-      unfinished_ += each;
-      if (unfinished_.size() > max_line_bytes)
-        throw std::length_error{"a line is too long"};
-      if (each == '\n')
-        log_.push_back(std::exchange(unfinished_, {}));
+    unfinished_.append(buffer.data(), static_cast<std::size_t>(size));
+    if (size == 0 && !unfinished_.empty())
+      unfinished_ += '\n';
+    std::string_view rest = unfinished_;
+    for (auto end = rest.find('\n'); end < max_line_bytes; end = rest.find('\n')) {
+      log_.emplace_back(rest.substr(0, end + 1));
+      rest.remove_prefix(end + 1);
     }
+    if (rest.size() >= max_line_bytes)
+      throw std::length_error{"a line is too long"};
+    unfinished_.erase(0, unfinished_.size() - rest.size());
     return size > 0;
   }
 

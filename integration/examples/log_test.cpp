@@ -46,7 +46,8 @@ protected:
     wait_for(last, [&] { return leader->output().ends_with(last); });
   }
   void await_copy(const replica& at) const {
-    wait_for("a whole copy at " + at.target(), [&] { return read_file(at.file) == whole; });
+    wait_for("a whole copy at " + at.target(),
+             [&] { return std::filesystem::exists(at.file) && read_file(at.file) == whole; });
   }
 
   void expect_three_copies_in_the_end() {
@@ -91,7 +92,7 @@ TEST_F(replicated_log, a_stuck_follower_holds_up_nobody_and_gets_again_what_it_l
   c.process->pause();
   append(200, 60'000);
   await_commit();
-  c.home.await_counter("ports_congested", 1);
+  wait_for("unread lines", [&] { return c.home.total("sockets", "unread_datagrams") > 0; });
 
   c.kill();
   c.home.await_counter("datagrams_unread_at_close", 1);
@@ -130,6 +131,14 @@ TEST_F(replicated_log, nothing_is_committed_without_a_majority) {
   b.start();
   await_commit();
   c.start();
+  expect_three_copies_in_the_end();
+}
+
+TEST_F(replicated_log, takes_the_longest_line_and_a_last_one_without_an_end) {
+  start_all();
+  append(1, 65536 - std::string_view{"line 0\n"}.size());
+  ASSERT_EQ(::write(input.get(), "last", 4), 4);
+  whole += "last\n";
   expect_three_copies_in_the_end();
 }
 

@@ -27,6 +27,8 @@ include(cmake/toolchain.cmake)
 find_package(Threads REQUIRED)
 
 if(RDSD_FUZZ)
+  # Clang warns of what libstdc++ 12's own stable_sort calls.
+  add_compile_options(-Wno-deprecated-declarations)
   # The depth of the stack differs from run to run, and a seeded run must repeat.
   add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=stack-depth
     -fsanitize-coverage-ignorelist=${PROJECT_SOURCE_DIR}/tests/fuzz/uncounted.txt)

@@ -25,6 +25,7 @@ add_library(rdsd_actors STATIC
   events/spells.cpp
   group_dialer.cpp
   group_lanes.cpp
+  group_reports.cpp
   group_status.cpp
   inheritance.cpp
   kernel/connection_intake.cpp

@@ -4,6 +4,7 @@
 #include "actors/group_dialer.hpp"
 #include "actors/group_lanes.hpp"
 #include "actors/group_prober.hpp"
+#include "actors/group_reports.hpp"
 #include "actors/kernel/group_links.hpp"
 #include "actors/runtime/log.hpp"
 #include "actors/runtime/spawn.hpp"
@@ -44,10 +45,6 @@ std::string key_remark(const node_context& node, const greeted_link& link) {
   if (link.key)
     return ", with key " + to_string(*link.key);
   return node.settings.keys ? ", without a key" : "";
-}
-
-std::string mark_remark(const link_path& path) {
-  return path.dscp == 0 ? "" : fmt::format(", with DSCP {}", path.dscp);
 }
 
 class link_group {
@@ -379,12 +376,7 @@ private:
     if (set_.peer_has_groups())
       prober_.add(link.id, path.dscp != 0);
     is_known_unreachable_ = false;
-    node_.counters.add(counter::links_established);
-    log::info("peer {}: link up over {} from {}, {}{}{}", to_string(path.ends.remote),
-              to_string(link.transport), to_string(path.ends.local),
-              link.dialed ? "dialed" : "accepted", key_remark(node_, link), mark_remark(path));
-    raise_link_event(node_, node_event_kind::link_up, path,
-                     (link.dialed ? "dialed" : "accepted") + mark_remark(path));
+    report_link_up(node_, path, link.dialed ? "dialed" : "accepted", key_remark(node_, link));
     return {};
   }
 
@@ -416,13 +408,7 @@ private:
     const auto& path = found->first;
     const auto& link = found->second.latest;
     const bool is_fault = reason != drop_reason::disabled && reason != drop_reason::surplus;
-    log::write(is_fault ? log::level::warning : log::level::info,
-               fmt::format("peer {}: link {} over {} from {}{}: {}", to_string(path.ends.remote),
-                           is_fault ? "lost" : "closed", to_string(path.transport),
-                           to_string(path.ends.local), mark_remark(path), cause.text));
-    raise_link_event(node_, is_fault ? node_event_kind::link_lost : node_event_kind::link_closed,
-                     path, cause.text + mark_remark(path));
-    node_.counters.add(counter::links_lost, is_fault ? 1 : 0);
+    report_link_end(node_, path, cause.text, is_fault);
     resets_ += is_fault ? 1 : 0;
     last_error_ = cause.text;
     dialer_.schedule().lost(path, self_.now() - link.since, cause.code == EPROTO, self_.now(),

@@ -13,4 +13,4 @@ set_property(TARGET rdsd-preload APPEND PROPERTY INSTALL_RPATH "$ORIGIN")
 install(TARGETS rdsd-preload)
 
 install(FILES LICENSE README.md TYPE DOC)
-install(DIRECTORY docs TYPE DOC)
+install(DIRECTORY docs examples TYPE DOC PATTERN __pycache__ EXCLUDE)

@@ -2,7 +2,8 @@
 # How ./run builds, and the stages of `./run test`.
 : "${root:?}" "${jobs:?}"
 
-programs=(rdsd_daemon rdsd_embedded rds-send rds-recv rdsctl rdsd_manual)
+# All that `cmake --install` delivers.
+programs=(rdsd_daemon rdsd_embedded rdsd_testing rds-send rds-recv rdsctl rdsd_manual)
 
 # With these, every checkout of the same sources shares one compiler cache.
 export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
@@ -99,11 +100,11 @@ stage_asan() {
 
 stage_tsan() {
   configure_sanitized build-tsan thread
-  compile build-tsan thread_tests embedded_tests delivery_tests
+  compile build-tsan thread_tests embedded_tests delivery_tests testing_tests
   export TSAN_OPTIONS="halt_on_error=1 suppressions='$root/tests/tsan.supp'"
   run_tests build-tsan --label-regex '^threads$'
   RDSD_TEST_SLOW=1 run_tests build-tsan \
-    --tests-regex '^(several_loops|embedded_node|driven_node|three_loops|loops)\.'
+    --tests-regex '^(several_loops|embedded_node|driven_node|three_loops|loops|simulated_programs)\.'
 }
 
 # A build without tests, as `./run demo` makes. Its objects are the release stage's, from the cache.
@@ -111,4 +112,5 @@ stage_demo() {
   configure build-demo -DCMAKE_BUILD_TYPE=Release -DRDSD_WERROR=ON -DBUILD_TESTING=OFF
   compile build-demo "${programs[@]}"
   "$root/scripts/demo.sh" "$root/build-demo/bin"
+  cmake --install "$root/build-demo" --prefix "$root/build-demo/installed" >/dev/null
 }

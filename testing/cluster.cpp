@@ -5,8 +5,10 @@
 #include <rdsd/testing.hpp>
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 
 namespace rds::testing {
 namespace {
@@ -32,6 +34,11 @@ std::string describe_exception(const std::exception_ptr& thrown) {
   } catch (...) {
     return "it threw something that is no std::exception";
   }
+}
+
+[[noreturn]] void give_up(const std::string& why) {
+  std::fprintf(stderr, "rdsd-testing: %s\n", why.c_str());
+  std::abort();
 }
 
 } // namespace
@@ -98,6 +105,7 @@ struct __attribute__((visibility("hidden"))) cluster::parts {
   std::size_t size;
   std::uint64_t seed;
   std::shared_ptr<rdsd::sim::facade> facade;
+  pid_t process = getpid();
 };
 
 cluster::cluster(std::size_t nodes, std::uint64_t seed) {
@@ -119,10 +127,16 @@ cluster::cluster(std::size_t nodes, std::uint64_t seed) {
 }
 
 cluster::~cluster() {
+  if (parts_->process != getpid()) { // A child has none of its threads.
+    std::ignore = parts_.release();
+    return;
+  }
+  if (!parts_->facade->threads().is_director())
+    give_up("a cluster must end on the thread that made it");
   parts_->facade->withdraw();
-  if (const auto unreported = parts_->facade->threads().take_failure())
-    std::fprintf(stderr, "rdsd-testing: a program has failed: %s\n",
-                 describe_exception(unreported).c_str());
+  if (const auto unreported = parts_->facade->threads().take_failure();
+      unreported && std::uncaught_exceptions() == 0)
+    give_up("a program has failed: " + describe_exception(unreported));
 }
 
 std::size_t cluster::size() const noexcept {

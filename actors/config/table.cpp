@@ -80,7 +80,7 @@ std::vector<setting> make_table() {
      "the most memory of one user's sockets (default: a quarter of the machine's, and at least "
      "1024)"},
     {"user-destinations", "N", live, user_limit(resource::destinations),
-     "the most peer addresses that one user may add (default: an eighth of the limit on "
+     "the most connections to peers for one user (default: an eighth of the limit on "
      "descriptors, and at most 4096)"},
     {"user-clients", "N", live, user_limit(resource::clients),
      "the most connections of one user to the socket; a process keeps one "

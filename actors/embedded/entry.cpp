@@ -50,6 +50,8 @@ result<config::configuration> read_options(const char* const* options, int flags
 
 result<std::shared_ptr<embedded_node>> start(const char* const* options, int flags) try {
   const client::uncancellable to_the_end;
+  if (rdsd_private_is_simulated()) // Its sockets would keep the simulation's time.
+    return failure{EBUSY, "the process has a simulated cluster"};
   const auto given = read_options(options, flags);
   if (!given)
     return given.error();

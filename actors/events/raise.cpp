@@ -85,10 +85,4 @@ void clear_congestion_log(node_context& first) {
   first.board->congestion().clear();
 }
 
-bool is_error_kind(std::string_view name) {
-  return std::ranges::any_of(all_event_traits(), [name](const event_traits& each) {
-    return each.is_error && each.name == name;
-  });
-}
-
 } // namespace rdsd

@@ -47,7 +47,4 @@ std::shared_ptr<const events_status> describe_events(const node_context& first,
 void clear_first_errors(node_context& first, std::string_view kind);
 void clear_congestion_log(node_context& first);
 
-/// Whether this names a kind that has a first error.
-bool is_error_kind(std::string_view name);
-
 } // namespace rdsd

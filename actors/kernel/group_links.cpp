@@ -1,7 +1,6 @@
 #include "actors/kernel/group_links.hpp"
 
-#include "actors/events/raise.hpp"
-#include "actors/runtime/log.hpp"
+#include "actors/group_reports.hpp"
 
 #include <algorithm>
 
@@ -54,12 +53,10 @@ void group_kernel_links::on(const link_closed& message) {
   for (auto& [name, each] : slots_) {
     if (!each.current || each.current->id != message.link)
       continue;
-    log::warning("peer {}: link lost over {} from {}: {}", to_string(name.first.remote),
-                 to_string(name.second), to_string(name.first.local), message.cause.text);
-    raise_link_event(node_, node_event_kind::link_lost, path_of(name), message.cause.text);
-    node_.counters.add(counter::links_lost);
-    ++each.resets;
-    ++resets_;
+    const bool is_fault = each.closing != ending::on_purpose;
+    report_link_end(node_, path_of(name), message.cause.text, is_fault);
+    each.resets += is_fault ? 1 : 0;
+    resets_ += is_fault ? 1 : 0;
     each.current.reset();
     each.last_down_reason = message.cause.text;
     schedule_.lost(path_of(name), self_.now() - each.since, message.cause.code == EPROTO,
@@ -88,7 +85,7 @@ bool group_kernel_links::on(const dial_ended& message) {
 std::uint32_t group_kernel_links::reset(const failure& cause) {
   std::uint32_t count = 0;
   for (auto& [name, each] : slots_)
-    count += close(each, cause) ? 1U : 0U;
+    count += close(each, cause, ending::fault) ? 1U : 0U;
   return count;
 }
 
@@ -108,7 +105,7 @@ std::uint32_t group_kernel_links::close_forbidden() {
   std::uint32_t count = 0;
   for (auto& [name, each] : slots_)
     if (const auto allowed = node_.settings.door.check_kernel(name.first.remote); !allowed)
-      count += close(each, allowed.error()) ? 1U : 0U;
+      count += close(each, allowed.error(), ending::on_purpose) ? 1U : 0U;
   return count;
 }
 
@@ -122,13 +119,15 @@ void group_kernel_links::review(bool has_native_links) {
         (is_winding_down_ || (!has_native_links && !is_disabled(name))))
       adopt_next(each);
     if (has_native_links)
-      close(each, {ECONNABORTED, "an rdsd answers at that address now"});
+      close(each, {ECONNABORTED, "an rdsd answers at that address now"}, ending::on_purpose);
     else if (!each.waiting.empty())
-      close(each, {EALREADY, "a newer link has replaced it"});
+      close(each, {EALREADY, "a newer link has replaced it"},
+            ending::fault); // The kernel had lost it.
     else if (is_winding_down_)
-      close(each, {ECONNABORTED, "the daemon is stopping"});
+      close(each, {ECONNABORTED, "the daemon is stopping"}, ending::on_purpose);
     else if (is_disabled(name))
-      close(each, {ECONNABORTED, std::string{plan_.own_obstacle(path_of(name))}});
+      close(each, {ECONNABORTED, std::string{plan_.own_obstacle(path_of(name))}},
+            ending::on_purpose);
   }
   node_.counters.add(counter::links_revoked, close_forbidden()); // It may have waited its turn.
   for (const auto& ends : courtship_.take_unanswered(self_.now()))
@@ -197,20 +196,17 @@ void group_kernel_links::adopt_next(slot& each) {
            kernel_link_adopt{std::move(connection),
                              {self_.handle(), {link.id, {EIO, "it ended before it was let in"}}}});
   courtship_.note_link(link.key, link.transport);
-  node_.counters.add(counter::links_established);
-  log::info("peer {}: link up over {} from {}, {}, in the kernel's dialect",
-            to_string(link.key.remote), to_string(link.transport), to_string(link.key.local),
-            link.dialed ? "dialed" : "accepted");
-  raise_link_event(node_, node_event_kind::link_up,
-                   {{link.key.local, link.key.remote}, link.transport}, "in the kernel's dialect");
+  report_link_up(node_, path_of({link.key, link.transport}),
+                 std::string{link.dialed ? "dialed" : "accepted"} + ", in the kernel's dialect");
   each.current = std::move(link);
   each.since = self_.now();
-  each.is_closing = false;
+  each.closing.reset();
 }
 
-bool group_kernel_links::close(slot& each, failure cause) {
-  if (!each.current || std::exchange(each.is_closing, true))
+bool group_kernel_links::close(slot& each, failure cause, ending kind) {
+  if (!each.current || each.closing)
     return false;
+  each.closing = kind;
   rt::tell(each.current->handle, link_close{std::move(cause)});
   return true;
 }

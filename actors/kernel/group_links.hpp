@@ -52,12 +52,15 @@ public:
   void describe(peer_status& peer) const;
 
 private:
+  enum class ending : std::uint8_t { fault, on_purpose };
+
   struct slot {
     /// In status. It stays the same from link to link.
     link_id number{};
     std::optional<kernel_link> current;
     link_time since;
-    bool is_closing = false;
+    /// Set once the group has told it to close.
+    std::optional<ending> closing;
     std::deque<kernel_link_offered> waiting;
     std::string last_down_reason;
     std::uint64_t resets = 0;
@@ -74,7 +77,7 @@ private:
     return plan_.own_mode(path_of(name)) == link_mode::disabled;
   }
   void adopt_next(slot& each);
-  static bool close(slot& each, failure cause);
+  static bool close(slot& each, failure cause, ending kind);
   void report_unserved_classes();
   void dial_rdma();
 

@@ -20,6 +20,10 @@ void rdsd_private_end_simulation() {
   rdsd::control::running_simulation = nullptr;
 }
 
+bool rdsd_private_is_simulated() {
+  return rdsd::control::is_simulated();
+}
+
 int rdsd_private_fail(int code, const char* text) {
   return rdsd::client::fail(code, text);
 }

@@ -14,6 +14,7 @@ RDSD_API void rdsd_private_remove_node(const rdsd::control::local_node& node);
 /// False if the process has a simulation or an embedded node already.
 RDSD_API bool rdsd_private_begin_simulation(const rdsd::control::simulation& simulation);
 RDSD_API void rdsd_private_end_simulation();
+RDSD_API bool rdsd_private_is_simulated();
 /// rds_socket on the node at `path`.
 RDSD_API int rdsd_private_socket(const std::string& path, int type_flags);
 /// Sets errno and what rds_last_error says, and returns -1.

@@ -2,9 +2,10 @@
 #include "cli/common/command_line.hpp"
 #include "cli/rdsctl/commands.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
+#include <ranges>
 
 namespace rdsd::cli {
 namespace {
@@ -59,8 +60,7 @@ int run(const std::vector<std::string>& arguments) {
   const auto rest = arguments.begin() + (arguments.empty() ? 0 : 1);
   const command_line given{{arguments.begin(), rest}, {help}};
   const auto& name = given.first_operand(
-      "the command (status, top, doctor, ping, bench, link, get, set, clear, "
-      "events, errors, congestion, resolve, services, reset, reload, run, keygen or shutdown)");
+      fmt::format("the command ({})", fmt::join(std::views::keys(commands), ", ")));
   const auto command = commands.find(name);
   if (command == commands.end())
     throw usage_error{fmt::format("there is no command '{}'", name)};

@@ -154,6 +154,10 @@ TEST_F(lower_kernel, loses_nothing_that_it_sends_while_its_link_is_disabled) {
   }};
   steer("disable");
   closing.finish();
+  wait_for("the link to be closed, and not lost", [&] {
+    return run_on(home, {"rdsctl", "events"}).output.find("link_closed") != std::string::npos;
+  });
+  EXPECT_EQ(home.counter("links_lost"), 0U);
   wire = link_up();
   kernel.send(wire, its_port, our_port, "meanwhile");
   wire.await_tcp_ack();

@@ -18,7 +18,8 @@ set(check /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/check.py --build ${PRO
 
 add_custom_target(record-interfaces COMMAND ${check} --record VERBATIM)
 add_dependencies(record-interfaces
-  rdsd-samples rdsd-idle-client rdsd_layouts rdsd_daemon rdsd_embedded rds-send rds-recv rdsctl)
+  rdsd-samples rdsd-idle-client rdsd_layouts rdsd_daemon rdsd_embedded rdsd_testing
+  rds-send rds-recv rdsctl)
 
 # Sizes, offsets and the journal's bytes are those of this processor.
 set(records command-lines configuration events outputs)

@@ -1,4 +1,4 @@
-"""What the three libraries export, and what the C headers declare."""
+"""What the libraries export, and what the C headers declare."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,7 @@ from dwarf import COMPOUNDS, Entry, read_entries
 from record import Facts
 
 HEADERS = Path(__file__).resolve().parents[2] / "api" / "include"
-LIBRARIES = ("librdsd", "librdsd-embedded", "librdsd-preload")
+LIBRARIES = ("librdsd", "librdsd-embedded", "librdsd-preload", "librdsd-testing")
 # Not for programs: what one of our libraries offers another, and a sanitizer's marks.
 PRIVATE = ("rdsd_private_", "__odr_asan")
 # GCC's names for what Clang spells as C does.

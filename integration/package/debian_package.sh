@@ -12,12 +12,13 @@ dpkg-deb --raw-extract "$package" "$unpacked"
 files=$(find "$unpacked" ! -type d -printf '%f\n')
 
 expect_among "the package lacks" "$(printf '%s\n' rdsd rdsctl rds-{send,recv} \
-  librdsd{,-embedded,-preload}.so{,.0} rds.h embedded.h socket.hpp rdsd{,-embedded}.pc \
+  librdsd{,-embedded,-preload,-testing}.so{,.0} rds.h embedded.h socket.hpp testing.hpp \
+  rdsd{,-embedded,-testing}.pc echo.c \
   rdsdConfig{,Version}.cmake rdsd.8.gz rdsd.conf.5.gz rdsd.service install.md)" "$files"
 expect_same "the conffiles" "$(cd "$unpacked" && find etc -type f -printf '/%p\n')" \
   "$(<"$unpacked/DEBIAN/conffiles")"
-! grep rpath "$unpacked"/usr/lib*/{,*/}pkgconfig/rdsd.pc 2>/dev/null | grep . ||
-  fail "programs need no run path to /usr"
+flags=$(cat "$(find "$unpacked" -name rdsd.pc)")
+[[ $flags != *rpath* ]] || fail "programs need no run path to /usr"
 ! grep -E '(^|/)(rds-(gen|info|ping|rdma|sink|stress)|rds)(\.[0-9]\.gz|\.conf)?$' <<<"$files" ||
   fail "rds-tools has that name"
 

@@ -84,6 +84,14 @@ TEST_F(installed, the_embedded_example_builds_with_pkg_config_and_needs_no_daemo
       "hello\n");
 }
 
+TEST_F(installed, the_simulated_test_builds_with_pkg_config_and_passes) {
+  const std::string example = folder.path() / "failover";
+  const char* script = R"($CXX $CXXFLAGS -std=c++20 "$0" -o "$1" \
+                            $(pkg-config --cflags --libs rdsd-testing))";
+  succeed({"sh", "-c", script, fs::path{EXAMPLES_FOLDER} / "failover_test.cpp", example});
+  EXPECT_EQ(run({example}, options).status, 0);
+}
+
 TEST_F(installed, the_cpp_example_builds_with_find_package) {
   const fs::path build = folder.path() / "build";
   succeed({CMAKE_PROGRAM, "-S", EXAMPLES_FOLDER, "-B", build, "-G", CMAKE_GENERATOR,

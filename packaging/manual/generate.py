@@ -24,6 +24,7 @@ DOCUMENTS = {
     "rdsd.conf.5": ("configuration.md", "settings of the rdsd daemon"),
     "rdsd-guarantees.7": ("guarantees.md", "what rdsd promises about each datagram"),
     "rdsd-library.7": ("library.md", "batches, zero copy and waiting in librdsd"),
+    "rdsd-testing.7": ("testing.md", "test failure handling on simulated nodes"),
 }
 LIBRARIES = {
     "librdsd.3": ("rds.h", "C interface to Reliable Datagram Sockets in user space"),

@@ -151,7 +151,7 @@ TEST_F(steering, a_disabled_link_stays_down_under_its_id_until_it_is_enabled) {
   EXPECT_EQ(flow(5ms), 0ms);
   net.run_for(30s);
   EXPECT_EQ(link(0, 0).last_down_reason, "disabled by the operator");
-  EXPECT_EQ(link(1, 0).last_down_reason, "disabled by the peer's operator");
+  EXPECT_EQ(link(1, 0).last_down_reason, "closed by the peer's operator or settings");
   EXPECT_EQ(total(counter::links_established) + total(counter::links_rejected), 4U);
   net.steer(0, link_mode::enabled, {}, id);
   net.run_for(2s);

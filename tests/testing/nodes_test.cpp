@@ -1,6 +1,7 @@
 // Which node a call goes to, and how a cluster begins and ends.
 #include "tests/testing/support.hpp"
 
+#include <rdsd/embedded.h>
 #include <rdsd/watch.hpp>
 
 #include <sys/un.h>
@@ -162,6 +163,9 @@ TEST(simulated_nodes, bad_calls_name_their_fault) {
   EXPECT_TRUE(fails([] { const cluster crowd{255}; }, EINVAL, "from 1 to 254"));
   cluster net{2};
   EXPECT_TRUE(fails([] { const cluster second{1}; }, EBUSY, "has one already"));
+  const char* const options[] = {"--address", "127.0.0.1", "--transport", "tcp", nullptr};
+  EXPECT_EQ(rds_node_start(options, 0), nullptr);
+  EXPECT_EQ(errno, EBUSY);
   EXPECT_TRUE(fails([&] { net.reboot(2); }, EINVAL, "no node 2"));
   EXPECT_TRUE(fails([&] { const scope nowhere{net, 2}; }, EINVAL, "no node 2"));
   EXPECT_TRUE(fails([&] { net.partition({0, 1}, {1}); }, EINVAL, "both sides"));

@@ -4,6 +4,8 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include <thread>
+
 namespace rdsd::test {
 namespace {
 
@@ -145,6 +147,24 @@ TEST(simulated_programs, an_exception_comes_out_of_the_run_at_once) {
   EXPECT_TRUE(fails([&] { net.advance(1h); }, EPERM, "a program may only wait"));
   EXPECT_LT(net.now() - start, 1ms);
   EXPECT_NO_THROW(net.advance(1h));
+}
+
+TEST(simulated_programs, an_exception_that_nobody_has_seen_fails_the_test) {
+  const auto only_receive = [] {
+    cluster net{1};
+    rds::socket waiting{net.address(0, 4000)};
+    net.spawn(0, [] { throw std::runtime_error{"out of tea"}; });
+    std::ignore = rds_recvfrom(waiting.fd(), nullptr, 0, 0, nullptr, nullptr);
+  };
+  EXPECT_DEATH(only_receive(), "a program has failed: out of tea");
+}
+
+TEST(simulated_programs, a_cluster_that_ends_on_another_thread_says_so) {
+  const auto end_elsewhere = [] {
+    auto net = std::make_unique<cluster>(1);
+    std::thread{[&net] { net.reset(); }}.join();
+  };
+  EXPECT_DEATH(end_elsewhere(), "must end on the thread that made it");
 }
 
 } // namespace

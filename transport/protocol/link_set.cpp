@@ -12,7 +12,7 @@ std::string_view as_told_by_peer(drop_reason reason) {
   case drop_reason::rail_down:
     return "the peer's rail went down";
   case drop_reason::disabled:
-    return "disabled by the peer's operator";
+    return "closed by the peer's operator or settings";
   case drop_reason::surplus:
     return "the peer no longer needs it";
   case drop_reason::unconfirmed:

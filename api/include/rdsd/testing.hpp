@@ -37,6 +37,8 @@ public:
   cluster(const cluster&) = delete;
   cluster& operator=(const cluster&) = delete;
   /// Kills the programs. Sockets that are still open hang up, and must still be closed.
+  /// It aborts on any thread but the one that made the cluster, and if a program has thrown an
+  /// exception that no call has passed on.
   ~cluster();
 
   std::size_t size() const noexcept;

@@ -11,52 +11,52 @@ target_link_libraries(rdsd_name_registry PUBLIC rdsd_base PRIVATE fmt::fmt)
 
 # The actors, on any network: the simulator links this and no more.
 add_library(rdsd_actors STATIC
-  ack_machine.cpp
   classes/choice.cpp
   classes/link_turns.cpp
-  connection.cpp
-  connection_lane.cpp
-  connection_receiver.cpp
-  connection_sender.cpp
-  destination_book.cpp
+  connection/ack_machine.cpp
+  connection/connection.cpp
+  connection/connection_lane.cpp
+  connection/connection_receiver.cpp
+  connection/connection_sender.cpp
   events/events.cpp
   events/raise.cpp
   events/remote_feed.cpp
   events/spells.cpp
-  group_dialer.cpp
-  group_lanes.cpp
-  group_reports.cpp
-  group_status.cpp
-  inheritance.cpp
-  kernel/connection_intake.cpp
+  group/group_dialer.cpp
+  group/group_lanes.cpp
+  group/group_reports.cpp
+  group/group_status.cpp
+  group/link_group.cpp
   kernel/connection_lines.cpp
-  kernel/group_links.cpp
-  kernel/link_base.cpp
-  kernel/node_door.cpp
+  kernel/group_kernel_links.cpp
+  kernel/kernel_door.cpp
+  kernel/kernel_intake.cpp
+  kernel/kernel_link_base.cpp
   kernel/tcp_link.cpp
-  link_base.cpp
-  link_group.cpp
-  link_routes.cpp
+  link/link_base.cpp
+  link/link_routes.cpp
+  link/stranger_pass.cpp
+  link/stream_link.cpp
   management/violations.cpp
   memory_reserve.cpp
   names/name_desk.cpp
-  node.cpp
+  node/destination_book.cpp
+  node/inheritance.cpp
+  node/node.cpp
+  node/node_loops.cpp
+  node/peer_directory.cpp
+  node/recovery.cpp
+  node/service_desk.cpp
+  node/socket_directory.cpp
+  node/status_rounds.cpp
+  node/user_ledger.cpp
   node_context.cpp
-  node_loops.cpp
   partitions/gate.cpp
   partitions/roll.cpp
-  peer_directory.cpp
-  recovery.cpp
-  service_desk.cpp
-  socket.cpp
-  socket_directory.cpp
-  socket_inlet.cpp
-  socket_memory.cpp
-  socket_outlet.cpp
-  status_rounds.cpp
-  stranger_pass.cpp
-  stream_link.cpp
-  user_ledger.cpp)
+  socket/socket.cpp
+  socket/socket_inlet.cpp
+  socket/socket_memory.cpp
+  socket/socket_outlet.cpp)
 target_link_libraries(rdsd_actors
   PUBLIC rdsd_runtime rdsd_journal rdsd_channel rdsd_security PRIVATE rdsd_tcp)
 
@@ -69,37 +69,37 @@ add_subdirectory(rdma)
 
 # The actors on this machine's network, with real clients.
 add_library(rdsd_node STATIC
-  classes/status.cpp
-  daemon/acceptor.cpp
-  daemon/allowances.cpp
-  daemon/client_descriptors.cpp
-  daemon/client_door.cpp
-  daemon/control_socket.cpp
-  daemon/events_json.cpp
+  control/client_descriptors.cpp
+  control/client_door.cpp
+  control/control_socket.cpp
+  control/peer_credentials.cpp
+  control/session.cpp
+  control/subscriber_line.cpp
   daemon/host.cpp
-  daemon/kernel_info.cpp
-  daemon/linger_guard.cpp
-  daemon/machine.cpp
   daemon/own_addresses.cpp
-  daemon/partition_report.cpp
-  daemon/peer_credentials.cpp
-  daemon/pinning.cpp
   daemon/reloader.cpp
-  daemon/services_json.cpp
-  daemon/session.cpp
-  daemon/status_gatherer.cpp
-  daemon/status_json.cpp
-  daemon/status_sums.cpp
-  daemon/subscriber_line.cpp
   daemon/tcp_driver.cpp
   keeper/keeper.cpp
   keeper/keepers.cpp
   keeper/shelf.cpp
-  management/agent.cpp)
+  management/agent.cpp
+  os/acceptor.cpp
+  os/allowances.cpp
+  os/linger_guard.cpp
+  os/machine.cpp
+  os/pinning.cpp
+  status/classes_json.cpp
+  status/events_json.cpp
+  status/kernel_info.cpp
+  status/partition_report.cpp
+  status/services_json.cpp
+  status/status_gatherer.cpp
+  status/status_json.cpp
+  status/status_sums.cpp)
 target_link_libraries(rdsd_node
   PUBLIC rdsd_actors rdsd_config rdsd_control
   PRIVATE rdsd_management rdsd_rdma_actors rdsd_tcp nlohmann_json::nlohmann_json)
-set_source_files_properties(daemon/host.cpp daemon/status_json.cpp PROPERTIES
+set_source_files_properties(daemon/host.cpp status/status_json.cpp PROPERTIES
   COMPILE_DEFINITIONS RDSD_VERSION="${PROJECT_VERSION}")
 
 # What only the daemon does around its node, so that the embedded library needs no libsystemd.

@@ -2,8 +2,8 @@
 
 #include "actors/handles.hpp"
 #include "actors/link_messages.hpp"
+#include "actors/node/user_ledger.hpp"
 #include "actors/status.hpp"
-#include "actors/user_ledger.hpp"
 #include "api/base/unique_fd.hpp"
 
 #include <map>

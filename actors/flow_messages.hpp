@@ -1,9 +1,9 @@
 #pragma once
 
 #include "actors/handles.hpp"
-#include "transport/protocol/datagram_source.hpp"
-#include "transport/protocol/frames.hpp"
-#include "transport/protocol/send_window.hpp"
+#include "transport/protocol/delivery/datagram_source.hpp"
+#include "transport/protocol/delivery/send_window.hpp"
+#include "transport/protocol/wire/frames.hpp"
 
 #include <memory>
 #include <optional>

@@ -2,12 +2,12 @@
 
 #include "actors/classes/messages.hpp"
 #include "actors/handles.hpp"
-#include "transport/protocol/frames.hpp"
-#include "transport/protocol/hello.hpp"
-#include "transport/protocol/link_frames.hpp"
-#include "transport/protocol/link_path.hpp"
-#include "transport/protocol/packet.hpp"
+#include "transport/protocol/links/link_path.hpp"
 #include "transport/protocol/transport_kind.hpp"
+#include "transport/protocol/wire/frames.hpp"
+#include "transport/protocol/wire/hello.hpp"
+#include "transport/protocol/wire/link_frames.hpp"
+#include "transport/protocol/wire/packet.hpp"
 
 #include <set>
 #include <string>

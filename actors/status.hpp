@@ -6,11 +6,11 @@
 #include "api/base/address.hpp"
 #include "api/base/datagram.hpp"
 #include "api/base/service_name.hpp"
-#include "transport/protocol/class_table.hpp"
-#include "transport/protocol/frames.hpp"
-#include "transport/protocol/hello.hpp"
-#include "transport/protocol/rails.hpp"
+#include "transport/protocol/classes/class_table.hpp"
+#include "transport/protocol/links/rails.hpp"
 #include "transport/protocol/traffic_meter.hpp"
+#include "transport/protocol/wire/frames.hpp"
+#include "transport/protocol/wire/hello.hpp"
 
 #include <algorithm>
 #include <map>

@@ -8,19 +8,19 @@ target_sources(rdsd_base PRIVATE base/event_feed.cpp base/node_event.cpp)
 target_include_directories(rdsd_base PUBLIC ${PROJECT_SOURCE_DIR})
 
 add_library(rdsd_channel STATIC
-  channel/chunk_store.cpp
-  channel/flow_table.cpp
-  channel/idle_pages.cpp
+  channel/client/chunk_store.cpp
+  channel/client/flow_table.cpp
+  channel/client/pins.cpp
+  channel/client/quick_lock.cpp
+  channel/client/receive_queue.cpp
+  channel/client/send_claims.cpp
+  channel/client/send_events.cpp
+  channel/client/send_queue.cpp
   channel/mapping.cpp
-  channel/page_map.cpp
-  channel/pins.cpp
-  channel/quick_lock.cpp
-  channel/receive_queue.cpp
-  channel/receive_writer.cpp
-  channel/send_claims.cpp
-  channel/send_events.cpp
-  channel/send_queue.cpp
-  channel/send_reader.cpp)
+  channel/node/idle_pages.cpp
+  channel/node/receive_writer.cpp
+  channel/node/send_reader.cpp
+  channel/page_map.cpp)
 target_link_libraries(rdsd_channel PUBLIC rdsd_base Threads::Threads)
 
 add_library(rdsd_control STATIC
@@ -42,9 +42,8 @@ target_link_libraries(rdsd_asking PUBLIC rdsd_base)
 
 add_library(rdsd SHARED
   client/annotations.cpp
-  client/class_choice.cpp
   client/client_socket.cpp
-  client/compatible/naming.cpp
+  client/compatible/addresses.cpp
   client/compatible/options.cpp
   client/compatible/sending.cpp
   client/descriptor_table.cpp
@@ -52,21 +51,22 @@ add_library(rdsd SHARED
   client/embedding.cpp
   client/entry.cpp
   client/holdings.cpp
-  client/kernel_info.cpp
   client/lease.cpp
   client/linux_extras.cpp
-  client/linux_options.cpp
-  client/name_askers.cpp
-  client/naming.cpp
+  client/names/name_askers.cpp
+  client/names/service_names.cpp
   client/node_events.cpp
-  client/options.cpp
+  client/options/class_choice.cpp
+  client/options/kernel_info.cpp
+  client/options/linux_options.cpp
+  client/options/options.cpp
+  client/options/partition_options.cpp
   client/outcomes.cpp
-  client/partition_options.cpp
   client/receive.cpp
   client/send.cpp
   client/send_rules.cpp
-  client/service_names.cpp
   client/signals.cpp
+  client/sockets.cpp
   client/unshimmed.cpp
   client/waiting.cpp
   client/zero_copy.cpp)

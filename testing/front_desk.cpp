@@ -1,7 +1,7 @@
 #include "testing/front_desk.hpp"
 
 #include "actors/classes/choice.hpp"
-#include "actors/daemon/client_descriptors.hpp"
+#include "actors/control/client_descriptors.hpp"
 #include "api/channel/mapping.hpp"
 #include "api/channel/notices.hpp"
 #include "api/channel/token_gate.hpp"

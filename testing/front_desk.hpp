@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/daemon/client_door.hpp"
+#include "actors/control/client_door.hpp"
 #include "api/control/protocol.hpp"
 #include "testing/core/world.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/client/uncancellable.hpp"
+#include "api/base/uncancellable.hpp"
 #include "testing/front_desk.hpp"
 
 #include <mutex>

@@ -1,13 +1,11 @@
 add_library(rdsd_protocol STATIC
-  protocol/backlog_clock.cpp
-  protocol/block.cpp
-  protocol/class_scheduler.cpp
-  protocol/class_table.cpp
-  protocol/dial_schedule.cpp
-  protocol/flow_order.cpp
-  protocol/frame_reader.cpp
-  protocol/frame_writer.cpp
-  protocol/hello.cpp
+  protocol/classes/class_scheduler.cpp
+  protocol/classes/class_table.cpp
+  protocol/delivery/backlog_clock.cpp
+  protocol/delivery/flow_order.cpp
+  protocol/delivery/receive_window.cpp
+  protocol/delivery/send_window.cpp
+  protocol/delivery/send_window_output.cpp
   protocol/kernel/courtship.cpp
   protocol/kernel/duplicate_filter.cpp
   protocol/kernel/header.cpp
@@ -15,18 +13,20 @@ add_library(rdsd_protocol STATIC
   protocol/kernel/outlet.cpp
   protocol/kernel/reader.cpp
   protocol/kernel/writer.cpp
-  protocol/link_frames.cpp
-  protocol/link_health.cpp
-  protocol/link_set.cpp
-  protocol/packet.cpp
-  protocol/packet_queue.cpp
-  protocol/path_plan.cpp
+  protocol/links/dial_schedule.cpp
+  protocol/links/link_health.cpp
+  protocol/links/link_set.cpp
+  protocol/links/path_plan.cpp
+  protocol/links/rails.cpp
+  protocol/links/spreading.cpp
   protocol/port_table.cpp
-  protocol/rails.cpp
-  protocol/receive_window.cpp
-  protocol/send_window.cpp
-  protocol/send_window_output.cpp
-  protocol/spreading.cpp)
+  protocol/wire/block.cpp
+  protocol/wire/frame_reader.cpp
+  protocol/wire/frame_writer.cpp
+  protocol/wire/hello.cpp
+  protocol/wire/link_frames.cpp
+  protocol/wire/packet.cpp
+  protocol/wire/packet_queue.cpp)
 target_link_libraries(rdsd_protocol PUBLIC rdsd_base fmt::fmt)
 
 add_library(rdsd_journal STATIC

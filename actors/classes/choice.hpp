@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api/base/result.hpp"
-#include "transport/protocol/class_table.hpp"
+#include "transport/protocol/classes/class_table.hpp"
 
 /// Which class a socket is in. A client can write any number into its channel, so the node asks
 /// these rules each time that it uses one.

@@ -2,7 +2,7 @@
 
 #include "actors/node_context.hpp"
 #include "actors/runtime/self.hpp"
-#include "transport/protocol/turn_gauge.hpp"
+#include "transport/protocol/classes/turn_gauge.hpp"
 
 #include <map>
 

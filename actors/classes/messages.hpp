@@ -1,9 +1,9 @@
 #pragma once
 
 #include "actors/handles.hpp"
-#include "transport/protocol/class_scheduler.hpp"
-#include "transport/protocol/datagram_source.hpp"
-#include "transport/protocol/frames.hpp"
+#include "transport/protocol/classes/class_scheduler.hpp"
+#include "transport/protocol/delivery/datagram_source.hpp"
+#include "transport/protocol/wire/frames.hpp"
 
 /// How connections take turns on a link while the node has classes. Include messages.hpp.
 ///

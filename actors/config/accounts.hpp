@@ -1,6 +1,6 @@
 #pragma once
 
-#include "transport/protocol/class_table.hpp"
+#include "transport/protocol/classes/class_table.hpp"
 #include "transport/security/partition_table.hpp"
 
 #include <chrono>

@@ -1,6 +1,6 @@
 #include "actors/config/values.hpp"
 
-#include "actors/daemon/pinning.hpp"
+#include "actors/os/pinning.hpp"
 #include "api/base/text_lines.hpp"
 #include "transport/journal/file.hpp"
 

@@ -1,11 +1,11 @@
 #include "actors/daemon/daemon.hpp"
 
-#include "actors/daemon/allowances.hpp"
 #include "actors/daemon/host.hpp"
-#include "actors/daemon/linger_guard.hpp"
 #include "actors/daemon/roll_call.hpp"
 #include "actors/daemon/service_manager.hpp"
 #include "actors/memory_reserve.hpp"
+#include "actors/os/allowances.hpp"
+#include "actors/os/linger_guard.hpp"
 #include "actors/runtime/log.hpp"
 
 #include <sys/epoll.h>

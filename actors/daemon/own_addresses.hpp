@@ -1,7 +1,7 @@
 #pragma once
 
-#include "actors/daemon/machine.hpp"
 #include "actors/node_context.hpp"
+#include "actors/os/machine.hpp"
 
 #include <set>
 

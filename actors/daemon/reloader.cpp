@@ -1,7 +1,7 @@
 #include "actors/daemon/reloader.hpp"
 
-#include "actors/daemon/machine.hpp"
 #include "actors/events/raise.hpp"
+#include "actors/os/machine.hpp"
 #include "actors/runtime/log.hpp"
 
 #include <fmt/core.h>

@@ -1,7 +1,7 @@
 #include "actors/daemon/tcp_driver.hpp"
 
-#include "actors/daemon/acceptor.hpp"
-#include "actors/stream_link.hpp"
+#include "actors/link/stream_link.hpp"
+#include "actors/os/acceptor.hpp"
 #include "transport/tcp/tcp_socket.hpp"
 
 #include <sys/epoll.h>

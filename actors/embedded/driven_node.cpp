@@ -1,8 +1,8 @@
 #include "actors/embedded/driven_node.hpp"
 
 #include "actors/runtime/log.hpp"
+#include "api/base/uncancellable.hpp"
 #include "api/channel/futex.hpp"
-#include "api/client/uncancellable.hpp"
 
 #include <fcntl.h>
 

@@ -2,8 +2,8 @@
 #include "actors/config/arguments.hpp"
 #include "actors/embedded/driven_node.hpp"
 #include "actors/embedded/threaded_node.hpp"
+#include "api/base/uncancellable.hpp"
 #include "api/client/embedding.hpp"
-#include "api/client/uncancellable.hpp"
 
 #include <rdsd/embedded.h>
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "actors/events/board.hpp"
+#include "actors/node/service_desk.hpp"
 #include "actors/runtime/mail.hpp"
-#include "actors/service_desk.hpp"
 
 namespace rdsd {
 

@@ -4,7 +4,7 @@
 #include "actors/memory_reserve.hpp"
 #include "actors/node_context.hpp"
 #include "transport/journal/log.hpp"
-#include "transport/protocol/link_path.hpp"
+#include "transport/protocol/links/link_path.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "actors/events/board.hpp"
-#include "actors/service_desk.hpp"
+#include "actors/node/service_desk.hpp"
 #include "transport/security/management_gate.hpp"
 
 namespace rdsd {

@@ -1,7 +1,7 @@
 #include "actors/keeper/keepers.hpp"
 
-#include "actors/daemon/allowances.hpp"
 #include "actors/keeper/keeper.hpp"
+#include "actors/os/allowances.hpp"
 #include "actors/runtime/log.hpp"
 #include "api/base/detached_process.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "actors/daemon/linger_guard.hpp"
 #include "actors/keeper/shelf.hpp"
+#include "actors/os/linger_guard.hpp"
 #include "api/control/keeper_protocol.hpp"
 
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "actors/connection_parts.hpp"
-#include "actors/kernel/connection_intake.hpp"
+#include "actors/connection/connection_parts.hpp"
+#include "actors/kernel/kernel_intake.hpp"
 #include "actors/kernel/unfinished_work.hpp"
 #include "transport/protocol/kernel/outlet.hpp"
 #include "transport/protocol/kernel/writer.hpp"

@@ -1,8 +1,8 @@
 #include "actors/kernel/tcp_link.hpp"
 
-#include "actors/kernel/link_base.hpp"
+#include "actors/kernel/kernel_link_base.hpp"
 #include "actors/runtime/spawn.hpp"
-#include "transport/protocol/packet_queue.hpp"
+#include "transport/protocol/wire/packet_queue.hpp"
 #include "transport/tcp/tcp_socket.hpp"
 
 #include <sys/epoll.h>

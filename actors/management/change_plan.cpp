@@ -3,7 +3,7 @@
 #include "actors/config/ini.hpp"
 #include "actors/config/values.hpp"
 #include "api/base/text_lines.hpp"
-#include "transport/protocol/rail_modes.hpp"
+#include "transport/protocol/links/rail_modes.hpp"
 
 #include <fmt/core.h>
 

@@ -1,8 +1,8 @@
 #include "actors/metrics/exporter.hpp"
 
-#include "actors/daemon/allowances.hpp"
 #include "actors/metrics/http_server.hpp"
 #include "actors/metrics/page.hpp"
+#include "actors/os/allowances.hpp"
 #include "api/base/signals_blocked.hpp"
 #include "transport/tcp/tcp_socket.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "actors/daemon/node_snapshot.hpp"
 #include "actors/metrics/series_book.hpp"
+#include "actors/status/node_snapshot.hpp"
 
 #include <chrono>
 #include <optional>

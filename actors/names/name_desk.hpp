@@ -1,8 +1,8 @@
 #pragma once
 
 #include "actors/names/name_registry.hpp"
-#include "actors/service_desk.hpp"
-#include "actors/socket_directory.hpp"
+#include "actors/node/service_desk.hpp"
+#include "actors/node/socket_directory.hpp"
 
 namespace rdsd {
 namespace journal {

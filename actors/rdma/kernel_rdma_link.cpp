@@ -1,6 +1,6 @@
 #include "actors/rdma/kernel_rdma_link.hpp"
 
-#include "actors/kernel/link_base.hpp"
+#include "actors/kernel/kernel_link_base.hpp"
 #include "actors/rdma/cq_poller.hpp"
 #include "actors/runtime/spawn.hpp"
 #include "transport/rdma/kernel_terms.hpp"

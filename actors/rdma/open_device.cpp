@@ -1,6 +1,6 @@
 #include "actors/rdma/open_device.hpp"
 
-#include "transport/rdma/device_events.hpp"
+#include "transport/rdma/verbs/device_events.hpp"
 
 #include <fcntl.h>
 #include <sys/epoll.h>

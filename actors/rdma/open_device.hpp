@@ -3,7 +3,7 @@
 #include "actors/node_context.hpp"
 #include "actors/rdma/refill_worker.hpp"
 #include "transport/rdma/kernel_rings.hpp"
-#include "transport/rdma/queue_pair.hpp"
+#include "transport/rdma/verbs/queue_pair.hpp"
 
 namespace rdsd {
 

@@ -2,7 +2,7 @@
 
 #include "actors/events/raise.hpp"
 #include "actors/runtime/log.hpp"
-#include "transport/rdma/device_events.hpp"
+#include "transport/rdma/verbs/device_events.hpp"
 
 #include <sys/epoll.h>
 

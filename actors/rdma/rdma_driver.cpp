@@ -6,7 +6,7 @@
 #include "actors/rdma/sidr_lookup.hpp"
 #include "actors/runtime/log.hpp"
 #include "transport/rdma/kernel_terms.hpp"
-#include "transport/rdma/locked_memory.hpp"
+#include "transport/rdma/verbs/locked_memory.hpp"
 
 #include <sys/epoll.h>
 

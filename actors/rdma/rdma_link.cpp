@@ -1,7 +1,7 @@
 #include "actors/rdma/rdma_link.hpp"
 
 #include "actors/events/spells.hpp"
-#include "actors/link_base.hpp"
+#include "actors/link/link_base.hpp"
 #include "actors/rdma/cq_poller.hpp"
 #include "actors/runtime/spawn.hpp"
 #include "transport/rdma/second_look.hpp"

@@ -2,7 +2,7 @@
 
 #include "actors/node_context.hpp"
 #include "actors/rdma/open_devices.hpp"
-#include "transport/rdma/cm_id.hpp"
+#include "transport/rdma/verbs/cm_id.hpp"
 
 namespace rdsd {
 

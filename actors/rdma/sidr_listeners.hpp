@@ -1,7 +1,7 @@
 #pragma once
 
 #include "actors/node_context.hpp"
-#include "transport/rdma/cm_id.hpp"
+#include "transport/rdma/verbs/cm_id.hpp"
 
 #include <map>
 

@@ -2,8 +2,8 @@
 
 #include "actors/rdma/rdma_messages.hpp"
 #include "actors/runtime/spawn.hpp"
-#include "transport/rdma/cm_id.hpp"
 #include "transport/rdma/sidr_reply.hpp"
+#include "transport/rdma/verbs/cm_id.hpp"
 
 #include <sys/epoll.h>
 

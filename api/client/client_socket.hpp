@@ -1,7 +1,7 @@
 #pragma once
 
-#include "api/channel/receive_queue.hpp"
-#include "api/channel/send_queue.hpp"
+#include "api/channel/client/receive_queue.hpp"
+#include "api/channel/client/send_queue.hpp"
 #include "api/client/doorbell.hpp"
 
 namespace rdsd::client {

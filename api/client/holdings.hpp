@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/channel/send_queue.hpp"
+#include "api/channel/client/send_queue.hpp"
 
 namespace rdsd::client {
 

@@ -1,7 +1,7 @@
 #include "api/client/lease.hpp"
 
+#include "api/base/uncancellable.hpp"
 #include "api/client/masking_mutex.hpp"
-#include "api/client/uncancellable.hpp"
 
 #include <fcntl.h>
 #include <linux/membarrier.h>

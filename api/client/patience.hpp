@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/client/uncancellable.hpp"
+#include "api/base/uncancellable.hpp"
 #include "api/control/discovery.hpp"
 #include "api/control/keeper_protocol.hpp"
 #include "api/control/simulation.hpp"

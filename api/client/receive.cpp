@@ -1,8 +1,8 @@
 // Receiving by copy.
 #include "api/channel/futex.hpp"
+#include "api/client/addresses.hpp"
 #include "api/client/annotations.hpp"
 #include "api/client/buffers.hpp"
-#include "api/client/names.hpp"
 #include "api/client/receive_rules.hpp"
 
 using namespace rdsd;

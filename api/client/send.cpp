@@ -1,11 +1,11 @@
 // Sending by copy. A datagram first tries the short way, which takes it only if nothing is unusual.
 // The long way then checks everything, says what is wrong, and waits.
+#include "api/client/addresses.hpp"
 #include "api/client/buffers.hpp"
 #include "api/client/compatible/sending.hpp"
 #include "api/client/compatible/wake_up.hpp"
 #include "api/client/control_messages.hpp"
 #include "api/client/linux_extras.hpp"
-#include "api/client/names.hpp"
 #include "api/client/send_rules.hpp"
 
 using namespace rdsd;

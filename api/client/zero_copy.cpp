@@ -1,6 +1,6 @@
 // Sending and receiving in place.
+#include "api/client/addresses.hpp"
 #include "api/client/holdings.hpp"
-#include "api/client/names.hpp"
 #include "api/client/receive_rules.hpp"
 #include "api/client/send_rules.hpp"
 

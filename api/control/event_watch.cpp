@@ -1,6 +1,6 @@
 #include "api/control/event_watch.hpp"
 
-#include "api/client/uncancellable.hpp"
+#include "api/base/uncancellable.hpp"
 #include "api/control/simulation.hpp"
 
 #include <poll.h>

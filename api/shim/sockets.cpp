@@ -1,5 +1,5 @@
 // Making sockets, naming them, and their options.
-#include "api/client/uncancellable.hpp"
+#include "api/base/uncancellable.hpp"
 #include "api/control/private_daemon.hpp"
 #include "api/shim/marks.hpp"
 #include "api/shim/next.hpp"

@@ -1,8 +1,8 @@
 // What comes to a node's TCP port costs at most the link that it came on.
 #include "integration/faults/bystanders.hpp"
 
-#include "transport/protocol/frame_writer.hpp"
-#include "transport/protocol/hello.hpp"
+#include "transport/protocol/wire/frame_writer.hpp"
+#include "transport/protocol/wire/hello.hpp"
 
 #include <poll.h>
 

@@ -1,7 +1,7 @@
 // TCP links that break at a chosen moment.
 #include "integration/harness/tcp_proxy.hpp"
 #include "integration/harness/traffic.hpp"
-#include "transport/protocol/hello.hpp"
+#include "transport/protocol/wire/hello.hpp"
 
 #include <gtest/gtest.h>
 

@@ -5,8 +5,8 @@
 #include "api/channel/layout.hpp"
 #include "api/control/keeper_protocol.hpp"
 #include "transport/journal/records.hpp"
-#include "transport/protocol/hello.hpp"
-#include "transport/protocol/link_frames.hpp"
+#include "transport/protocol/wire/hello.hpp"
+#include "transport/protocol/wire/link_frames.hpp"
 #include "transport/security/management_wire.hpp"
 
 namespace rdsd {

@@ -4,7 +4,7 @@
 #include "integration/faults/bystanders.hpp"
 #include "integration/harness/cluster.hpp"
 #include "integration/harness/key_file.hpp"
-#include "transport/protocol/hello.hpp"
+#include "transport/protocol/wire/hello.hpp"
 
 #include <nlohmann/json.hpp>
 

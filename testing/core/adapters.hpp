@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/stream_link.hpp"
+#include "actors/link/stream_link.hpp"
 #include "testing/core/wire.hpp"
 
 /// What the actors see in place of the kernel's network.

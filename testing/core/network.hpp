@@ -2,7 +2,7 @@
 
 #include "testing/core/dice.hpp"
 #include "testing/core/wire.hpp"
-#include "transport/protocol/rails.hpp"
+#include "transport/protocol/links/rails.hpp"
 
 #include <memory>
 #include <optional>

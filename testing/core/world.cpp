@@ -1,10 +1,10 @@
 #include "testing/core/world.hpp"
 
-#include "actors/client_line.hpp"
-#include "actors/node_loops.hpp"
+#include "actors/node/node_loops.hpp"
 #include "actors/runtime/log.hpp"
 #include "actors/runtime/spawn.hpp"
 #include "actors/runtime/system.hpp"
+#include "actors/socket/client_line.hpp"
 #include "api/channel/mapping.hpp"
 #include "testing/core/adapters.hpp"
 #include "transport/journal/file.hpp"

@@ -1,5 +1,5 @@
 // Pages that the node gives back under a client's feet.
-#include "api/channel/idle_pages.hpp"
+#include "api/channel/node/idle_pages.hpp"
 #include "tests/channel/rig.hpp"
 
 #include <thread>

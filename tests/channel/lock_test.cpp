@@ -1,5 +1,5 @@
 // The two ways of holding a direction's lock are one lock.
-#include "api/channel/quick_lock.hpp"
+#include "api/channel/client/quick_lock.hpp"
 #include "tests/channel/rig.hpp"
 
 #include <sys/wait.h>

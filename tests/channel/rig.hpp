@@ -1,10 +1,10 @@
 #pragma once
 
-#include "api/channel/arrival_signal.hpp"
-#include "api/channel/receive_queue.hpp"
-#include "api/channel/receive_writer.hpp"
-#include "api/channel/send_queue.hpp"
-#include "api/channel/send_reader.hpp"
+#include "api/channel/client/receive_queue.hpp"
+#include "api/channel/client/send_queue.hpp"
+#include "api/channel/node/arrival_signal.hpp"
+#include "api/channel/node/receive_writer.hpp"
+#include "api/channel/node/send_reader.hpp"
 #include "api/channel/token_gate.hpp"
 #include "tests/support.hpp"
 

@@ -1,8 +1,8 @@
 // The scheduler on a virtual link, whose clock moves on by the time that each packet takes.
-#include "transport/protocol/class_scheduler.hpp"
+#include "transport/protocol/classes/class_scheduler.hpp"
 
 #include "tests/seed.hpp"
-#include "transport/protocol/turn_gauge.hpp"
+#include "transport/protocol/classes/turn_gauge.hpp"
 
 #include <gmock/gmock.h>
 

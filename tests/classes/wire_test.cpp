@@ -1,10 +1,10 @@
 // What classes add to the wire, and which link a marked connection takes.
 #include "tests/support.hpp"
-#include "transport/protocol/frame_reader.hpp"
-#include "transport/protocol/frame_writer.hpp"
-#include "transport/protocol/hello.hpp"
-#include "transport/protocol/path_plan.hpp"
-#include "transport/protocol/spreading.hpp"
+#include "transport/protocol/links/path_plan.hpp"
+#include "transport/protocol/links/spreading.hpp"
+#include "transport/protocol/wire/frame_reader.hpp"
+#include "transport/protocol/wire/frame_writer.hpp"
+#include "transport/protocol/wire/hello.hpp"
 
 namespace rdsd::test {
 namespace {

@@ -1,8 +1,8 @@
 #include "actors/config/configuration.hpp"
 #include "tests/config/support.hpp"
 #include "tests/security/rings.hpp"
-#include "transport/protocol/link_health.hpp"
-#include "transport/protocol/path_plan.hpp"
+#include "transport/protocol/links/link_health.hpp"
+#include "transport/protocol/links/path_plan.hpp"
 
 namespace rdsd::config {
 namespace {

@@ -34,7 +34,7 @@ target_link_libraries(fuzz_cli_parsers PRIVATE Boost::program_options)
 # The daemon without all that dials or listens.
 get_target_property(daemon_sources rdsd_node SOURCES)
 list(FILTER daemon_sources EXCLUDE REGEX
-  "daemon/(acceptor|control_socket|daemon|host|own_addresses|tcp_driver)\\.cpp")
+  "/(acceptor|control_socket|host|own_addresses|tcp_driver)\\.cpp")
 add_excerpt(fuzz_sessions actors ${daemon_sources})
 target_link_libraries(fuzz_sessions PUBLIC rdsd_actors rdsd_config rdsd_control rdsd_management)
 

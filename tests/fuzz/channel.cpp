@@ -1,11 +1,11 @@
 // All that a node reads from a channel, whose client may scribble on it between any two calls.
-#include "api/channel/arrival_signal.hpp"
-#include "api/channel/idle_pages.hpp"
+#include "api/channel/client/receive_queue.hpp"
+#include "api/channel/client/send_queue.hpp"
+#include "api/channel/node/arrival_signal.hpp"
+#include "api/channel/node/idle_pages.hpp"
+#include "api/channel/node/receive_writer.hpp"
+#include "api/channel/node/send_reader.hpp"
 #include "api/channel/notices.hpp"
-#include "api/channel/receive_queue.hpp"
-#include "api/channel/receive_writer.hpp"
-#include "api/channel/send_queue.hpp"
-#include "api/channel/send_reader.hpp"
 #include "tests/fuzz/packets.hpp"
 #include "tests/fuzz/scribble.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tests/fuzz/harness.hpp"
-#include "transport/protocol/hello.hpp"
+#include "transport/protocol/wire/hello.hpp"
 
 /// The half of the target `handshake` that opens links, as dialer and as acceptor.
 namespace rdsd::fuzz {

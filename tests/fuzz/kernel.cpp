@@ -3,7 +3,7 @@
 #include "transport/protocol/kernel/duplicate_filter.hpp"
 #include "transport/protocol/kernel/inbox.hpp"
 #include "transport/protocol/kernel/writer.hpp"
-#include "transport/protocol/payloads.hpp"
+#include "transport/protocol/wire/payloads.hpp"
 #include "transport/rdma/kernel_fragments.hpp"
 
 namespace rdsd::fuzz {

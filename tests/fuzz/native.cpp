@@ -1,8 +1,8 @@
 // What a node reads from another node after the hello: frames, and the fragments of an RDMA link.
 #include "tests/fuzz/native_windows.hpp"
 #include "tests/fuzz/packets.hpp"
-#include "transport/protocol/link_frames.hpp"
-#include "transport/protocol/payloads.hpp"
+#include "transport/protocol/wire/link_frames.hpp"
+#include "transport/protocol/wire/payloads.hpp"
 #include "transport/rdma/reassembler.hpp"
 
 namespace rdsd::fuzz {

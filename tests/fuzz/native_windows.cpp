@@ -1,7 +1,7 @@
 #include "tests/fuzz/native_windows.hpp"
 
 #include "tests/fuzz/packets.hpp"
-#include "transport/protocol/receive_window.hpp"
+#include "transport/protocol/delivery/receive_window.hpp"
 
 namespace rdsd::fuzz {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tests/fuzz/harness.hpp"
-#include "transport/protocol/frame_reader.hpp"
+#include "transport/protocol/wire/frame_reader.hpp"
 
 namespace rdsd::fuzz {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "tests/fuzz/harness.hpp"
-#include "transport/protocol/frame_reader.hpp"
-#include "transport/protocol/send_window.hpp"
+#include "transport/protocol/delivery/send_window.hpp"
+#include "transport/protocol/wire/frame_reader.hpp"
 
 namespace rdsd::fuzz {
 

@@ -1,9 +1,9 @@
 #include "tests/fuzz/peer_seeds.hpp"
 
 #include "tests/fuzz/packets.hpp"
-#include "transport/protocol/hello.hpp"
 #include "transport/protocol/kernel/writer.hpp"
-#include "transport/protocol/link_frames.hpp"
+#include "transport/protocol/wire/hello.hpp"
+#include "transport/protocol/wire/link_frames.hpp"
 
 namespace rdsd::fuzz {
 namespace {

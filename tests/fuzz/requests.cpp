@@ -4,7 +4,7 @@
 #include "actors/keeper/kept_socket.hpp"
 #include "api/base/event_feed.hpp"
 #include "api/base/service_name.hpp"
-#include "api/channel/send_queue.hpp"
+#include "api/channel/client/send_queue.hpp"
 #include "tests/fuzz/peer_seeds.hpp"
 #include "tests/fuzz/quiet_daemon.hpp"
 #include "tests/fuzz/scribble.hpp"

@@ -4,7 +4,7 @@
 #include "api/client/control_messages.hpp"
 #include "cli/rds-send/record_splitter.hpp"
 #include "cli/rdsctl/bench/wire.hpp"
-#include "transport/protocol/rails.hpp"
+#include "transport/protocol/links/rails.hpp"
 
 #include <algorithm>
 

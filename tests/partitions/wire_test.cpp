@@ -1,8 +1,8 @@
 // Memberships in frames, and what the two halves of a connection make of them.
 #include "tests/partitions/support.hpp"
-#include "transport/protocol/frame_reader.hpp"
-#include "transport/protocol/receive_window.hpp"
-#include "transport/protocol/send_window.hpp"
+#include "transport/protocol/delivery/receive_window.hpp"
+#include "transport/protocol/delivery/send_window.hpp"
+#include "transport/protocol/wire/frame_reader.hpp"
 
 namespace rdsd::test {
 namespace {

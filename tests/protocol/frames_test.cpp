@@ -1,10 +1,10 @@
 // The hello, frames and the queue in front of a byte stream.
 #include "tests/seed.hpp"
 #include "tests/support.hpp"
-#include "transport/protocol/frame_reader.hpp"
-#include "transport/protocol/frame_writer.hpp"
-#include "transport/protocol/hello.hpp"
-#include "transport/protocol/packet_queue.hpp"
+#include "transport/protocol/wire/frame_reader.hpp"
+#include "transport/protocol/wire/frame_writer.hpp"
+#include "transport/protocol/wire/hello.hpp"
+#include "transport/protocol/wire/packet_queue.hpp"
 
 namespace rdsd::test {
 namespace {

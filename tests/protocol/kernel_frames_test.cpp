@@ -2,9 +2,9 @@
 #include "api/base/codec.hpp"
 #include "tests/seed.hpp"
 #include "tests/support.hpp"
-#include "transport/protocol/hello.hpp"
 #include "transport/protocol/kernel/reader.hpp"
 #include "transport/protocol/kernel/writer.hpp"
+#include "transport/protocol/wire/hello.hpp"
 
 #include <deque>
 

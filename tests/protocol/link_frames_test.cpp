@@ -1,6 +1,6 @@
 // The frames with which link groups run their links.
 #include "tests/support.hpp"
-#include "transport/protocol/link_frames.hpp"
+#include "transport/protocol/wire/link_frames.hpp"
 
 namespace rdsd::test {
 namespace {

@@ -1,11 +1,11 @@
 // The rules of a link group, each on its own.
 #include "tests/support.hpp"
-#include "transport/protocol/address_claims.hpp"
-#include "transport/protocol/dial_schedule.hpp"
-#include "transport/protocol/lane_agreement.hpp"
-#include "transport/protocol/link_health.hpp"
-#include "transport/protocol/link_pulse.hpp"
-#include "transport/protocol/link_set.hpp"
+#include "transport/protocol/links/address_claims.hpp"
+#include "transport/protocol/links/dial_schedule.hpp"
+#include "transport/protocol/links/lane_agreement.hpp"
+#include "transport/protocol/links/link_health.hpp"
+#include "transport/protocol/links/link_pulse.hpp"
+#include "transport/protocol/links/link_set.hpp"
 
 namespace rdsd::test {
 namespace {

@@ -1,9 +1,9 @@
 // Addresses, ports, the order of flows, and the choice of links.
-#include "api/channel/look_pace.hpp"
+#include "api/channel/node/look_pace.hpp"
 #include "tests/support.hpp"
-#include "transport/protocol/backoff.hpp"
-#include "transport/protocol/flow_order.hpp"
-#include "transport/protocol/link_choice.hpp"
+#include "transport/protocol/delivery/flow_order.hpp"
+#include "transport/protocol/links/backoff.hpp"
+#include "transport/protocol/links/link_choice.hpp"
 #include "transport/protocol/placement.hpp"
 #include "transport/protocol/port_table.hpp"
 

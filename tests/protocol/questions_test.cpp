@@ -1,8 +1,8 @@
 // Questions to a node: their header, how many are taken, and how answers wait.
 #include "api/base/question.hpp"
 #include "tests/support.hpp"
+#include "transport/protocol/delivery/send_window.hpp"
 #include "transport/protocol/question_budget.hpp"
-#include "transport/protocol/send_window.hpp"
 
 namespace rdsd::test {
 namespace {

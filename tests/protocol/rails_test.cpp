@@ -1,6 +1,6 @@
 // Which addresses are paired, and what that is worth.
 #include "tests/support.hpp"
-#include "transport/protocol/rails.hpp"
+#include "transport/protocol/links/rails.hpp"
 
 namespace rdsd::test {
 namespace {

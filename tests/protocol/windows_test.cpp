@@ -1,9 +1,9 @@
 // The two halves of a connection, and its acks.
 #include "tests/support.hpp"
-#include "transport/protocol/ack_policy.hpp"
-#include "transport/protocol/frame_reader.hpp"
-#include "transport/protocol/receive_window.hpp"
-#include "transport/protocol/send_window.hpp"
+#include "transport/protocol/delivery/ack_policy.hpp"
+#include "transport/protocol/delivery/receive_window.hpp"
+#include "transport/protocol/delivery/send_window.hpp"
+#include "transport/protocol/wire/frame_reader.hpp"
 
 #include <fmt/core.h>
 

@@ -1,5 +1,5 @@
 #include "tests/rdma/fake_device.hpp"
-#include "transport/rdma/locked_memory.hpp"
+#include "transport/rdma/verbs/locked_memory.hpp"
 
 #include <gmock/gmock.h>
 

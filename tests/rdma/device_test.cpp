@@ -1,7 +1,7 @@
 #include "tests/rdma/fake_device.hpp"
 #include "tests/rdma/link_rig.hpp"
-#include "transport/rdma/device_events.hpp"
-#include "transport/rdma/locked_memory.hpp"
+#include "transport/rdma/verbs/device_events.hpp"
+#include "transport/rdma/verbs/locked_memory.hpp"
 
 #include <gmock/gmock.h>
 #include <sched.h>

@@ -3,7 +3,7 @@
 #include "actors/rdma/rdma_driver.hpp"
 #include "tests/rdma/fake_device.hpp"
 #include "tests/rdma/recorder.hpp"
-#include "transport/protocol/frame_writer.hpp"
+#include "transport/protocol/wire/frame_writer.hpp"
 
 #include <poll.h>
 

@@ -3,9 +3,9 @@
 #include "actors/node_context.hpp"
 #include "actors/runtime/system.hpp"
 #include "tests/rdma/soft_roce.hpp"
-#include "transport/rdma/queue_pair.hpp"
 #include "transport/rdma/receive_pool.hpp"
 #include "transport/rdma/terms.hpp"
+#include "transport/rdma/verbs/queue_pair.hpp"
 
 #include <list>
 #include <semaphore>

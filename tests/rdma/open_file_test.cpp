@@ -1,4 +1,4 @@
-#include "transport/rdma/open_file.hpp"
+#include "transport/rdma/verbs/open_file.hpp"
 
 #include "api/base/unique_fd.hpp"
 

@@ -1,6 +1,6 @@
 #include "tests/rdma/fake_device.hpp"
-#include "transport/rdma/locked_memory.hpp"
 #include "transport/rdma/second_look.hpp"
+#include "transport/rdma/verbs/locked_memory.hpp"
 
 #include <gmock/gmock.h>
 

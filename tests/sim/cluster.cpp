@@ -1,6 +1,6 @@
 #include "tests/sim/cluster.hpp"
 
-#include "actors/client_line.hpp"
+#include "actors/socket/client_line.hpp"
 
 namespace rdsd::sim {
 namespace {

@@ -1,7 +1,7 @@
 // Traffic while rails die, heal and flap, on the virtual clock and with default settings.
 #include "tests/sim/two_rails.hpp"
-#include "transport/protocol/frame_writer.hpp"
-#include "transport/protocol/link_frames.hpp"
+#include "transport/protocol/wire/frame_writer.hpp"
+#include "transport/protocol/wire/link_frames.hpp"
 
 namespace rdsd::sim {
 namespace {

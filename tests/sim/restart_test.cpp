@@ -1,6 +1,6 @@
 // Daemons that die, and what a replicated service needs: events, deadlines and stopping flows.
 #include "tests/sim/two_nodes.hpp"
-#include "transport/protocol/frame_writer.hpp"
+#include "transport/protocol/wire/frame_writer.hpp"
 
 namespace rdsd::sim {
 namespace {

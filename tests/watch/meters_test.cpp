@@ -1,6 +1,6 @@
 // What a connection and a socket measure for status.
 #include "tests/support.hpp"
-#include "transport/protocol/backlog_clock.hpp"
+#include "transport/protocol/delivery/backlog_clock.hpp"
 #include "transport/protocol/traffic_meter.hpp"
 
 namespace rdsd::test {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api/base/service_name.hpp"
-#include "transport/protocol/frames.hpp"
+#include "transport/protocol/wire/frames.hpp"
 
 #include <array>
 #include <optional>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "transport/protocol/link_path.hpp"
+#include "transport/protocol/links/link_path.hpp"
 #include "transport/protocol/round_trip_histogram.hpp"
 
 #include <cstdint>

@@ -15,14 +15,14 @@ add_library(rdsd_rdma STATIC
   send_slots.cpp
   terms.cpp
   # Verbs and the connection manager.
-  cm_id.cpp
-  completion_queue.cpp
-  device.cpp
-  device_claim.cpp
-  device_events.cpp
-  domain.cpp
-  locked_memory.cpp
-  open_file.cpp
-  queue_pair.cpp
-  shared_queue.cpp)
+  verbs/cm_id.cpp
+  verbs/completion_queue.cpp
+  verbs/device.cpp
+  verbs/device_claim.cpp
+  verbs/device_events.cpp
+  verbs/domain.cpp
+  verbs/locked_memory.cpp
+  verbs/open_file.cpp
+  verbs/queue_pair.cpp
+  verbs/shared_queue.cpp)
 target_link_libraries(rdsd_rdma PUBLIC rdsd_protocol PkgConfig::verbs PRIVATE Boost::headers)

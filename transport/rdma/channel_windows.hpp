@@ -1,6 +1,6 @@
 #pragma once
 
-#include "transport/protocol/lender.hpp"
+#include "transport/protocol/wire/lender.hpp"
 #include "transport/rdma/memory_budget.hpp"
 
 #include <map>

@@ -1,7 +1,7 @@
 #include "transport/rdma/fragment.hpp"
 
 #include "api/base/codec.hpp"
-#include "transport/protocol/packet.hpp"
+#include "transport/protocol/wire/packet.hpp"
 
 #include <boost/crc.hpp>
 #include <fmt/core.h>

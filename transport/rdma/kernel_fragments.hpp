@@ -2,7 +2,7 @@
 
 #include "api/base/result.hpp"
 #include "transport/protocol/kernel/header.hpp"
-#include "transport/protocol/packet.hpp"
+#include "transport/protocol/wire/packet.hpp"
 
 #include <deque>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "transport/protocol/frames.hpp"
+#include "transport/protocol/wire/frames.hpp"
 
 #include <vector>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "transport/protocol/packet.hpp"
+#include "transport/protocol/wire/packet.hpp"
 #include "transport/rdma/channel_windows.hpp"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "transport/protocol/packet.hpp"
+#include "transport/protocol/wire/packet.hpp"
 #include "transport/rdma/credits.hpp"
 #include "transport/rdma/gather_list.hpp"
 #include "transport/rdma/loans.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "transport/protocol/block.hpp"
+#include "transport/protocol/wire/block.hpp"
 #include "transport/rdma/fragment.hpp"
 
 #include <array>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "transport/protocol/hello.hpp"
-#include "transport/protocol/rails.hpp"
+#include "transport/protocol/links/rails.hpp"
+#include "transport/protocol/wire/hello.hpp"
 
 #include <optional>
 #include <span>

@@ -2,7 +2,7 @@
 
 #include "api/base/text_lines.hpp"
 #include "api/base/unique_fd.hpp"
-#include "transport/protocol/hello.hpp"
+#include "transport/protocol/wire/hello.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>

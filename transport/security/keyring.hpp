@@ -1,6 +1,6 @@
 #pragma once
 
-#include "transport/protocol/hello.hpp"
+#include "transport/protocol/wire/hello.hpp"
 #include "transport/security/key_file.hpp"
 
 #include <openssl/types.h>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "transport/protocol/hello.hpp"
 #include "transport/protocol/transport_kind.hpp"
+#include "transport/protocol/wire/hello.hpp"
 
 #include <memory>
 

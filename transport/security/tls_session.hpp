@@ -1,7 +1,7 @@
 #pragma once
 
-#include "transport/protocol/block.hpp"
 #include "transport/protocol/transport_kind.hpp"
+#include "transport/protocol/wire/block.hpp"
 #include "transport/security/keyring.hpp"
 
 #include <sys/uio.h>

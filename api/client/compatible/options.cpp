@@ -1,6 +1,6 @@
 #include "api/client/compatible/options.hpp"
 
-#include "api/client/uncancellable.hpp"
+#include "api/base/uncancellable.hpp"
 
 #include <poll.h>
 

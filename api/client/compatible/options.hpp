@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/client/option_values.hpp"
+#include "api/client/options/option_values.hpp"
 
 /// The options in which a compatible socket differs from a native one.
 namespace rdsd::client::compatible {

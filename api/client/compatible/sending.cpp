@@ -1,11 +1,11 @@
 #include "api/client/compatible/sending.hpp"
 
 #include "api/client/buffers.hpp"
-#include "api/client/compatible/naming.hpp"
+#include "api/client/compatible/addresses.hpp"
 #include "api/client/compatible/wake_up.hpp"
 #include "api/client/control_messages.hpp"
 #include "api/client/linux_extras.hpp"
-#include "api/client/linux_options.hpp"
+#include "api/client/options/linux_options.hpp"
 #include "api/client/send_rules.hpp"
 
 #include <linux/rds.h>

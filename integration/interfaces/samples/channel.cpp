@@ -1,9 +1,9 @@
 // A channel with something in it for each end to read.
+#include "api/channel/client/receive_queue.hpp"
+#include "api/channel/client/send_queue.hpp"
+#include "api/channel/node/receive_writer.hpp"
+#include "api/channel/node/send_reader.hpp"
 #include "api/channel/notices.hpp"
-#include "api/channel/receive_queue.hpp"
-#include "api/channel/receive_writer.hpp"
-#include "api/channel/send_queue.hpp"
-#include "api/channel/send_reader.hpp"
 #include "integration/interfaces/samples/sample.hpp"
 
 namespace rdsd::samples {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "transport/protocol/frames.hpp"
-#include "transport/protocol/link_path.hpp"
+#include "transport/protocol/links/link_path.hpp"
+#include "transport/protocol/wire/frames.hpp"
 
 #include <map>
 #include <optional>

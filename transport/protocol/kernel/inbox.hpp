@@ -1,7 +1,7 @@
 #pragma once
 
-#include "transport/protocol/datagram_source.hpp"
-#include "transport/protocol/frames.hpp"
+#include "transport/protocol/delivery/datagram_source.hpp"
+#include "transport/protocol/wire/frames.hpp"
 
 #include <deque>
 #include <map>

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "transport/protocol/delivery/run_writer.hpp"
 #include "transport/protocol/kernel/header.hpp"
-#include "transport/protocol/packet.hpp"
-#include "transport/protocol/run_writer.hpp"
+#include "transport/protocol/wire/packet.hpp"
 
 #include <optional>
 #include <set>

@@ -185,11 +185,11 @@ struct join_group {
   link_group_actor group;
 };
 
-/// Connection -> link group. `membership` tells one enrolment of a connection from the next.
+/// Connection -> link group. `enrolment` counts the times that it has enrolled.
 struct enroll {
   connection_key key;
   connection_actor connection;
-  std::uint64_t membership = 0;
+  std::uint64_t enrolment = 0;
 };
 
 /// Connection -> link group, on leaving it or failing.
@@ -208,7 +208,7 @@ struct link_demand {
 
 /// Link group -> connection: sync on this link, and forget any earlier one.
 struct link_ready {
-  std::uint64_t membership = 0;
+  std::uint64_t enrolment = 0;
   link_id link{};
   connection_tag tag{};
   link_path path;
@@ -219,7 +219,7 @@ struct link_ready {
 
 /// Link group -> connection. `unreachable` once dialing has failed as well.
 struct link_lost {
-  std::uint64_t membership = 0;
+  std::uint64_t enrolment = 0;
   bool unreachable = false;
 };
 

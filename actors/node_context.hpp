@@ -136,12 +136,12 @@ struct node_context {
   /// This loop's share of `commons->strangers`, by where they come from. See `stranger_pass`.
   std::map<ip_address, std::size_t> strangers_from;
 
-  /// These ask `settings.door` about a link, and count a refusal.
+  /// These ask `settings.admission` about a link, and count a refusal.
   result<> admit(const ip_address& peer, std::optional<user_id> sender = {}) {
-    return counted(peer, settings.door.check(peer), sender);
+    return counted(peer, settings.admission.check(peer), sender);
   }
   result<> admit_kernel(const ip_address& peer) {
-    return counted(peer, settings.door.check_kernel(peer));
+    return counted(peer, settings.admission.check_kernel(peer));
   }
   result<> counted(const ip_address& peer, result<> verdict, std::optional<user_id> sender = {});
 

@@ -42,9 +42,9 @@ struct node_settings {
   /// Empty if the node has no key. `keys` is what the file held when it was last read.
   std::string key_file;
   std::shared_ptr<const keyring> keys;
-  /// `door.needs_key` follows from this and `key_file`.
+  /// `admission.needs_key` follows from this and `key_file`.
   bool key_optional = false;
-  admission door;
+  rdsd::admission admission;
   partition_table partitions;
   /// It has only links that TLS encrypts.
   bool requires_encryption = false;
@@ -86,7 +86,7 @@ struct node_settings {
 
   /// Whether a successor that nobody has configured must leave the node's sockets alone.
   bool is_guarded() const {
-    return keys || !door.allowed_peers.empty() || partitions != partition_table{};
+    return keys || !admission.allowed_peers.empty() || partitions != partition_table{};
   }
 
   /// Whether names may be asked for and answered over SIDR, which cannot authenticate.

@@ -28,10 +28,10 @@ result<> settle_security(node_settings& settings, const origins& given) {
                                     std::pair{settings.requires_encryption, "require-encryption"}})
     if (is_on && !has_key)
       return blame(given.at(name), "it needs --key-file");
-  settings.door.needs_key = has_key && !settings.key_optional;
+  settings.admission.needs_key = has_key && !settings.key_optional;
   for (const auto& [is_on, flag] :
        {std::pair{settings.key_optional, "--key-optional"},
-        std::pair{!settings.door.kernel_peers.empty(), "--kernel-peer"},
+        std::pair{!settings.admission.kernel_peers.empty(), "--kernel-peer"},
         std::pair{settings.transport == transport_choice::rdma, "--transport rdma"}})
     if (is_on && settings.requires_encryption)
       return blame(given.at("require-encryption"),

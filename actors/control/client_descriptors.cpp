@@ -38,12 +38,12 @@ result<unique_fd> checked_copy(unique_fd copy) {
 
 class descriptor_line final : public client_line {
 public:
-  descriptor_line(keepers& guards, socket_id id)
-      : guards_(guards), id_(id), held_(guards.sockets().at(id)), end_(held_->node_end),
+  descriptor_line(keepers& keeper_pool, socket_id id)
+      : keepers_(keeper_pool), id_(id), held_(keeper_pool.sockets().at(id)), end_(held_->node_end),
         has_events_(static_cast<bool>(held_->events_node_end)) {}
   descriptor_line(const descriptor_line&) = delete;
   descriptor_line& operator=(const descriptor_line&) = delete;
-  ~descriptor_line() override { guards_.drop(id_); }
+  ~descriptor_line() override { keepers_.drop(id_); }
 
   std::shared_ptr<void> watch_for_hang_up(rt::loop& home,
                                           std::function<void()> on_hang_up) override {
@@ -80,7 +80,7 @@ public:
     if (held_->events_node_end) {
       has_events_ = false;
       held_->close_events();
-      guards_.hold_events(id_);
+      keepers_.hold_events(id_);
     }
   }
 
@@ -94,13 +94,13 @@ public:
       held_->events_node_end = std::move(made->ours);
       held_->events_client_end = std::move(made->theirs);
       has_events_ = true;
-      guards_.hold_events(id_);
+      keepers_.hold_events(id_);
     }
     return checked_copy(unique_fd{fcntl(held_->events_client_end.get(), F_DUPFD_CLOEXEC, 0)});
   }
 
 private:
-  keepers& guards_;
+  keepers& keepers_;
   socket_id id_;
   std::shared_ptr<kept_socket> held_;
   const unique_fd& end_;
@@ -110,7 +110,7 @@ private:
 
 } // namespace
 
-result<new_descriptors> make_descriptors(keepers& guards, unique_fd memfd, socket_id id,
+result<new_descriptors> make_descriptors(keepers& keeper_pool, unique_fd memfd, socket_id id,
                                          std::string_view daemon_path) {
   auto pair = make_pair();
   if (!pair)
@@ -119,12 +119,12 @@ result<new_descriptors> make_descriptors(keepers& guards, unique_fd memfd, socke
     return named.error();
   const int small = 4096; // The kernel doubles it. A little ballast then ends POLLOUT.
   setsockopt(pair->theirs.get(), SOL_SOCKET, SO_SNDBUF, &small, sizeof small);
-  guards.hold(id, std::make_shared<kept_socket>(std::move(pair->ours), std::move(memfd)));
-  return new_descriptors{line_for(guards, id), std::move(pair->theirs)};
+  keeper_pool.hold(id, std::make_shared<kept_socket>(std::move(pair->ours), std::move(memfd)));
+  return new_descriptors{line_for(keeper_pool, id), std::move(pair->theirs)};
 }
 
-std::shared_ptr<client_line> line_for(keepers& guards, socket_id id) {
-  return std::make_shared<descriptor_line>(guards, id);
+std::shared_ptr<client_line> line_for(keepers& keeper_pool, socket_id id) {
+  return std::make_shared<descriptor_line>(keeper_pool, id);
 }
 
 } // namespace rdsd

@@ -13,10 +13,10 @@ struct new_descriptors {
 
 /// Makes the socket pair behind a client's socket, and has a keeper hold it and `memfd` for as long
 /// as the line lives.
-result<new_descriptors> make_descriptors(keepers& guards, unique_fd memfd, socket_id id,
+result<new_descriptors> make_descriptors(keepers& keeper_pool, unique_fd memfd, socket_id id,
                                          std::string_view daemon_path);
 
 /// The line for a socket that a keeper holds.
-std::shared_ptr<client_line> line_for(keepers& guards, socket_id id);
+std::shared_ptr<client_line> line_for(keepers& keeper_pool, socket_id id);
 
 } // namespace rdsd

@@ -34,7 +34,7 @@ void client_door::admit(unique_fd connection) {
     node_.counters.add(counter::refusals_user_limit);
     refuse(connection, client.seat.account()->refusal(connecting, resource::clients));
   } else {
-    return spawn_session(node_, guards_, users_, std::move(connection), std::move(client));
+    return spawn_session(node_, keepers_, users_, std::move(connection), std::move(client));
   }
   close_promptly(connection);
 }
@@ -42,7 +42,7 @@ void client_door::admit(unique_fd connection) {
 void client_door::admit_own(unique_fd connection) {
   auto client = identify(connection);
   client.seat.resize(1);
-  spawn_session(node_, guards_, users_, std::move(connection), std::move(client));
+  spawn_session(node_, keepers_, users_, std::move(connection), std::move(client));
 }
 
 void client_door::turn_away(const unique_fd& connection) {

@@ -8,8 +8,8 @@ namespace rdsd {
 /// why not. It outlives its sessions.
 class client_door {
 public:
-  client_door(node_context& node, keepers& guards)
-      : node_(node), guards_(guards), users_(node.settings.limits) {}
+  client_door(node_context& node, keepers& keeper_pool)
+      : node_(node), keepers_(keeper_pool), users_(node.settings.limits) {}
 
   /// For one that came in at the socket.
   void admit(unique_fd connection);
@@ -27,7 +27,7 @@ private:
   void refuse(const unique_fd& connection, const failure& why) const;
 
   node_context& node_;
-  keepers& guards_;
+  keepers& keepers_;
   user_ledger users_;
 };
 

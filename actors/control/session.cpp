@@ -48,9 +48,9 @@ public:
                               answers_due, management::agent_reply>;
   static constexpr std::string_view kind = "session";
 
-  session(rt::self<handle> self, node_context& node, keepers& guards, user_ledger& users,
+  session(rt::self<handle> self, node_context& node, keepers& keeper_pool, user_ledger& users,
           unique_fd connection, caller client)
-      : self_(self), node_(node), guards_(guards), users_(users),
+      : self_(self), node_(node), keepers_(keeper_pool), users_(users),
         connection_(std::move(connection)), watch_(std::in_place, self.home(), connection_.get(),
                                                    EPOLLIN, self.reminder<request_waits>()),
         leave_timer_(self.home(), self.reminder<leaving_due>()), client_(std::move(client)),
@@ -342,7 +342,7 @@ private:
       return made.error();
     auto& [memory, memfd] = *made;
     const socket_id id{node_.draw()};
-    auto ends = make_descriptors(guards_, std::move(memfd), id, node_.settings.socket_path);
+    auto ends = make_descriptors(keepers_, std::move(memfd), id, node_.settings.socket_path);
     if (!ends)
       return ends.error();
     const auto cookie = control::cookie_of(ends->client_end.get());
@@ -384,7 +384,7 @@ private:
       keep_granted(pending_->status.partitions, identify_peer(connection_.get()).ids);
     const auto json = to_json(
         std::move(pending_->status),
-        {node_.node_id, node_.incarnation, node_.rdma_unavailable, node_.starts, guards_.pids()},
+        {node_.node_id, node_.incarnation, node_.rdma_unavailable, node_.starts, keepers_.pids()},
         node_.settings, loops, pending_->is_brief, &node_.agent->baselines());
     finish_with_file(json, json.size());
   }
@@ -452,7 +452,7 @@ private:
 
   rt::self<handle> self_;
   node_context& node_;
-  keepers& guards_;
+  keepers& keepers_;
   user_ledger& users_;
   unique_fd connection_;
   /// Empty once the session is leaving.
@@ -469,9 +469,9 @@ private:
 
 } // namespace
 
-void spawn_session(node_context& node, keepers& guards, user_ledger& users, unique_fd connection,
-                   caller client) {
-  rt::spawn<session>(*node.home, std::ref(node), std::ref(guards), std::ref(users),
+void spawn_session(node_context& node, keepers& keeper_pool, user_ledger& users,
+                   unique_fd connection, caller client) {
+  rt::spawn<session>(*node.home, std::ref(node), std::ref(keeper_pool), std::ref(users),
                      std::move(connection), std::move(client));
 }
 

@@ -15,7 +15,7 @@ struct caller {
 };
 
 /// The actor that serves one connection to the control socket. `users` is the ledger of its seat.
-void spawn_session(node_context& node, keepers& guards, user_ledger& users, unique_fd connection,
-                   caller client);
+void spawn_session(node_context& node, keepers& keeper_pool, user_ledger& users,
+                   unique_fd connection, caller client);
 
 } // namespace rdsd

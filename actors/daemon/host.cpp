@@ -74,24 +74,24 @@ result<> add_drivers_like(const node_context& first, node_context& node) {
   return {};
 }
 
-result<> open_journal(keepers& guards, node_loops& loops) {
-  if (auto taken = guards.take_over(); !taken)
+result<> open_journal(keepers& keeper_pool, node_loops& loops) {
+  if (auto taken = keeper_pool.take_over(); !taken)
     return taken;
-  if (!guards.journal()) {
+  if (!keeper_pool.journal()) {
     auto fresh = journal::create();
     if (!fresh)
       return fresh.error();
-    guards.start_afresh(std::move(*fresh));
+    keeper_pool.start_afresh(std::move(*fresh));
   }
   std::random_device entropy;
-  return loops.open_journal(guards.journal().get(),
+  return loops.open_journal(keeper_pool.journal().get(),
                             std::uniform_int_distribution<std::uint64_t>{1}(entropy));
 }
 
 /// Nothing is dropped unless all can be mapped, so that a wrong release can be replaced.
-result<std::vector<open_request>> map_survivors(keepers& guards) {
+result<std::vector<open_request>> map_survivors(keepers& keeper_pool) {
   std::vector<open_request> survivors;
-  for (const auto& [id, each] : guards.sockets()) {
+  for (const auto& [id, each] : keeper_pool.sockets()) {
     const auto file = each->copy_channel();
     auto memory =
         file ? channel::mapping::adopt(file.get()) : system_failure("cannot open a channel");
@@ -100,7 +100,7 @@ result<std::vector<open_request>> map_survivors(keepers& guards) {
     survivors.push_back({.memory = std::move(*memory), .socket = id});
   }
   for (auto& each : survivors)
-    each.line = line_for(guards, each.socket);
+    each.line = line_for(keeper_pool, each.socket);
   return survivors;
 }
 
@@ -131,16 +131,16 @@ std::vector<rt::loop*> prepare_loops(rt::system& system, const node_settings& se
 
 struct host::parts {
   parts(const node_settings& settings, config::configuration given, const role& part)
-      : system(settings.threads), guards(system.at(), settings.socket_path, part.has_keepers),
+      : system(settings.threads), keeper_pool(system.at(), settings.socket_path, part.has_keepers),
         loops(settings, machine::stable_id(address_list(settings) + settings.socket_path),
               prepare_loops(system, settings),
               [this](bool has_failed) {
                 failed = failed.value_or(has_failed);
                 system.at().stop();
               }),
-        door(loops.first(), guards), reloads(
-                                         loops.first(), std::move(given), fitter_for(part),
-                                         [this] { door.follow_settings(); }, part.on_reload) {
+        door(loops.first(), keeper_pool), reloads(
+                                              loops.first(), std::move(given), fitter_for(part),
+                                              [this] { door.follow_settings(); }, part.on_reload) {
     loops.first().reloads = &reloads;
   }
   parts(const parts&) = delete;
@@ -148,7 +148,7 @@ struct host::parts {
 
   /// Actors refer to all the rest, so they end first.
   ~parts() {
-    guards.detach();
+    keeper_pool.detach();
     system.end_actors();
   }
 
@@ -167,11 +167,11 @@ struct host::parts {
   }
 
   result<> start_actors(const std::vector<failure>& missing_accounts) {
-    if (const auto opened = open_journal(guards, loops); !opened)
+    if (const auto opened = open_journal(keeper_pool, loops); !opened)
       return cannot_take_over(opened.error());
     // A user that has been deleted since the last start must not strand everybody's sockets.
     for (const auto& each : missing_accounts) {
-      if (guards.sockets().empty())
+      if (keeper_pool.sockets().empty())
         return each;
       log::warning("{}; going on without that grant", each.text);
     }
@@ -179,7 +179,7 @@ struct host::parts {
     auto listener = control ? control->listen(loops.first().settings.socket_mode) : unique_fd{};
     if (!listener)
       return listener.error();
-    auto survivors = map_survivors(guards);
+    auto survivors = map_survivors(keeper_pool);
     if (!survivors)
       return cannot_take_over(survivors.error());
     loops.start(std::move(*survivors));
@@ -193,7 +193,7 @@ struct host::parts {
 
   std::unique_ptr<control_socket> control;
   rt::system system;
-  keepers guards;
+  keepers keeper_pool;
   std::optional<bool> failed;
   node_loops loops;
   client_door door;

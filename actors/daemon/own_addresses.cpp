@@ -185,7 +185,8 @@ result<> own_addresses::listen(const ip_address& address) {
     return needed;
   listening_.insert(address);
   listen_for_rdma(address);
-  if (!address.is_loopback() && !node_.settings.door.needs_key && !std::exchange(has_warned_, true))
+  if (!address.is_loopback() && !node_.settings.admission.needs_key &&
+      !std::exchange(has_warned_, true))
     warner_.start({}); // From the loop, since a start that fails says only why.
   return {};
 }
@@ -194,8 +195,8 @@ void own_addresses::warn_of_strangers() const {
   const auto& settings = node_.settings;
   log::warning("{}, so {} can send to its ports as any peer, and links may be unencrypted",
                settings.keys ? "this node runs with --key-optional" : "this node has no --key-file",
-               settings.door.allowed_peers.empty() ? "whoever reaches it"
-                                                   : "whoever has an allowed address");
+               settings.admission.allowed_peers.empty() ? "whoever reaches it"
+                                                        : "whoever has an allowed address");
 }
 
 /// Our own listeners on single addresses would be in its way.

@@ -26,9 +26,9 @@ result<> check_ownership(const node_settings& running, const node_settings& want
 }
 
 void warn_of_lost_guards(const node_settings& before, const node_settings& after) {
-  if (before.door.needs_key && !after.door.needs_key)
+  if (before.admission.needs_key && !after.admission.needs_key)
     log::warning("this node no longer requires a key of its peers");
-  if (!before.door.allowed_peers.empty() && after.door.allowed_peers.empty())
+  if (!before.admission.allowed_peers.empty() && after.admission.allowed_peers.empty())
     log::warning("this node no longer has a list of allowed peers");
 }
 

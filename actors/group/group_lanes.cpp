@@ -16,7 +16,7 @@ void group_lanes::on(const link_demand& message) {
 
 link_id group_lanes::on(enroll& message) {
   const auto link = dismiss(message.key);
-  members_[message.key] = {std::move(message.connection), message.membership};
+  members_[message.key] = {std::move(message.connection), message.enrolment};
   return link;
 }
 
@@ -83,7 +83,7 @@ std::set<link_id> group_lanes::bar_forbidden() {
       continue;
     crossed.insert(each.link);
     end_lane(each);
-    rt::tell(each.connection, link_lost{each.membership, true});
+    rt::tell(each.connection, link_lost{each.enrolment, true});
   }
   return crossed;
 }
@@ -91,7 +91,7 @@ std::set<link_id> group_lanes::bar_forbidden() {
 void group_lanes::tell_of_loss(bool unreachable) {
   for (auto& [key, each] : members_) {
     each.is_displaced = false;
-    rt::tell(each.connection, link_lost{each.membership, unreachable});
+    rt::tell(each.connection, link_lost{each.enrolment, unreachable});
   }
 }
 
@@ -193,7 +193,7 @@ bool group_lanes::begin_lane(member& each, link_id link, bool answers) {
     const auto ticket = answers ? each.agreement.answer(serial) : each.agreement.propose(serial);
     rt::tell(target.handle, transmit{link, packet::of_control(encode(open_frame{*tag, ticket}))});
   }
-  rt::tell(each.connection, link_ready{each.membership, each.lane, *tag, target.path,
+  rt::tell(each.connection, link_ready{each.enrolment, each.lane, *tag, target.path,
                                        peer_has_partitions_, target.handle});
   return true;
 }

@@ -62,7 +62,7 @@ public:
 private:
   struct member {
     connection_actor connection;
-    std::uint64_t membership = 0;
+    std::uint64_t enrolment = 0;
     bool wants_link = false;
     lane_agreement agreement;
     /// Both are 0 while it has no lane.
@@ -94,7 +94,7 @@ private:
   };
 
   bool is_allowed(const connection_key& key) const {
-    return bool{node_.settings.door.check(key.remote)};
+    return bool{node_.settings.admission.check(key.remote)};
   }
   /// Returns false if the opening must wait.
   bool settle(link_id link, held_opening& held);

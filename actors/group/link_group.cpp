@@ -308,8 +308,9 @@ private:
   }
 
   void learn(roster theirs) {
-    std::erase_if(theirs.rails,
-                  [this](const rail& each) { return !node_.settings.door.check(each.address); });
+    std::erase_if(theirs.rails, [this](const rail& each) {
+      return !node_.settings.admission.check(each.address);
+    });
     plan_.set_theirs(theirs);
     peer_rails news{
         set_.peer().node_id, set_.peer().incarnation, {}, plan_.dialable(), node_.loop_index};
@@ -335,7 +336,7 @@ private:
   }
 
   result<> check(const link_credentials& link) const {
-    return node_.settings.door.check_link(link, ids_of(node_.settings.keys));
+    return node_.settings.admission.check_link(link, ids_of(node_.settings.keys));
   }
 
   result<> adopt(const greeted_link& link) {

@@ -104,7 +104,7 @@ std::uint32_t group_kernel_links::steer(const link_order& order) {
 std::uint32_t group_kernel_links::close_forbidden() {
   std::uint32_t count = 0;
   for (auto& [name, each] : slots_)
-    if (const auto allowed = node_.settings.door.check_kernel(name.first.remote); !allowed)
+    if (const auto allowed = node_.settings.admission.check_kernel(name.first.remote); !allowed)
       count += close(each, allowed.error(), ending::on_purpose) ? 1U : 0U;
   return count;
 }
@@ -150,7 +150,7 @@ std::vector<address_pair> group_kernel_links::to_dial(std::vector<address_pair> 
   for (const auto& [name, each] : slots_)
     if (const auto [ends, transport, dscp] = path_of(name);
         transport == transport_kind::tcp && each.is_vacant() &&
-        ends.local.bytes < ends.remote.bytes && node_.settings.door.check_kernel(ends.remote))
+        ends.local.bytes < ends.remote.bytes && node_.settings.admission.check_kernel(ends.remote))
       needy.push_back(ends);
   return needy;
 }
@@ -235,7 +235,7 @@ void group_kernel_links::dial_rdma() {
     const auto found = slots_.find({key, transport_kind::rdma});
     // A kernel that gets a request drops the link that it has.
     if (is_winding_down_ || (found != slots_.end() && !found->second.is_vacant()) ||
-        !node_.settings.door.check_kernel(key.remote))
+        !node_.settings.admission.check_kernel(key.remote))
       continue;
     const auto id = node_.next_link_id();
     courtship_.began(key, id);

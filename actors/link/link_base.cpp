@@ -22,7 +22,7 @@ link_base::link_base(rt::self<link_actor> self, node_context& node, transport_ki
     dial_ended_ = std::move(plan->ended);
   }
   opening_ = std::make_unique<link_opening>(
-      link_opening::terms{node.settings.keys, node.settings.door.needs_key, transport},
+      link_opening::terms{node.settings.keys, node.settings.admission.needs_key, transport},
       plan ? std::optional{plan->greeting} : std::nullopt);
 }
 

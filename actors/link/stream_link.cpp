@@ -222,7 +222,7 @@ private:
     const auto& link = info();
     return !link.dialed && is_at_start_ && end_ == 0 &&
            link.local.address.bytes < link.remote.address.bytes &&
-           node().settings.door.check_kernel(link.remote.address);
+           node().settings.admission.check_kernel(link.remote.address);
   }
 
   void take_knock() {

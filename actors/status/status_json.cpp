@@ -259,7 +259,7 @@ json describe(const node_identity& identity, const node_settings& settings) {
           {"transport", choices.at(static_cast<std::size_t>(settings.transport))},
           {"keys", settings.keys ? describe(settings.keys->ids()) : json::array()},
           {"key_file", settings.key_file.empty() ? json{} : json(settings.key_file)},
-          {"key_required", settings.door.needs_key},
+          {"key_required", settings.admission.needs_key},
           {"encryption_required", settings.requires_encryption},
           {"user_limits", describe_amounts(settings.limits)},
           {"metrics", settings.metrics ? json(to_string(*settings.metrics)) : json{}},

@@ -114,7 +114,7 @@ struct world::parts {
     node_settings settings;
     settings.keys =
         fitted.has_key ? value_or_throw(keyring::of(std::vector{cluster_key{1}})) : nullptr;
-    settings.door.needs_key = fitted.has_key;
+    settings.admission.needs_key = fitted.has_key;
     settings.partitions = here.partitions;
     settings.classes = here.classes;
     here.loops = std::make_unique<node_loops>(settings, node + 1, homes, [](bool /*failed*/) {});

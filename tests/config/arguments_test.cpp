@@ -22,8 +22,8 @@ TEST(config_flags, do_not_hide_a_wrong_value_in_the_file) {
 
 TEST(config_flags, and_the_file_are_checked_together) {
   EXPECT_TRUE(settings_of("key-optional = yes", {"--key-file", "/k"}));
-  EXPECT_TRUE(settings_of("key-file = k")->door.needs_key);
-  EXPECT_FALSE(settings_of("key-file = k", {"--key-optional"})->door.needs_key);
+  EXPECT_TRUE(settings_of("key-file = k")->admission.needs_key);
+  EXPECT_FALSE(settings_of("key-file = k", {"--key-optional"})->admission.needs_key);
   EXPECT_EQ(outcome_of("poll-us = 50", {"--busy-poll"}),
             "/etc/rdsd.conf:1: poll-us: it cannot be combined with --busy-poll");
   EXPECT_EQ(outcome_of("key-file = k\nkernel-peer = ::1", {"--require-encryption"}),

@@ -39,7 +39,7 @@ int verdict_on(const admission& door, const link_credentials& link,
 }
 
 TEST(link_credentials, need_both_the_claimed_and_the_true_address_on_the_list) {
-  const auto door = settings_of("allow-peer = 10.0.0.1")->door;
+  const auto door = settings_of("allow-peer = 10.0.0.1")->admission;
   const auto on = *ip_address::parse("10.0.0.1");
   const auto off = *ip_address::parse("10.0.0.2");
   EXPECT_EQ(verdict_on(door, {on}), 0);

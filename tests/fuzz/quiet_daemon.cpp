@@ -107,7 +107,7 @@ struct quiet_daemon::parts {
     log::set_level(std::getenv("RDSD_FUZZ_LOG") == nullptr ? log::level::off : log::level::debug);
     auto journal = journal::create();
     require(static_cast<bool>(journal), "a journal can be made");
-    guards.start_afresh(std::move(*journal));
+    keeper_pool.start_afresh(std::move(*journal));
     boot();
   }
   parts(const parts&) = delete;
@@ -122,40 +122,40 @@ struct quiet_daemon::parts {
       has_failed = has_failed || failed;
       has_stopped = true;
     });
-    require(static_cast<bool>(loops->open_journal(guards.journal().get(), 1)),
+    require(static_cast<bool>(loops->open_journal(keeper_pool.journal().get(), 1)),
             "a daemon can read its predecessor's journal");
     for (auto& each : loops->all()) {
       each.rdma_unavailable = "there is no network";
       each.drivers.push_back(std::make_unique<dead_network>());
     }
     loops->first().addresses = std::make_unique<one_address>();
-    door.emplace(loops->first(), guards);
+    door.emplace(loops->first(), keeper_pool);
     agent.emplace(loops->first());
     std::vector<open_request> survivors;
-    for (const auto& [id, each] : guards.sockets())
+    for (const auto& [id, each] : keeper_pool.sockets())
       survivors.push_back(
-          {*channel::mapping::adopt(each->copy_channel().get()), line_for(guards, id), id});
+          {*channel::mapping::adopt(each->copy_channel().get()), line_for(keeper_pool, id), id});
     has_failed = has_stopped = false;
     loops->start(std::move(survivors));
     system.step(0); // The other loops begin once the node actor has recovered.
   }
 
   void crash() {
-    const auto kept = guards.sockets();
+    const auto kept = keeper_pool.sockets();
     for (auto& each : loops->all())
       each.home->set_halted(true);
     system.end_actors();
     for (auto& each : loops->all())
       each.home->set_halted(false);
     for (const auto& [id, each] : kept) // A keeper would still have them.
-      guards.hold(id, each);
+      keeper_pool.hold(id, each);
   }
 
   rt::system& system = shared_system();
   std::size_t loop_count;
   /// It goes into the abstract names of sockets, which all processes share.
   std::string name = "fuzz-" + std::to_string(getpid());
-  keepers guards{system.at(), name, false};
+  keepers keeper_pool{system.at(), name, false};
   std::optional<node_loops> loops;
   std::optional<client_door> door;
   std::optional<management::office> agent;

@@ -185,7 +185,7 @@ bool read_configuration(std::string_view text) {
   const auto printed = config::print_file(*settings);
   const auto again = settings_in(printed, "/elsewhere/printed.conf");
   require(again && config::print_file(*again) == printed &&
-              again->door.needs_key == settings->door.needs_key,
+              again->admission.needs_key == settings->admission.needs_key,
           "settings survive a round trip");
   require(again->partitions == settings->partitions, "partitions survive a round trip");
   return true;

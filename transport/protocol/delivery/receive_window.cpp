@@ -22,8 +22,8 @@ void receive_window::restart(sequence base) {
   settled_ = base - 1;
   confirmed_ = mark_ = base;
   recalled_.clear();
-  std::erase_if(lanes_, [](const auto& entry) { return !entry.second.has_batch_out; });
-  for (auto& [port, each] : lanes_)
+  std::erase_if(queues_, [](const auto& entry) { return !entry.second.has_batch_out; });
+  for (auto& [port, each] : queues_)
     each = {.has_batch_out = true, .batch_is_stale = true};
   ready_ports_.clear();
   early_.clear();
@@ -52,7 +52,7 @@ void receive_window::resume(sequence base) {
   confirm(base);
   // The sender has acted on every refusal, so no rewind is still needed. One that died may owe
   // some.
-  if (kept_.empty() && lanes_.empty())
+  if (kept_.empty() && queues_.empty())
     blocked_.clear();
 }
 
@@ -125,7 +125,7 @@ void receive_window::enqueue(segment arrived) {
     finish(arrived.first, {arrived.count});
     return;
   }
-  const auto [entry, is_new] = lanes_.try_emplace(arrived.flow.destination_port);
+  const auto [entry, is_new] = queues_.try_emplace(arrived.flow.destination_port);
   if (is_new)
     ready_ports_.push_back(entry->first);
   entry->second.waiting.push_back(std::move(arrived));
@@ -133,18 +133,18 @@ void receive_window::enqueue(segment arrived) {
 
 std::optional<receive_window::batch> receive_window::next_batch() {
   while (!ready_ports_.empty()) {
-    const auto entry = lanes_.find(ready_ports_.back());
+    const auto entry = queues_.find(ready_ports_.back());
     ready_ports_.pop_back();
     if (auto segments = take_deliverable(entry->second); !segments.empty()) {
       entry->second.has_batch_out = true;
       return batch{entry->first, std::move(segments)};
     }
-    lanes_.erase(entry);
+    queues_.erase(entry);
   }
   return std::nullopt;
 }
 
-std::vector<segment> receive_window::take_deliverable(lane& from) {
+std::vector<segment> receive_window::take_deliverable(port_queue& from) {
   auto segments = std::exchange(from.waiting, {});
   auto deliverable_end = segments.begin();
   auto next = segments.begin();
@@ -166,7 +166,7 @@ std::vector<segment> receive_window::take_deliverable(lane& from) {
 }
 
 void receive_window::on_verdict(batch returned, std::uint64_t accepted, intake ending) {
-  const auto entry = lanes_.find(returned.port);
+  const auto entry = queues_.find(returned.port);
   auto& home = entry->second;
   home.has_batch_out = false;
   if (std::exchange(home.batch_is_stale, false))
@@ -196,7 +196,7 @@ void receive_window::on_verdict(batch returned, std::uint64_t accepted, intake e
     }
   }
   if (home.waiting.empty())
-    lanes_.erase(entry);
+    queues_.erase(entry);
   else
     ready_ports_.push_back(returned.port);
 }

@@ -11,8 +11,9 @@
 
 namespace rdsd {
 
-/// The receiving half of a connection. It drops duplicates, sorts what is new into a lane per port,
-/// and works out from the sockets' verdicts what may be acknowledged and what must be refused.
+/// The receiving half of a connection. It drops duplicates, sorts what is new into a queue per
+/// port, and works out from the sockets' verdicts what may be acknowledged and what must be
+/// refused.
 class receive_window {
 public:
   /// A sender within its own limits never comes near these.
@@ -57,7 +58,7 @@ public:
   void on_verdict(batch returned, std::uint64_t accepted, intake ending);
 
   /// Whether the batch that `port` has out is from before a restart.
-  bool is_stale(std::uint16_t port) const { return lanes_.at(port).batch_is_stale; }
+  bool is_stale(std::uint16_t port) const { return queues_.at(port).batch_is_stale; }
 
   /// The last number that has arrived.
   sequence received() const { return expected_ - 1; }
@@ -69,7 +70,7 @@ public:
   tally take_tally() { return std::exchange(tally_, {}); }
 
 private:
-  struct lane {
+  struct port_queue {
     std::vector<segment> waiting;
     bool has_batch_out = false;
     /// The batch is from before a restart.
@@ -83,7 +84,7 @@ private:
 
   void finish_recalled(segment& arrived);
   void enqueue(segment arrived);
-  std::vector<segment> take_deliverable(lane& from);
+  std::vector<segment> take_deliverable(port_queue& from);
   void refuse_busy(const segment& numbers);
   void finish(sequence first, finished_range range);
   void settle(finished_range range);
@@ -96,7 +97,7 @@ private:
   std::size_t since_mark_ = 0;
   std::map<sequence, finished_range> recalled_;
   /// Only ports with something waiting or out.
-  std::map<std::uint16_t, lane> lanes_;
+  std::map<std::uint16_t, port_queue> queues_;
   std::vector<std::uint16_t> ready_ports_;
   /// Finished out of turn, because another port's verdict is slower.
   std::map<sequence, finished_range> early_;

@@ -20,7 +20,7 @@ bool inbox::accept(std::uint64_t epoch, segment arrived) {
   if (bytes_ >= max_bytes)
     return false;
   count_in(epoch, arrived);
-  const auto [entry, is_new] = lanes_.try_emplace(arrived.flow.destination_port);
+  const auto [entry, is_new] = queues_.try_emplace(arrived.flow.destination_port);
   if (is_new)
     ready_ports_.push_back(entry->first);
   entry->second.waiting.push_back({epoch, std::move(arrived)});
@@ -32,7 +32,7 @@ std::optional<inbox::batch> inbox::next_batch() {
     return std::nullopt;
   batch next{ready_ports_.back()};
   ready_ports_.pop_back();
-  auto& from = lanes_.at(next.port);
+  auto& from = queues_.at(next.port);
   next.epoch = from.epoch_out = from.waiting.front().epoch;
   for (; !from.waiting.empty() && from.waiting.front().epoch == next.epoch &&
          next.segments.size() < max_batch_segments;
@@ -43,7 +43,7 @@ std::optional<inbox::batch> inbox::next_batch() {
 
 void inbox::on_verdict(std::uint16_t port, std::vector<segment> segments, std::uint64_t accepted,
                        intake ending) {
-  auto& home = lanes_.at(port);
+  auto& home = queues_.at(port);
   std::ptrdiff_t put_back = 0;
   for (auto& each : segments) {
     count_out(home.epoch_out, each);
@@ -58,7 +58,7 @@ void inbox::on_verdict(std::uint16_t port, std::vector<segment> segments, std::u
     home.waiting.insert(home.waiting.begin() + put_back++, {home.epoch_out, std::move(each)});
   }
   if (home.waiting.empty()) {
-    lanes_.erase(port);
+    queues_.erase(port);
   } else if (ending == intake::full) {
     home.is_full = true;
     ++full_ports_;
@@ -68,8 +68,8 @@ void inbox::on_verdict(std::uint16_t port, std::vector<segment> segments, std::u
 }
 
 void inbox::on_cleared(std::uint16_t port) {
-  if (const auto found = lanes_.find(port);
-      found != lanes_.end() && std::exchange(found->second.is_full, false)) {
+  if (const auto found = queues_.find(port);
+      found != queues_.end() && std::exchange(found->second.is_full, false)) {
     --full_ports_;
     ready_ports_.push_back(port);
   }

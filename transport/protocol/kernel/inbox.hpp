@@ -10,8 +10,8 @@
 
 namespace rdsd::kernel {
 
-/// A kernel's messages on their way to the sockets, in a lane per port. A kernel cannot be refused,
-/// so what a full port does not take waits here, and the link pauses.
+/// A kernel's messages on their way to the sockets, in a queue per port. A kernel cannot be
+/// refused, so what a full port does not take waits here, and the link pauses.
 ///
 /// Numbers belong to an *epoch*: one transport, until the kernel restarts.
 class inbox {
@@ -38,10 +38,10 @@ public:
   void on_cleared(std::uint16_t port);
 
   /// Of the batch that `port` has out.
-  std::uint64_t epoch_of(std::uint16_t port) const { return lanes_.at(port).epoch_out; }
+  std::uint64_t epoch_of(std::uint16_t port) const { return queues_.at(port).epoch_out; }
   /// The lowest number that no socket has yet.
   std::optional<sequence> oldest(std::uint64_t epoch) const;
-  bool is_empty() const { return lanes_.empty(); }
+  bool is_empty() const { return queues_.empty(); }
   bool wants_pause() const { return full_ports_ != 0 || bytes_ >= pause_bytes; }
 
 private:
@@ -50,7 +50,7 @@ private:
     segment messages;
   };
 
-  struct lane {
+  struct port_queue {
     std::deque<piece> waiting;
     std::uint64_t epoch_out = 0;
     bool is_full = false;
@@ -60,7 +60,7 @@ private:
   void count_out(std::uint64_t epoch, const segment& messages);
 
   /// Only ports with something waiting or out.
-  std::map<std::uint16_t, lane> lanes_;
+  std::map<std::uint16_t, port_queue> queues_;
   std::vector<std::uint16_t> ready_ports_;
   /// The epoch and first number of each segment that is waiting or out.
   std::set<std::pair<std::uint64_t, sequence>> undelivered_;

@@ -25,6 +25,7 @@ add_library(rdsd_actors STATIC
   group/group_dialer.cpp
   group/group_lanes.cpp
   group/group_reports.cpp
+  group/group_roster.cpp
   group/group_status.cpp
   group/link_group.cpp
   kernel/connection_lines.cpp
@@ -41,10 +42,12 @@ add_library(rdsd_actors STATIC
   memory_reserve.cpp
   names/name_desk.cpp
   node/destination_book.cpp
+  node/flow_router.cpp
   node/inheritance.cpp
   node/node.cpp
   node/node_loops.cpp
   node/peer_directory.cpp
+  node/rail_keeper.cpp
   node/recovery.cpp
   node/service_desk.cpp
   node/socket_directory.cpp
@@ -56,7 +59,8 @@ add_library(rdsd_actors STATIC
   socket/socket.cpp
   socket/socket_inlet.cpp
   socket/socket_memory.cpp
-  socket/socket_outlet.cpp)
+  socket/socket_outlet.cpp
+  socket/socket_outlet_status.cpp)
 target_link_libraries(rdsd_actors
   PUBLIC rdsd_runtime rdsd_journal rdsd_channel rdsd_security PRIVATE rdsd_tcp)
 
@@ -71,9 +75,11 @@ add_subdirectory(rdma)
 add_library(rdsd_node STATIC
   control/client_descriptors.cpp
   control/client_door.cpp
+  control/control_line.cpp
   control/control_socket.cpp
   control/peer_credentials.cpp
   control/session.cpp
+  control/socket_opening.cpp
   control/subscriber_line.cpp
   daemon/host.cpp
   daemon/own_addresses.cpp

@@ -3,7 +3,14 @@
 #include "actors/events/raise.hpp"
 #include "transport/journal/log.hpp"
 
+#include <algorithm>
+
 namespace rdsd {
+
+link_driver* node_context::driver_of(transport_kind transport) const {
+  const auto found = std::ranges::find(drivers, transport, &link_driver::kind);
+  return found == drivers.end() ? nullptr : found->get();
+}
 
 result<> node_context::counted(const ip_address& peer, result<> verdict,
                                std::optional<user_id> sender) {

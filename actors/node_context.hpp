@@ -1,7 +1,9 @@
 #pragma once
 
 #include "actors/counters.hpp"
+#include "actors/link/link_driver.hpp"
 #include "actors/messages.hpp"
+#include "actors/node/host_addresses.hpp"
 #include "actors/runtime/loop.hpp"
 #include "actors/settings.hpp"
 #include "transport/journal/records.hpp"
@@ -23,58 +25,6 @@ struct question;
 namespace management {
 class office;
 }
-
-/// What a dialed link starts with.
-struct dial_plan {
-  link_id id{};
-  /// Our hello. It names the address to dial from and the one to reach.
-  hello greeting;
-  rt::envelope<dial_ended> ended;
-  /// If not 0, the attempt gets this long and not the connect timeout.
-  std::chrono::milliseconds timeout{};
-  /// If not 0, no other node will do.
-  std::uint64_t peer_incarnation = 0;
-};
-
-/// One transport's way of making links. Each loop has its own, which outlives every actor. Only the
-/// first loop's listens.
-class link_driver {
-public:
-  virtual ~link_driver() = default;
-
-  virtual transport_kind kind() const = 0;
-  /// Starts a link actor for each link that arrives at `address`, which may be a wildcard.
-  /// EADDRINUSE means that another program listens there. RDMA's may be asked again at any time.
-  virtual result<> listen(const ip_address& address) = 0;
-  virtual void stop_listening(const ip_address& address) = 0;
-  /// Starts a link actor. Every failure, early or late, is reported through `plan.ended`.
-  virtual void dial(dial_plan plan) = 0;
-  /// The same in the kernel's dialect, for a transport on which that has a port of its own.
-  virtual void dial_kernel(const connection_key& /*key*/, rt::envelope<dial_ended> ended) {
-    ended->cause = {EPROTONOSUPPORT, "the transport has no port for kernel peers"};
-  }
-  /// Puts a query for a name to a node with no link, if the transport can.
-  virtual void look_up(sidr_plan plan) { plan.reply->error = {ENODEV, "SIDR needs RDMA"}; }
-  /// The daemon is about to exit: take what has connected already, and let nothing else connect.
-  virtual void turn_arrivals_away() {}
-
-  /// Called on the driver's loop when `listen` may have a new answer: a device has come or gone.
-  std::function<void()> on_change;
-};
-
-/// The addresses of the machine under a node, or of a simulated one.
-class host_addresses {
-public:
-  virtual ~host_addresses() = default;
-
-  virtual bool owns(const ip_address& address) = 0;
-  /// The node's address that best reaches `destination`.
-  virtual result<ip_address> source_for(const ip_address& destination) = 0;
-  /// A socket is about to bind `address`, which may be a wildcard.
-  virtual result<> claim(const ip_address& address) = 0;
-  /// Looks at the node's rails as they are now. The node is sent `host_changed` when it should.
-  virtual std::vector<rail> survey() = 0;
-};
 
 struct node_context;
 
@@ -100,7 +50,7 @@ struct node_context {
   /// `set_settings` may replace it between any two messages.
   node_settings settings;
   std::uint64_t node_id = 0;
-  /// Also seeds everything random in the node, so that a simulation repeats.
+  /// Also seeds `draw`, so that a simulation repeats.
   std::uint64_t incarnation = 0;
   /// How many daemons this incarnation has had.
   std::uint64_t starts = 1;
@@ -135,6 +85,9 @@ struct node_context {
   counter_set counters;
   /// This loop's share of `commons->strangers`, by where they come from. See `stranger_pass`.
   std::map<ip_address, std::size_t> strangers_from;
+
+  /// Null if the node does without that transport.
+  link_driver* driver_of(transport_kind transport) const;
 
   /// These ask `settings.admission` about a link, and count a refusal.
   result<> admit(const ip_address& peer, std::optional<user_id> sender = {}) {

@@ -1,28 +1,22 @@
 #include "actors/control/session.hpp"
 
 #include "actors/classes/choice.hpp"
-#include "actors/control/client_descriptors.hpp"
+#include "actors/control/control_line.hpp"
 #include "actors/control/peer_credentials.hpp"
+#include "actors/control/socket_opening.hpp"
 #include "actors/control/subscriber_line.hpp"
 #include "actors/daemon/reloader.hpp"
-#include "actors/events/raise.hpp"
 #include "actors/management/office.hpp"
-#include "actors/os/linger_guard.hpp"
 #include "actors/runtime/log.hpp"
 #include "actors/runtime/spawn.hpp"
+#include "actors/status/answer_count.hpp"
 #include "actors/status/kernel_info.hpp"
 #include "actors/status/partition_report.hpp"
 #include "actors/status/status_gatherer.hpp"
 #include "actors/status/status_json.hpp"
-#include "api/channel/mapping.hpp"
-#include "api/control/protocol.hpp"
 #include "transport/protocol/links/rail_modes.hpp"
 
-#include <linux/sockios.h>
-#include <sys/epoll.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 namespace rdsd {
 namespace {
@@ -51,44 +45,37 @@ public:
   session(rt::self<handle> self, node_context& node, keepers& keeper_pool, user_ledger& users,
           unique_fd connection, caller client)
       : self_(self), node_(node), keepers_(keeper_pool), users_(users),
-        connection_(std::move(connection)), watch_(std::in_place, self.home(), connection_.get(),
-                                                   EPOLLIN, self.reminder<request_waits>()),
         leave_timer_(self.home(), self.reminder<leaving_due>()), client_(std::move(client)),
-        report_claim_(client_.seat.account(), resource::reports) {
+        line_(self.home(), std::move(connection), client_.seat.account(),
+              self.reminder<request_waits>()) {
     rt::tell(node.node, session_change{true});
     farewell_ = {node.node, {false}};
   }
-  session(const session&) = delete;
-  session& operator=(const session&) = delete;
-  ~session() {
-    watch_.reset();
-    close_promptly(connection_);
-  }
 
   void on(request_waits& /*message*/) {
-    if (!watch_)
+    if (!line_.is_reading())
       return;
-    control::request asked;
-    shown_cookie shown;
-    const auto size = receive(asked, shown);
-    if (!size && size.error().code == EAGAIN)
+    const auto got = line_.receive(node_.request_room);
+    if (!got && got.error().code == EAGAIN)
       return;
-    if (!size || *size == 0)
+    if (!got || got->size == 0)
       return leave();
+    const auto& [size, asked, body, shown] = *got;
     if (asked.version != control::protocol_version)
       return dismiss(fmt::format("the client speaks control protocol {}, and the daemon {}",
                                  asked.version, control::protocol_version));
-    if (*size < sizeof asked ||
-        *size - sizeof asked > (control::takes_body(asked.what) ? control::max_body_bytes : 0))
+    if (size < sizeof asked ||
+        size - sizeof asked > (control::takes_body(asked.what) ? control::max_body_bytes : 0))
       return dismiss("a request has the wrong size");
     // Anybody may ring, since that only makes the node look at a channel.
     if (asked.what == verb::ring)
       return rt::tell(node_.node, doorbell{asked.cookie});
-    if (pending_ || has_descriptors_in_flight())
+    if (pending_ || line_.has_descriptors_in_flight())
       return dismiss("a request came before the last one's reply was read");
-    withdraw_report();
+    line_.withdraw_report();
     pending_ = pending{asked.what, static_cast<int>(asked.port)};
-    begin(asked, shown, {node_.request_room.get() + sizeof asked, *size - sizeof asked});
+    pending_->answers.expect_due();
+    begin(asked, shown, body);
   }
 
   void on(leaving_due& /*message*/) { leave(); }
@@ -102,17 +89,19 @@ public:
 
   void on(status_part& message) {
     add_part(pending_->status, message);
-    count_answers(1);
+    if (pending_->answers.take_answer())
+      finish_gathering();
   }
 
   void on(reset_done& message) {
     pending_->answer.count += message.links;
-    count_answers(1);
+    if (pending_->answers.take_answer())
+      finish_gathering();
   }
 
   void on(answers_due& message) {
-    pending_->due = message.count;
-    count_answers(0);
+    if (pending_->answers.take_due(message.count))
+      finish_gathering();
   }
 
   void on(management::agent_reply& message) {
@@ -122,8 +111,7 @@ public:
   }
 
 private:
-  /// That of the descriptor that came with a request, if one did.
-  using shown_cookie = std::optional<result<std::uint64_t>>;
+  using shown_cookie = control_line::shown_cookie;
 
   struct pending {
     verb what{};
@@ -131,40 +119,18 @@ private:
     control::reply answer;
     control::descriptors attached;
     node_status status;
-    std::size_t answers = 0;
-    std::optional<std::size_t> due;
+    answer_count answers;
     /// What a reply without an error says.
     std::string remark;
     bool is_brief = false;
   };
-
-  result<std::size_t> receive(control::request& asked, shown_cookie& shown) const {
-    const linger_guard guard;
-    control::descriptors attached;
-    constexpr std::size_t most = sizeof asked + control::max_body_bytes;
-    auto& room = node_.request_room;
-    if (!room)
-      room = std::make_unique_for_overwrite<char[]>(most);
-    auto size = control::receive_message(connection_.get(),
-                                         std::as_writable_bytes(std::span{room.get(), most}),
-                                         attached, MSG_DONTWAIT);
-    if (size)
-      std::copy_n(room.get(), std::min(*size, sizeof asked), reinterpret_cast<char*>(&asked));
-    if (attached[0])
-      shown = control::cookie_of(attached[0].get());
-    return size;
-  }
 
   /// `body` is gone once this returns.
   void begin(const control::request& asked, const shown_cookie& shown, std::string_view body) {
     const auto address = asked.address.with_scope(asked.address.scope);
     switch (asked.what) {
     case verb::open:
-      if (const auto opened = open(); !opened) {
-        node_.counters.add(counter::refusals_shortage);
-        finish(opened.error());
-      }
-      return;
+      return open();
     case verb::bind:
     case verb::share_channel:
     case verb::share_events:
@@ -230,7 +196,7 @@ private:
 
   /// Ends the request if it fails.
   bool claim_report() {
-    if (report_claim_.try_add(1))
+    if (line_.claim_report())
       return true;
     node_.counters.add(counter::refusals_user_limit);
     finish(account().refusal("cannot report", resource::reports));
@@ -240,7 +206,7 @@ private:
   void manage(std::string_view body) {
     if (claim_report())
       node_.agent->submit({std::string{body},
-                           identify_peer(connection_.get()).ids,
+                           identify_peer(line_.descriptor()).ids,
                            client_.pid,
                            client_.is_operator,
                            {self_.handle(), {}}});
@@ -284,10 +250,9 @@ private:
 
   void hand_over_for_events() {
     finish({});
-    if (!watch_)
+    if (!line_.is_reading())
       return;
-    watch_.reset();
-    spawn_subscriber_line(node_, std::move(connection_), std::move(client_), std::move(farewell_));
+    spawn_subscriber_line(node_, line_.release(), std::move(client_), std::move(farewell_));
     self_.quit();
   }
 
@@ -328,48 +293,27 @@ private:
     if (asked.what == verb::bind)
       return rt::tell(node_.node, bind_request{*cookie, where, std::move(reply),
                                                (asked.cookie & control::bind_needs_rdma) != 0,
-                                               identify_peer(connection_.get())});
+                                               identify_peer(line_.descriptor())});
     const auto which =
         asked.what == verb::share_channel ? shared_descriptor::channel : shared_descriptor::events;
     rt::tell(node_.node, share_request{*cookie, which, std::move(reply)});
   }
 
-  result<> open() {
-    if (!check_memory_reserve(node_))
-      return failure{ENOMEM, "cannot open a socket: the daemon is short of memory"};
-    auto made = channel::mapping::create();
-    if (!made)
-      return made.error();
-    auto& [memory, memfd] = *made;
-    const socket_id id{node_.draw()};
-    auto ends = make_descriptors(keepers_, std::move(memfd), id, node_.settings.socket_path);
-    if (!ends)
-      return ends.error();
-    const auto cookie = control::cookie_of(ends->client_end.get());
-    auto channel = ends->line->share_channel();
-    if (!cookie || !channel)
-      return cookie ? channel.error() : cookie.error();
-    memory->state().id = id;
-    memory->state().cookie = *cookie;
-    memory->state().node_incarnation = node_.incarnation;
-    if (struct stat file{}; fstat(ends->client_end.get(), &file) == 0)
-      memory->state().inode = file.st_ino;
-    pending_->attached = {std::move(ends->client_end), std::move(*channel)};
-    rt::tell(node_.node,
-             open_request{std::move(memory),
-                          std::move(ends->line),
-                          id,
-                          *cookie,
-                          client_.pid,
-                          {self_.handle(), {{ENOBUFS, "the daemon could not start the socket"}}},
-                          account().user()});
-    return {};
+  void open() {
+    auto opening = prepare_socket(node_, keepers_);
+    if (!opening) {
+      node_.counters.add(counter::refusals_shortage);
+      return finish(opening.error());
+    }
+    auto& [request, descriptors] = *opening;
+    pending_->attached = std::move(descriptors);
+    request.pid = client_.pid;
+    request.reply = {self_.handle(), {{ENOBUFS, "the daemon could not start the socket"}}};
+    request.user = account().user();
+    rt::tell(node_.node, std::move(request));
   }
 
-  void count_answers(std::size_t more) {
-    pending_->answers += more;
-    if (pending_->answers != pending_->due)
-      return;
+  void finish_gathering() {
     if (pending_->what != verb::status && pending_->what != verb::kernel_info)
       return finish({0, pending_->remark});
     const auto loops = describe_loops(node_);
@@ -381,7 +325,7 @@ private:
     pending_->status.configuration = visible_configuration();
     pending_->status.clients = users_.describe(visible_user());
     if (!client_.is_operator)
-      keep_granted(pending_->status.partitions, identify_peer(connection_.get()).ids);
+      keep_granted(pending_->status.partitions, identify_peer(line_.descriptor()).ids);
     const auto json = to_json(
         std::move(pending_->status),
         {node_.node_id, node_.incarnation, node_.rdma_unavailable, node_.starts, keepers_.pids()},
@@ -407,38 +351,20 @@ private:
     auto done = *std::exchange(pending_, std::nullopt);
     if (ending.code != 0)
       done.attached = {};
-    if (control::send_reply(connection_.get(), done.answer, ending, done.attached) != 0)
-      return leave();
-    has_sent_descriptors_ = has_sent_descriptors_ || done.attached[0];
-    if (report_claim_.amount() != 0 && !report_)
-      report_ = std::move(done.attached[0]);
-  }
-
-  /// Its pages are the daemon's, however long the client keeps the file.
-  void withdraw_report() {
-    if (report_)
-      std::ignore = ftruncate(report_.get(), 0);
-    report_.reset();
-    report_claim_.resize(0);
-  }
-
-  bool has_descriptors_in_flight() {
-    int unread = 0;
-    has_sent_descriptors_ =
-        has_sent_descriptors_ && ioctl(connection_.get(), SIOCOUTQ, &unread) == 0 && unread != 0;
-    return has_sent_descriptors_;
+    if (!line_.reply(done.answer, ending, std::move(done.attached)))
+      leave();
   }
 
   /// The kernel counts descriptors in flight against the daemon, and at a limit lets it send no
   /// more to anybody. So the connection stays on its user's account until they are taken or
   /// dropped. A report that is being gathered does too.
   void leave() {
-    watch_.reset();
-    if (!pending_ && !has_descriptors_in_flight()) {
-      withdraw_report();
+    line_.stop_reading();
+    if (!pending_ && !line_.has_descriptors_in_flight()) {
+      line_.withdraw_report();
       return self_.quit();
     }
-    shutdown(connection_.get(), SHUT_RDWR);
+    shutdown(line_.descriptor(), SHUT_RDWR);
     leave_timer_.start(wait_to_leave_);
     wait_to_leave_ = std::min(2 * wait_to_leave_, longest_wait_to_leave);
   }
@@ -446,7 +372,7 @@ private:
   void dismiss(const std::string& why) {
     node_.counters.add(counter::bad_requests);
     log::warning("process {}: disconnected: {}", client_.pid, why);
-    control::send_reply(connection_.get(), {}, {EPROTO, why}, {});
+    line_.reply({}, {EPROTO, why}, {});
     leave();
   }
 
@@ -454,17 +380,12 @@ private:
   node_context& node_;
   keepers& keepers_;
   user_ledger& users_;
-  unique_fd connection_;
-  /// Empty once the session is leaving.
-  std::optional<rt::watch> watch_;
   rt::timer leave_timer_;
   std::chrono::milliseconds wait_to_leave_ = first_wait_to_leave;
   caller client_;
-  user_claim report_claim_;
-  unique_fd report_;
-  bool has_sent_descriptors_ = false;
   rt::envelope<session_change> farewell_;
   std::optional<pending> pending_;
+  control_line line_;
 };
 
 } // namespace

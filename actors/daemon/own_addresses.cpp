@@ -89,10 +89,10 @@ std::vector<rail> own_addresses::candidate_rails() {
 }
 
 bool own_addresses::listen_for_rdma(const ip_address& address) {
-  auto& driver = *node_.drivers.front();
-  if (driver.kind() != transport_kind::rdma)
+  auto* driver = node_.driver_of(transport_kind::rdma);
+  if (driver == nullptr)
     return false;
-  const auto listening = driver.listen(address);
+  const auto listening = driver->listen(address);
   const auto why_not = listening ? "" : listening.error().text;
   rdma_failures_[address] = why_not;
   // A start that fails says only why. The first survey comes after the line that says it is ready.

@@ -109,7 +109,7 @@ void group_dialer::dial_due(const std::vector<dial_schedule::wish>& wishes, bool
       plan.timeout = node_.settings.connect_timeout / 2;
       plan.peer_incarnation = links_.peer().incarnation;
     }
-    (*std::ranges::find(node_.drivers, transport, &link_driver::kind))->dial(std::move(plan));
+    node_.driver_of(transport)->dial(std::move(plan));
   }
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "actors/group/group_status.hpp"
+#include "actors/group/held_link.hpp"
+#include "actors/runtime/self.hpp"
+#include "transport/protocol/links/link_health.hpp"
 
 namespace rdsd {
 

@@ -5,6 +5,8 @@
 #include "actors/group/group_lanes.hpp"
 #include "actors/group/group_prober.hpp"
 #include "actors/group/group_reports.hpp"
+#include "actors/group/group_roster.hpp"
+#include "actors/group/group_status.hpp"
 #include "actors/kernel/group_kernel_links.hpp"
 #include "actors/runtime/log.hpp"
 #include "actors/runtime/spawn.hpp"
@@ -276,12 +278,12 @@ private:
   /// These two return false if they have closed a link, which calls for another look.
   bool settle_links() {
     if (const auto* theirs = set_.confirm())
-      learn(*theirs);
+      rosters_.learn(*theirs);
     const auto weeds = set_.weed(plan_, node_.settings.connect_timeout, self_.now());
     for (const auto& [id, reason, text] : weeds)
       lose(id, {ECONNABORTED, text}, reason);
     if (weeds.empty() && set_.peer_has_groups())
-      publish_roster();
+      rosters_.publish(links_);
     return weeds.empty();
   }
 
@@ -307,32 +309,9 @@ private:
     return broken.empty();
   }
 
-  void learn(roster theirs) {
-    std::erase_if(theirs.rails, [this](const rail& each) {
-      return !node_.settings.admission.check(each.address);
-    });
-    plan_.set_theirs(theirs);
-    peer_rails news{
-        set_.peer().node_id, set_.peer().incarnation, {}, plan_.dialable(), node_.loop_index};
-    for (const auto& each : theirs.rails)
-      news.addresses.push_back(each.address);
-    if (std::exchange(rails_told_, news) != news)
-      rt::tell(node_.node, std::move(news));
-  }
-
   void follow_classes() {
     const bool peer_takes_marks = (set_.peer().features & feature_classes) != 0;
     plan_.set_marks(peer_takes_marks ? node_.settings.classes.marks() : std::vector<class_mark>{});
-  }
-
-  void publish_roster() {
-    if (auto current = set_.roster_for(plan_); roster_.serial == 0 || current != roster_.content)
-      roster_ = {node_.serial_of(node_.next_link_id()), 0, std::move(current)};
-    for (auto& [id, each] : links_) {
-      roster_.token = set_.find(id)->second.latest.token;
-      if (std::exchange(each.roster_told, roster_.serial) != roster_.serial)
-        rt::tell(each.handle, transmit{id, packet::of_control(encode(roster_))});
-    }
   }
 
   result<> check(const link_credentials& link) const {
@@ -474,8 +453,7 @@ private:
   group_prober prober_;
   group_kernel_links kernel_;
   peer_herald herald_;
-  roster_frame roster_;
-  peer_rails rails_told_;
+  group_roster rosters_{node_, set_, plan_};
   redundancy level_ = redundancy::down;
   rt::timer review_timer_;
   std::string last_error_;

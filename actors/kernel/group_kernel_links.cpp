@@ -230,7 +230,7 @@ void group_kernel_links::dial_rdma() {
   for (const auto& [name, each] : slots_)
     if (each.current && name.second == transport_kind::tcp)
       on_tcp.insert(name.first);
-  const bool has_tcp = node_.drivers.back()->kind() == transport_kind::tcp;
+  const bool has_tcp = node_.driver_of(transport_kind::tcp) != nullptr;
   for (const auto& key : courtship_.take_due(on_tcp, has_tcp, self_.now())) {
     const auto found = slots_.find({key, transport_kind::rdma});
     // A kernel that gets a request drops the link that it has.

@@ -8,6 +8,7 @@
 #include "actors/node/service_desk.hpp"
 #include "actors/runtime/log.hpp"
 #include "actors/runtime/spawn.hpp"
+#include "actors/status/answer_count.hpp"
 #include "actors/status/events_json.hpp"
 #include "actors/status/partition_report.hpp"
 #include "actors/status/status_gatherer.hpp"
@@ -77,14 +78,11 @@ public:
 
   void on(status_part& message) {
     add_part(status_, message);
-    count(0, 1);
+    go_on_if(answers_.take_answer());
   }
-  void on(reset_done& /*message*/) { count(0, 1); }
+  void on(reset_done& /*message*/) { go_on_if(answers_.take_answer()); }
 
-  void on(answers_due& message) {
-    --dues_awaited_;
-    count(message.count, 0);
-  }
+  void on(answers_due& message) { go_on_if(answers_.take_due(message.count)); }
 
   void on(turn_due& /*message*/) {
     if (current_)
@@ -184,14 +182,12 @@ private:
 
   /// Each request to the node is answered with how many of its actors will answer too.
   rt::envelope<answers_due> await_answers() {
-    ++dues_awaited_;
+    answers_.expect_due();
     return {self_.handle(), {}};
   }
 
-  void count(std::size_t due, std::size_t come) {
-    answers_due_ += due;
-    answers_come_ += come;
-    if (dues_awaited_ == 0 && answers_come_ == answers_due_)
+  void go_on_if(bool has_all_answers) {
+    if (has_all_answers)
       (this->*next_step_)();
   }
 
@@ -212,7 +208,7 @@ private:
     next_step_ = next;
     if (needs_status())
       rt::tell(node_.node, status_request{self_.handle(), await_answers(), 0, viewer()});
-    count(0, 0);
+    go_on_if(answers_.is_whole());
   }
 
   json tree() {
@@ -280,7 +276,7 @@ private:
     log::info("management: {} sets {}", current_->who, item_names());
     auto& plan = std::get<change_plan>(planned);
     if (plan.settings) {
-      ++dues_awaited_;
+      answers_.expect_due();
       reloads->adopt(std::move(*plan.settings), self_.handle());
     }
     for (const auto& each : plan.orders)
@@ -288,7 +284,7 @@ private:
                                          self_.handle(),
                                          await_answers()});
     next_step_ = &agent::gather_after_set;
-    count(0, 0);
+    go_on_if(answers_.is_whole());
   }
 
   void gather_after_set() { gather_then(&agent::read_back); }
@@ -320,9 +316,7 @@ private:
   std::optional<job> current_;
   node_status status_;
   step next_step_ = nullptr;
-  std::size_t dues_awaited_ = 0;
-  std::size_t answers_due_ = 0;
-  std::size_t answers_come_ = 0;
+  answer_count answers_;
   rt::timer turn_timer_;
   rt::timer expiry_timer_;
   rt::timer retry_timer_;

@@ -116,7 +116,8 @@ result<> name_desk::ask_over_sidr(const socket_facts& socket, name_request& requ
                               : "this node has a key, which SIDR cannot check (rdsd --sidr on)"};
   if (auto allowed = node_.admit(request.host); !allowed)
     return allowed;
-  if (node_.drivers.empty() || node_.drivers.front()->kind() != transport_kind::rdma)
+  auto* verbs = node_.driver_of(transport_kind::rdma);
+  if (verbs == nullptr)
     return failure{ENODEV, "SIDR needs RDMA: " + node_.rdma_unavailable};
   // Its event channel is one more of the daemon's descriptors.
   user_claim channel{sockets_.account_of(socket.id), resource::descriptors};
@@ -124,7 +125,7 @@ result<> name_desk::ask_over_sidr(const socket_facts& socket, name_request& requ
     node_.counters.add(counter::refusals_user_limit);
     return channel.account()->refusal("no room for SIDR", resource::descriptors);
   }
-  node_.drivers.front()->look_up(
+  verbs->look_up(
       {from, request.host, encode_query({std::move(*name), socket.member.is_limited()}),
        std::chrono::milliseconds{std::min(request.patience_ms, longest_sidr_patience_ms)},
        std::move(channel), std::move(request.reply)});

@@ -5,7 +5,9 @@
 #include "actors/kernel/kernel_door.hpp"
 #include "actors/names/name_desk.hpp"
 #include "actors/node/destination_book.hpp"
+#include "actors/node/flow_router.hpp"
 #include "actors/node/peer_directory.hpp"
+#include "actors/node/rail_keeper.hpp"
 #include "actors/node/recovery.hpp"
 #include "actors/node/service_desk.hpp"
 #include "actors/node/socket_directory.hpp"
@@ -13,7 +15,6 @@
 #include "actors/runtime/log.hpp"
 #include "actors/runtime/spawn.hpp"
 #include "transport/journal/image.hpp"
-#include "transport/protocol/delivery/flow_order.hpp"
 
 namespace rdsd {
 namespace {
@@ -32,6 +33,7 @@ public:
         sockets_(context), peers_(context, self.reminder<review_due>()),
         destinations_(context, peers_), kernels_(self, context, peers_), rounds_(self.home()),
         desk_(context), names_(context, sockets_, desk_),
+        routes_(context, sockets_, peers_, destinations_), rails_(context, peers_),
         idle_timer_(self.home(), self.reminder<idle_check>()) {
     if (context.ask_agent)
       desk_.serve(service_kind::management,
@@ -45,12 +47,11 @@ public:
         destinations_.restore(each.key, sockets_.users().account_of(*each.charged_user));
     for (auto& [route, is_routed] : flows)
       if (is_routed)
-        join({route.sender, route.flow, route.source, route.destination, route.tos});
+        routes_.restore(route);
       else
-        on(route);
+        routes_.on(route);
     for (const auto& [epoch, each] : past->connections)
-      if (!flows_to_.contains(each.key.remote))
-        destinations_.forget_if_unmet(each.key.remote);
+      routes_.forget_if_unused(each.key.remote);
     watch_idleness();
   }
 
@@ -73,8 +74,7 @@ public:
     tell_senders_of(message.farewell);
     names_.forget(message.socket);
     sockets_.remove(message.socket);
-    for (const auto& claim : order_.claims_of(message.socket))
-      leave(claim);
+    routes_.release_all(message.socket);
     watch_idleness();
   }
 
@@ -101,24 +101,8 @@ public:
         message.parcel);
   }
 
-  void on(route_wanted& message) {
-    flow_order::claim wanted{message.sender, message.flow, message.source, message.destination};
-    wanted.traffic_class = message.tos;
-    if (wanted.source.address.is_wildcard()) {
-      const auto source = context_.addresses->source_for(wanted.destination.address);
-      if (!source)
-        return refuse(wanted, outcome::refused_no_route);
-      wanted.source.address = *source;
-    }
-    if (const auto first = join(wanted))
-      grant(*first);
-  }
-
-  void on(route_released& message) {
-    if (const auto* claim = order_.find(message.sender, message.destination);
-        claim != nullptr && claim->flow == message.flow)
-      leave(*claim);
-  }
+  void on(route_wanted& message) { routes_.on(message); }
+  void on(route_released& message) { routes_.on(message); }
 
   void on(link_greeted& message) {
     const auto& theirs = message.link.theirs;
@@ -156,10 +140,7 @@ public:
   void on(wind_down& message) { kernels_.on(message); }
   void on(wind_down_check& message) { kernels_.on(message); }
 
-  void on(knock_unanswered& message) {
-    if (!flows_to_.contains(message.address))
-      destinations_.forget_if_unmet(message.address);
-  }
+  void on(knock_unanswered& message) { routes_.forget_if_unused(message.address); }
 
   void on(connection_ended& message) { peers_.on(message); }
   void on(link_group_ended& message) { peers_.on(message); }
@@ -172,31 +153,18 @@ public:
     }
   }
 
-  void on(host_changed& /*message*/) { survey_rails(); }
+  void on(host_changed& /*message*/) { rails_.survey(); }
 
   void on(peer_rails& message) { peers_.on(std::move(message)); }
   void on(review_due& /*message*/) { peers_.grant_claims(); }
 
   void on(steer_request& message) {
-    auto& order = message.order;
-    const auto* own = find_rail(context_.commons->rails, order.address);
-    if (const auto address = own != nullptr ? own->address : order.address;
-        order.mode && order.number == link_id{} &&
-        (own != nullptr || context_.addresses->owns(address) || peers_.has_heard_of(address) ||
-         context_.commons->modes->contains(address))) {
-      log::info("rail {}: {} by the operator", to_string(address), to_string(*order.mode));
-      raise_event(context_, {.kind = node_event_kind::configuration_changed,
-                             .local = {address},
-                             .text = fmt::format("{} by the operator", to_string(*order.mode))});
-      auto modes = *context_.commons->modes;
-      modes[address] = *order.mode;
-      context_.commons->modes = std::make_shared<address_modes::element_type>(std::move(modes));
-      survey_rails(true);
+    if (rails_.keep_mode(message.order)) {
       rt::tell(message.collector, reset_done{1});
       ++message.due->count;
     }
     for (const auto& group : peers_.groups()) {
-      rt::tell(group, steer_links{order, {message.collector, {}}});
+      rt::tell(group, steer_links{message.order, {message.collector, {}}});
       ++message.due->count;
     }
   }
@@ -215,16 +183,16 @@ public:
   }
 
   void on(status_request& message) {
-    rt::tell(message.collector, status_part{context_.commons->rails});
-    rt::tell(message.collector, status_part{sockets_.users().describe(message.only_user)});
-    rt::tell(message.collector, status_part{sockets_.describe_partitions()});
-    message.due->count += 3;
-    rt::tell(message.collector, status_part{describe_events(context_, message.only_user)});
-    ++message.due->count;
-    if (message.lists_services) {
-      rt::tell(message.collector, status_part{names_.describe(message.only_user)});
+    const auto answer = [&message](status_part part) {
+      rt::tell(message.collector, std::move(part));
       ++message.due->count;
-    }
+    };
+    answer({context_.commons->rails});
+    answer({sockets_.users().describe(message.only_user)});
+    answer({sockets_.describe_partitions()});
+    answer({describe_events(context_, message.only_user)});
+    if (message.lists_services)
+      answer({names_.describe(message.only_user)});
     const auto ask = [&](const auto& actors) {
       if (actors.empty())
         return;
@@ -265,28 +233,6 @@ private:
       desk_.take(parcel, account->user());
   }
 
-  void survey_rails(bool has_new_modes = false) {
-    auto rails = context_.addresses->survey();
-    auto& known = context_.commons->rails;
-    const auto& modes = context_.commons->modes;
-    for (auto& each : rails) {
-      if (const auto mode = modes->find(each.address); mode != modes->end())
-        each.mode = mode->second;
-      if (const auto* before = find_rail(known, each.address); !before || before->up != each.up)
-        log::info("rail {}: {}", to_string(each.address), each.up ? "up" : "down");
-    }
-    raise_rail_events(context_, known, rails);
-    if (std::exchange(known, rails) != rails || has_new_modes)
-      for (const auto& group : peers_.groups())
-        rt::tell(group, rails_changed{rails, modes});
-  }
-
-  std::optional<flow_order::claim> join(const flow_order::claim& wanted) {
-    if (order_.find(wanted.socket, wanted.destination) == nullptr)
-      ++flows_to_[wanted.destination.address];
-    return order_.join(wanted);
-  }
-
   void tell_senders_of(const port_released& closure) {
     const auto port = closure.port;
     const auto& unread = closure.unread;
@@ -304,46 +250,6 @@ private:
       by_socket[source.second] += count;
     for (const auto& [sender, address] : closure.local_senders)
       rt::tell(sockets_.by_id(sender), destination_closed{{address, port}, by_socket[sender]});
-  }
-
-  void grant(const flow_order::claim& claim) {
-    const auto& source = claim.source.address;
-    const auto& destination = claim.destination.address;
-    connection_actor connection;
-    if (!context_.addresses->owns(destination)) {
-      if (source.is_loopback() && !destination.is_loopback() &&
-          !context_.settings.dial_instead.contains(destination))
-        return refuse(claim, outcome::refused_no_route);
-      const auto account = sockets_.account_of(claim.socket);
-      if (!account) // The socket has ended, and its claims are being given up.
-        return;
-      if (!context_.admit(destination, account->user()))
-        return refuse(claim, outcome::refused_no_route);
-      const auto wanted = sockets_.connection_class(claim.socket, claim.traffic_class);
-      auto found = destinations_.connect(
-          {source, destination, peers_.class_for(destination, wanted)}, account);
-      if (const auto* refusal = std::get_if<outcome>(&found))
-        return refuse(claim, *refusal);
-      connection = std::get<connection_actor>(std::move(found));
-    }
-    rt::tell(
-        sockets_.by_id(claim.socket),
-        route_granted{claim.flow, source, std::move(connection), {}, peers_.has_met(destination)});
-  }
-
-  /// The socket gives the claim up in turn.
-  void refuse(const flow_order::claim& claim, outcome why) {
-    rt::tell(sockets_.by_id(claim.socket), route_granted{.flow = claim.flow, .refusal = why});
-  }
-
-  void leave(const flow_order::claim& claim) {
-    const auto destination = claim.destination; // The claim is about to go.
-    if (const auto next = order_.leave(claim.socket, destination))
-      grant(*next);
-    if (--flows_to_.at(destination.address) == 0) {
-      flows_to_.erase(destination.address);
-      destinations_.forget_if_unmet(destination.address);
-    }
   }
 
   bool is_idle() const {
@@ -366,8 +272,8 @@ private:
   status_rounds rounds_;
   service_desk desk_;
   name_desk names_;
-  flow_order order_;
-  std::map<ip_address, std::size_t> flows_to_;
+  flow_router routes_;
+  rail_keeper rails_;
   int sessions_ = 0;
   bool is_draining_ = false;
   rt::timer idle_timer_;

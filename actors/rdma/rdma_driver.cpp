@@ -22,7 +22,7 @@ public:
         devices_(home, node, budget_, [this] { follow_devices(); }) {}
 
   static rdma_driver& of(const node_context& node) {
-    return static_cast<rdma_driver&>(*node.drivers.front());
+    return static_cast<rdma_driver&>(*node.driver_of(transport_kind::rdma));
   }
   const std::shared_ptr<rdma::memory_budget>& budget() const { return budget_; }
 

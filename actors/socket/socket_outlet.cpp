@@ -8,8 +8,6 @@
 namespace rdsd {
 namespace {
 
-constexpr std::size_t max_described_flows = 64;
-
 /// Every loop's log hears this often how far a flow is, so that what one knew of it long ago cannot
 /// seem to lie ahead when the index wraps.
 constexpr std::uint32_t journal_lap = 1U << 28;
@@ -51,9 +49,9 @@ socket_outlet::socket_outlet(rt::self<socket_actor> self, node_context& node,
 }
 
 socket_outlet::~socket_outlet() {
-  for (const auto& path : routes_)
-    if (path.now == stage::remote)
-      rt::tell(path.connection, flow_end{name_of(path), path.id});
+  for (const auto& way : routes_)
+    if (way.now == stage::remote)
+      rt::tell(way.connection, flow_end{name_of(way), way.id});
 }
 
 result<> socket_outlet::resume() {
@@ -66,53 +64,6 @@ result<> socket_outlet::resume() {
       return resumed;
   }
   return {};
-}
-
-std::vector<flow_status> socket_outlet::describe_flows() {
-  std::vector<flow_status> flows;
-  for (std::uint32_t slot = 0; slot < routes_.size() && flows.size() < max_described_flows;
-       ++slot) {
-    const auto& flow = reader_.flow(slot);
-    const auto& shared = reader_.shared_slot(slot);
-    if (flow.outstanding() == 0)
-      continue;
-    const auto overhead = channel::charge_of(0, flow.outstanding());
-    auto& added =
-        flows.emplace_back(flow_status{flow.destination, flow.outstanding(),
-                                       std::max(shared.backlog(), overhead) - overhead, "flowing"});
-    added.oldest_unacknowledged = ages_[slot].age(flow.start.index, self_.now());
-    if (shared.stopped != 0)
-      added.state = "stopped";
-    else if (shared.down != 0)
-      added.state = "down";
-    else if (routes_[slot].congested)
-      added.state = "congested";
-  }
-  return flows;
-}
-
-rt::clock::duration socket_outlet::longest_wait() {
-  rt::clock::duration longest{};
-  for (std::uint32_t slot = 0; slot < routes_.size(); ++slot)
-    if (const auto& flow = reader_.flow(slot); flow.outstanding() != 0)
-      longest = std::max(longest, ages_[slot].age(flow.start.index, self_.now()));
-  return longest;
-}
-
-std::vector<datagram_status> socket_outlet::list_datagrams(std::uint32_t most) {
-  std::vector<datagram_status> found;
-  for (std::uint32_t slot = 0; slot < routes_.size(); ++slot) {
-    const auto& flow = reader_.flow(slot);
-    const auto& path = routes_[slot];
-    std::array<queued_datagram, 1> next;
-    for (cursor place = flow.start; place.index != flow.end.index && found.size() < most &&
-                                    local_source_->read(place, next) == 1;
-         place = next[0].after)
-      found.push_back({flow.destination, place.index + 1,
-                       static_cast<std::uint32_t>(next[0].payload.size()),
-                       path.now == stage::remote && is_before(place.index, path.offered)});
-  }
-  return found;
 }
 
 result<> socket_outlet::collect(bool hurry) {
@@ -147,8 +98,8 @@ result<> socket_outlet::take_changes(bool thorough) {
 }
 
 result<> socket_outlet::on(route_granted& message) {
-  auto* path = find(message.flow);
-  if (path == nullptr || path->now != stage::routing)
+  auto* way = find(message.flow);
+  if (way == nullptr || way->now != stage::routing)
     return {};
   const auto slot = slot_of(message.flow);
   const auto& flow = reader_.flow(slot);
@@ -157,80 +108,80 @@ result<> socket_outlet::on(route_granted& message) {
     return flow.outstanding() == 0 ? result<>{}
                                    : settle(slot, {*message.refusal, flow.outstanding()});
   }
-  path->now = message.connection ? stage::remote : stage::local;
-  path->source_address = message.source;
-  path->connection = std::move(message.connection);
-  path->offered = flow.start.index;
-  path->is_met = message.is_met;
-  if (path->now == stage::remote)
-    rt::tell(path->connection,
-             flow_open{name_of(*path), path->id, self_.handle(),
+  way->now = message.connection ? stage::remote : stage::local;
+  way->source_address = message.source;
+  way->connection = std::move(message.connection);
+  way->offered = flow.start.index;
+  way->is_met = message.is_met;
+  if (way->now == stage::remote)
+    rt::tell(way->connection,
+             flow_open{name_of(*way), way->id, self_.handle(),
                        std::make_shared<channel_source>(
-                           memory_, rt::envelope<route_lost>{self_.handle(), {path->id}}),
+                           memory_, rt::envelope<route_lost>{self_.handle(), {way->id}}),
                        memory_->state().events_enabled != 0, gate_.member()});
   else
-    tell_of_peer({path->id});
+    tell_of_peer({way->id});
   return advance(slot);
 }
 
 /// Unless the flow is handed back, the connection has failed, and with it all knowledge of what it
 /// had sent.
 result<> socket_outlet::on(route_lost& message) {
-  auto* path = find(message.flow);
-  if (path == nullptr || path->now != stage::remote)
+  auto* way = find(message.flow);
+  if (way == nullptr || way->now != stage::remote)
     return {};
   const auto slot = slot_of(message.flow);
   // A cancel may have crossed the message, and must still take effect.
-  const bool may_offer_again = message.is_handed_back && !path->given_up;
-  const auto unknown = may_offer_again ? 0 : path->offered - reader_.flow(slot).start.index;
-  *path = {.id = path->id, .claimed = path->claimed};
+  const bool may_offer_again = message.is_handed_back && !way->given_up;
+  const auto unknown = may_offer_again ? 0 : way->offered - reader_.flow(slot).start.index;
+  *way = {.id = way->id, .claimed = way->claimed};
   reader_.set_congested(slot, false);
   return unknown == 0 ? advance(slot) : settle(slot, {outcome::in_doubt_node_fault, unknown});
 }
 
 result<> socket_outlet::on(flow_drained& message) {
-  auto* path = find(message.flow);
-  if (path == nullptr || path->leaving != departure::draining)
+  auto* way = find(message.flow);
+  if (way == nullptr || way->leaving != departure::draining)
     return {};
-  path->leaving = departure::drained;
+  way->leaving = departure::drained;
   return advance(slot_of(message.flow));
 }
 
 result<> socket_outlet::on(flow_report& message) {
-  const auto* path = find(message.flow);
-  if (path == nullptr || path->now != stage::remote)
+  const auto* way = find(message.flow);
+  if (way == nullptr || way->now != stage::remote)
     return {};
   if (message.settled && message.settled->result == outcome::refused_partition)
-    gate_.note_refused_abroad({path->source_address, bound_->port}, *path->claimed,
+    gate_.note_refused_abroad({way->source_address, bound_->port}, *way->claimed,
                               message.settled->count);
   return message.settled ? settle(slot_of(message.flow), *message.settled) : bad_record();
 }
 
 result<> socket_outlet::on(flow_congestion& message) {
-  auto* path = find(message.flow);
-  if (path == nullptr || path->now == stage::unrouted)
+  auto* way = find(message.flow);
+  if (way == nullptr || way->now == stage::unrouted)
     return {};
-  path->congested = message.congested;
+  way->congested = message.congested;
   reader_.set_congested(slot_of(message.flow), message.congested);
   return advance(slot_of(message.flow));
 }
 
 result<> socket_outlet::on(local_verdict& message) {
-  auto* path = find(message.flow);
-  if (path == nullptr)
+  auto* way = find(message.flow);
+  if (way == nullptr)
     return {};
   const auto slot = slot_of(message.flow);
-  path->offer_is_out = false;
-  path->receiver = std::move(message.socket);
-  path->congested = message.congested;
+  way->offer_is_out = false;
+  way->receiver = std::move(message.socket);
+  way->congested = message.congested;
   reader_.set_congested(slot, message.congested);
   if (message.ending == intake::corrupt)
     return bad_record();
   if (message.ending == intake::foreign)
     return settle(slot,
-                  {outcome::refused_partition, path->offered - reader_.flow(slot).start.index});
+                  {outcome::refused_partition, way->offered - reader_.flow(slot).start.index});
   if (message.ending == intake::no_socket) {
-    const auto count = path->offered - reader_.flow(slot).start.index;
+    const auto count = way->offered - reader_.flow(slot).start.index;
     node_.counters.add(counter::refusals_no_socket, count);
     return settle(slot, {outcome::refused_no_socket, count});
   }
@@ -245,8 +196,8 @@ result<> socket_outlet::on(deadline_passed& /*message*/) {
 
 bool socket_outlet::follow_class() {
   class_ = wanted_class();
-  return std::ranges::any_of(routes_, [this](const route& path) {
-    return path.now == stage::remote && path.traffic_class != class_;
+  return std::ranges::any_of(routes_, [this](const route& way) {
+    return way.now == stage::remote && way.traffic_class != class_;
   });
 }
 
@@ -258,14 +209,14 @@ result<> socket_outlet::advance_all() {
 }
 
 void socket_outlet::tell_of_peer(const peer_news& news) {
-  auto* path = find(news.flow);
-  if (path == nullptr || !path->claimed)
+  auto* way = find(news.flow);
+  if (way == nullptr || !way->claimed)
     return;
-  path->is_met = path->is_met || !news.down;
+  way->is_met = way->is_met || !news.down;
   reader_.set_down(slot_of(news.flow), news.down);
   if (peers_.size() > 2 * channel::max_flows) // Most have lost their slot.
     peers_.clear();
-  const endpoint peer{path->claimed->address};
+  const endpoint peer{way->claimed->address};
   auto& told = peers_[peer.address];
   if (news.restarted_as != 0 && std::exchange(told.epoch, news.restarted_as) != news.restarted_as)
     reader_.post(channel::notice_kind::peer_restarted, peer);
@@ -274,13 +225,13 @@ void socket_outlet::tell_of_peer(const peer_news& news) {
 }
 
 result<> socket_outlet::regrade(const std::shared_ptr<void>& waiting) {
-  for (const auto& path : routes_) {
-    if (path.now == stage::remote)
-      rt::tell(path.connection, flow_regraded{name_of(path), gate_.member(), waiting});
-    if (path.now != stage::local || !path.congested)
+  for (const auto& way : routes_) {
+    if (way.now == stage::remote)
+      rt::tell(way.connection, flow_regraded{name_of(way), gate_.member(), waiting});
+    if (way.now != stage::local || !way.congested)
       continue;
     // What waits for a full port may now be due a refusal. If not, the port says so again.
-    flow_congestion cleared{path.id, false};
+    flow_congestion cleared{way.id, false};
     if (auto offered = on(cleared); !offered)
       return offered;
   }
@@ -288,40 +239,39 @@ result<> socket_outlet::regrade(const std::shared_ptr<void>& waiting) {
 }
 
 socket_outlet::route* socket_outlet::find(flow_id id) {
-  auto& path = routes_[slot_of(id)];
-  return path.id == id ? &path : nullptr;
+  auto& way = routes_[slot_of(id)];
+  return way.id == id ? &way : nullptr;
 }
 
-flow_name socket_outlet::name_of(const route& path) const {
-  return {id_, bound_->port, path.claimed->port};
+flow_name socket_outlet::name_of(const route& way) const {
+  return {id_, bound_->port, way.claimed->port};
 }
 
 result<> socket_outlet::advance(std::uint32_t slot) {
   const auto& flow = reader_.flow(slot);
-  auto& path = routes_[slot];
-  if (path.now == stage::remote &&
-      (path.traffic_class != class_ || path.leaving != departure::none))
+  auto& way = routes_[slot];
+  if (way.now == stage::remote && (way.traffic_class != class_ || way.leaving != departure::none))
     if (auto changed = change_class(slot); !changed)
       return changed;
   if (flow.outstanding() == 0) {
     ages_[slot].clear();
-    path.given_up.reset();
-    if (!keeps_idle(path))
+    way.given_up.reset();
+    if (!keeps_idle(way))
       release(slot);
     return {};
   }
   ages_[slot].note(flow.start.index, flow.end.index, self_.now());
-  if (path.now == stage::remote) {
+  if (way.now == stage::remote) {
     offer_remotely(slot, false);
     return {};
   }
-  if (path.offer_is_out)
+  if (way.offer_is_out)
     return {};
   if (const auto due = due_surrender(slot))
     return settle(slot, {due->second.unsent, due->first.index - flow.start.index});
-  if (path.now == stage::unrouted)
+  if (way.now == stage::unrouted)
     return ask_for_route(slot);
-  return path.now == stage::local && !path.congested ? offer_locally(slot) : result<>{};
+  return way.now == stage::local && !way.congested ? offer_locally(slot) : result<>{};
 }
 
 std::uint16_t socket_outlet::wanted_class() const {
@@ -334,15 +284,15 @@ std::uint16_t socket_outlet::wanted_class() const {
 }
 
 result<> socket_outlet::change_class(std::uint32_t slot) {
-  auto& path = routes_[slot];
-  if (path.leaving == departure::none) {
-    path.leaving = departure::draining;
-    rt::tell(path.connection, flow_leaving{name_of(path), {self_.handle(), {path.id}}});
+  auto& way = routes_[slot];
+  if (way.leaving == departure::none) {
+    way.leaving = departure::draining;
+    rt::tell(way.connection, flow_leaving{name_of(way), {self_.handle(), {way.id}}});
   }
-  if (path.leaving != departure::drained || path.offered != reader_.flow(slot).start.index)
+  if (way.leaving != departure::drained || way.offered != reader_.flow(slot).start.index)
     return {};
-  rt::tell(path.connection, flow_end{name_of(path), path.id});
-  path = {.id = path.id, .claimed = path.claimed};
+  rt::tell(way.connection, flow_end{name_of(way), way.id});
+  way = {.id = way.id, .claimed = way.claimed};
   reader_.set_congested(slot, false);
   // One that wants to hear of its peers needs a route even while it is idle.
   const bool watches_peer = !closed_ && memory_->state().events_enabled != 0;
@@ -351,10 +301,10 @@ result<> socket_outlet::change_class(std::uint32_t slot) {
 
 /// A route keeps its destination on the user's account, even if nobody has ever answered there. A
 /// socket with events wants to hear when somebody does, and may spend half of the limit on that.
-bool socket_outlet::keeps_idle(const route& path) const {
+bool socket_outlet::keeps_idle(const route& way) const {
   if (closed_)
     return false;
-  return path.now != stage::remote || path.is_met ||
+  return way.now != stage::remote || way.is_met ||
          (memory_->state().events_enabled != 0 &&
           account_.used(resource::destinations) <= account_.limit(resource::destinations) / 2);
 }
@@ -380,52 +330,52 @@ result<> socket_outlet::ask_for_route(std::uint32_t slot) {
   const auto& destination = reader_.flow(slot).destination;
   if (!bound_ || !can_send(*bound_, destination))
     return failure{EPROTO, "a datagram has a destination that the socket cannot send to"};
-  auto& path = routes_[slot];
-  path = {stage::routing, make_flow_id(++routes_made_, slot), destination};
-  path.traffic_class = class_ = wanted_class();
-  rt::tell(node_.node, route_wanted{id_, path.id, *bound_, destination, memory_->state().tos});
+  auto& way = routes_[slot];
+  way = {stage::routing, make_flow_id(++routes_made_, slot), destination};
+  way.traffic_class = class_ = wanted_class();
+  rt::tell(node_.node, route_wanted{id_, way.id, *bound_, destination, memory_->state().tos});
   return {};
 }
 
 void socket_outlet::offer_remotely(std::uint32_t slot, bool hurry) {
   auto& flow = reader_.flow(slot);
-  auto& path = routes_[slot];
+  auto& way = routes_[slot];
   const auto start = [&] {
-    return path.offered == flow.start.index ? std::optional{flow.start} : std::nullopt;
+    return way.offered == flow.start.index ? std::optional{flow.start} : std::nullopt;
   };
   for (auto due = due_surrender(slot);
-       due && (!path.given_up || is_before(*path.given_up, due->first.index));
+       due && (!way.given_up || is_before(*way.given_up, due->first.index));
        due = due_surrender(slot)) {
     const auto [end, why] = *due;
-    rt::tell(path.connection, flow_cancel{name_of(path), start(), end, why});
-    path.given_up = end.index;
-    if (is_before(path.offered, end.index))
-      path.offered = end.index;
+    rt::tell(way.connection, flow_cancel{name_of(way), start(), end, why});
+    way.given_up = end.index;
+    if (is_before(way.offered, end.index))
+      way.offered = end.index;
   }
   // A mark that the flow has left behind would seem to lie ahead again when the index wraps.
-  if (path.given_up && !is_before(flow.start.index, *path.given_up))
-    path.given_up.reset();
-  if (path.leaving != departure::none || (path.offered == flow.end.index && !hurry))
+  if (way.given_up && !is_before(flow.start.index, *way.given_up))
+    way.given_up.reset();
+  if (way.leaving != departure::none || (way.offered == flow.end.index && !hurry))
     return;
-  rt::tell(path.connection, flow_offer{name_of(path), start(), flow.end.index,
-                                       hurry || closed_ || reader_.is_filling_up()});
-  path.offered = flow.end.index;
+  rt::tell(way.connection, flow_offer{name_of(way), start(), flow.end.index,
+                                      hurry || closed_ || reader_.is_filling_up()});
+  way.offered = flow.end.index;
 }
 
 result<> socket_outlet::offer_locally(std::uint32_t slot) {
   const auto& flow = reader_.flow(slot);
-  auto& path = routes_[slot];
+  auto& way = routes_[slot];
   if (flow.destination.port == ping_port)
     return answer_pings(slot);
-  path.offer_is_out = true;
-  path.offered = flow.end.index;
-  local_offer offer{path.source_address, flow.destination.address,
-                    name_of(path),       self_.handle(),
-                    local_source_,       flow.start,
-                    flow.outstanding(),  {self_.handle(), {path.id}},
+  way.offer_is_out = true;
+  way.offered = flow.end.index;
+  local_offer offer{way.source_address, flow.destination.address,
+                    name_of(way),       self_.handle(),
+                    local_source_,      flow.start,
+                    flow.outstanding(), {self_.handle(), {way.id}},
                     gate_.member()};
-  if (path.receiver)
-    rt::tell(path.receiver, std::move(offer));
+  if (way.receiver)
+    rt::tell(way.receiver, std::move(offer));
   else
     rt::tell(node_.node, port_lookup{flow.destination, std::move(offer)});
   return {};
@@ -464,11 +414,11 @@ result<> socket_outlet::settle(std::uint32_t slot, const settlement& settled) {
 }
 
 void socket_outlet::release(std::uint32_t slot) {
-  const auto path = std::exchange(routes_[slot], {});
-  if (path.now == stage::remote)
-    rt::tell(path.connection, flow_end{name_of(path), path.id});
-  if (path.claimed)
-    rt::tell(node_.node, route_released{id_, path.id, *path.claimed});
+  const auto way = std::exchange(routes_[slot], {});
+  if (way.now == stage::remote)
+    rt::tell(way.connection, flow_end{name_of(way), way.id});
+  if (way.claimed)
+    rt::tell(node_.node, route_released{id_, way.id, *way.claimed});
 }
 
 } // namespace rdsd

@@ -89,13 +89,13 @@ private:
   };
 
   route* find(flow_id id);
-  flow_name name_of(const route& path) const;
+  flow_name name_of(const route& way) const;
   result<> take_changes(bool thorough);
   result<> advance(std::uint32_t slot);
   /// It changes whenever classes would give a new flow another connection.
   std::uint16_t wanted_class() const;
   result<> change_class(std::uint32_t slot);
-  bool keeps_idle(const route& path) const;
+  bool keeps_idle(const route& way) const;
   std::optional<std::pair<cursor, surrender>> due_surrender(std::uint32_t slot);
   result<> ask_for_route(std::uint32_t slot);
   void offer_remotely(std::uint32_t slot, bool hurry);

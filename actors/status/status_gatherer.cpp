@@ -1,6 +1,7 @@
 #include "actors/status/status_gatherer.hpp"
 
 #include "actors/runtime/spawn.hpp"
+#include "actors/status/answer_count.hpp"
 #include "actors/status/classes_json.hpp"
 
 namespace rdsd {
@@ -14,24 +15,23 @@ public:
   status_gatherer(rt::self<handle> self, node_context& node, user_ledger& clients,
                   std::function<void(node_snapshot)> done)
       : self_(self), node_(node), clients_(clients), done_(std::move(done)) {
+    answers_.expect_due();
     rt::tell(node.node, status_request{self.handle(), {self.handle(), {}}});
   }
 
   void on(status_part& message) {
     add_part(status_, message);
-    ++answers_;
-    finish_if_whole();
+    if (answers_.take_answer())
+      finish();
   }
 
   void on(answers_due& message) {
-    due_ = message.count;
-    finish_if_whole();
+    if (answers_.take_due(message.count))
+      finish();
   }
 
 private:
-  void finish_if_whole() {
-    if (answers_ != due_)
-      return;
+  void finish() {
     status_.clients = clients_.describe(std::nullopt);
     add_up_classes(status_, node_.settings.classes, describe_loops(node_));
     done_({std::move(status_), sum_of(describe_loops(node_)), node_.settings.limits, node_.node_id,
@@ -44,8 +44,7 @@ private:
   user_ledger& clients_;
   std::function<void(node_snapshot)> done_;
   node_status status_;
-  std::size_t answers_ = 0;
-  std::optional<std::size_t> due_;
+  answer_count answers_;
 };
 
 } // namespace

@@ -18,7 +18,7 @@ public:
     flow_id flow{};
     endpoint source;
     endpoint destination;
-    std::uint8_t traffic_class = 0;
+    std::uint8_t tos = 0;
   };
 
   /// Returns the claim if it may go ahead now. A socket that is in line for the destination keeps

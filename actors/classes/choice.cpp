@@ -2,8 +2,10 @@
 
 #include "api/base/class_name.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
+
+#include <ranges>
 
 namespace rdsd {
 namespace {
@@ -33,9 +35,9 @@ result<std::uint8_t> find_class(const class_table& table, std::string_view name,
     return failure{EINVAL, fmt::format("cannot choose a class: {}", class_name_rule)};
   const auto* rule = table.named(name);
   if (rule == nullptr) {
-    std::string names;
-    for (const auto& each : table.all())
-      names.append(names.empty() ? "" : ", ").append(each.name);
+    const auto all = table.all();
+    const auto names =
+        fmt::to_string(fmt::join(std::views::transform(all, &class_rule::name), ", "));
     return failure{ENOENT, fmt::format("cannot choose the class {}: the node has {}", name,
                                        names.empty() ? "no classes" : "only " + names)};
   }

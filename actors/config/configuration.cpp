@@ -4,6 +4,8 @@
 #include "transport/security/keyring.hpp"
 #include "transport/security/management_seal.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 
@@ -81,10 +83,7 @@ result<name_list> live_changes(const node_settings& running, const node_settings
 }
 
 std::string listed(const name_list& names) {
-  std::string text;
-  for (const auto name : names)
-    text.append(text.empty() ? "" : ", ").append(name);
-  return text;
+  return fmt::to_string(fmt::join(names, ", "));
 }
 
 } // namespace rdsd::config

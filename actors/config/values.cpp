@@ -4,7 +4,7 @@
 #include "api/base/text_lines.hpp"
 #include "transport/journal/file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
@@ -111,10 +111,7 @@ result<std::uint32_t> parse_number(std::string_view digits, std::uint32_t least,
 result<std::size_t> parse_word(std::string_view text, const std::vector<std::string_view>& words) {
   if (const auto found = std::ranges::find(words, lower_case(text)); found != words.end())
     return static_cast<std::size_t>(found - words.begin());
-  std::string list;
-  for (const auto word : words)
-    list.append(list.empty() ? "" : ", ").append(word);
-  return failure{EINVAL, fmt::format("'{}' is not one of {}", text, list)};
+  return failure{EINVAL, fmt::format("'{}' is not one of {}", text, fmt::join(words, ", "))};
 }
 
 codec on_or_off(bool node_settings::* field) {
@@ -248,9 +245,7 @@ codec partition_list() {
 
 codec cpu_list() {
   return {shape::single, parse_cpus, [](const node_settings& from) {
-            std::string list;
-            for (const auto each : from.cpus)
-              list.append(list.empty() ? "" : ",").append(std::to_string(each));
+            const auto list = fmt::to_string(fmt::join(from.cpus, ","));
             return list.empty() ? value_list{} : value_list{list};
           }};
 }

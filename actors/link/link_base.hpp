@@ -38,7 +38,7 @@ public:
   void on(handshake_overdue& message);
 
 protected:
-  /// Without a plan the link was accepted. `handshake_timeout` starts to run.
+  /// Without a plan the link was accepted. The time for the handshake starts to run.
   link_base(rt::self<link_actor> self, node_context& node, transport_kind transport,
             std::optional<dial_plan> plan);
   virtual ~link_base() = default;

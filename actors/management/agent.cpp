@@ -15,6 +15,10 @@
 #include "actors/status/status_json.hpp"
 #include "transport/security/management_gate.hpp"
 
+#include <fmt/format.h>
+
+#include <ranges>
+
 namespace rdsd::management {
 
 static_assert(max_reply_bytes <= management_wire::max_reply_bytes);
@@ -302,10 +306,8 @@ private:
   }
 
   std::string item_names() const {
-    std::string names;
-    for (const auto& each : current_->named)
-      names.append(names.empty() ? "" : ", ").append(each.name);
-    return names;
+    return fmt::to_string(
+        fmt::join(std::views::transform(current_->named, &attribute::name), ", "));
   }
 
   rt::self<handle> self_;

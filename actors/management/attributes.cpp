@@ -5,9 +5,10 @@
 #include "actors/partitions/standing.hpp"
 #include "api/base/node_event.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace rdsd::management {
 namespace {
@@ -76,10 +77,7 @@ std::string_view home_of(const config::setting& what) {
 }
 
 std::string section_list() {
-  std::string list;
-  for (const auto& each : all_sections())
-    list.append(list.empty() ? "" : ", ").append(each.name);
-  return list;
+  return fmt::to_string(fmt::join(std::views::transform(all_sections(), &section::name), ", "));
 }
 
 or_refusal<attribute> parse_name(const std::string& name, std::size_t item) {

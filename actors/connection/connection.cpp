@@ -148,7 +148,7 @@ public:
   void on(kernel_check& /*message*/) { advance(); }
 
   void on(link_ready& message) {
-    if (message.enrolment != enrolment_)
+    if (message.enrolment != enrolments_)
       return;
     receiver_.note_contact();
     lane_has_partitions_ = message.peer_has_partitions;
@@ -157,7 +157,7 @@ public:
   }
 
   void on(link_lost& message) {
-    if (message.enrolment != enrolment_)
+    if (message.enrolment != enrolments_)
       return;
     lane_.end();
     if (message.unreachable && !is_up()) {
@@ -258,7 +258,7 @@ private:
     lane_.end();
     wants_link_ = false;
     enrolment_ = {group_, {key_, self_.handle()}};
-    rt::tell(group_, enroll{key_, self_.handle(), ++enrolment_});
+    rt::tell(group_, enroll{key_, self_.handle(), ++enrolments_});
   }
 
   result<> take(segment& numbers) { return receiving().accept(std::move(numbers)); }
@@ -367,7 +367,7 @@ private:
   connection_sender sender_;
   connection_receiver receiver_;
   link_group_actor group_;
-  std::uint64_t enrolment_ = 0;
+  std::uint64_t enrolments_ = 0;
   // Destroyed bottom-up: the group and the node hear of a failure before the sockets ask again.
   rt::envelope<connection_ended> ended_;
   rt::envelope<withdraw> enrolment_;

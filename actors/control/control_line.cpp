@@ -1,10 +1,9 @@
 #include "actors/control/control_line.hpp"
 
 #include "actors/os/linger_guard.hpp"
+#include "api/base/unix_queue.hpp"
 
-#include <linux/sockios.h>
 #include <sys/epoll.h>
-#include <sys/ioctl.h>
 
 #include <algorithm>
 
@@ -57,9 +56,7 @@ bool control_line::reply(const control::reply& answer, const failure& ending,
 }
 
 bool control_line::has_descriptors_in_flight() {
-  int unread = 0;
-  has_sent_descriptors_ =
-      has_sent_descriptors_ && ioctl(connection_.get(), SIOCOUTQ, &unread) == 0 && unread != 0;
+  has_sent_descriptors_ = has_sent_descriptors_ && has_untaken_output(connection_.get());
   return has_sent_descriptors_;
 }
 

@@ -1,9 +1,9 @@
 #include "api/client/client_socket.hpp"
 
+#include "api/base/unix_queue.hpp"
 #include "api/client/patience.hpp"
 
 #include <fcntl.h>
-#include <linux/sockios.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 
@@ -82,7 +82,7 @@ void client_socket::arm_writable_edge() {
   // The kernel wakes writers whenever the node takes something. One byte is too light to end
   // POLLOUT.
   const std::byte mark{};
-  if (int queued = 0; ioctl(fd_, SIOCOUTQ, &queued) == 0 && queued == 0)
+  if (!has_untaken_output(fd_))
     send(fd_, &mark, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 

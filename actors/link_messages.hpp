@@ -214,7 +214,7 @@ struct link_ready {
   link_path path;
   bool peer_has_partitions = false;
   /// Whom to ask for turns. Packets go through the group.
-  link_actor carrier;
+  link_actor link_handle;
 };
 
 /// Link group -> connection. `unreachable` once dialing has failed as well.

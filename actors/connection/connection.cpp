@@ -214,7 +214,7 @@ private:
   receive_window& receiving() { return receiver_.window(); }
 
   bool is_kernels() const { return kernel_ && kernel_->is_met(); }
-  bool is_up() const { return lane_.is_synced() || (is_kernels() && kernel_->has_carrier()); }
+  bool is_up() const { return lane_.is_synced() || (is_kernels() && kernel_->has_bearer()); }
 
   connection_parts parts() {
     return {self_, node_, key_, epoch_, sender_, receiver_, acks_, packet_number_, hurry_, meter_};

@@ -24,8 +24,8 @@ static_assert(class_scheduler::least_turn_bytes % fragment_step_bytes == 0);
 } // namespace
 
 void connection_lane::begin(link_group_actor group, const link_ready& message) {
-  stay_ = {std::move(group),         message.link,   message.tag, parts_.self.now(),
-           parts_.packet_number + 1, message.carrier};
+  stay_ = {std::move(group),         message.link,       message.tag, parts_.self.now(),
+           parts_.packet_number + 1, message.link_handle};
   path_ = message.path;
   auto& receiver = parts_.receiver;
   const auto& ports = receiver.congested_ports();
@@ -83,7 +83,7 @@ void connection_lane::report_load() {
                        sending().partial_bytes(),
                        sending().long_bytes()};
   if (!stay_.turns && (load.wants_turn() || load.held_bytes != 0))
-    stay_.turns = std::make_unique<lane_turns>(stay_.carrier, stay_.link, parts_.self.handle());
+    stay_.turns = std::make_unique<lane_turns>(stay_.link_handle, stay_.link, parts_.self.handle());
   if (stay_.turns)
     stay_.turns->report(load);
 }

@@ -57,7 +57,7 @@ private:
     connection_tag tag{};
     rt::clock::time_point since;
     std::uint64_t first_packet = 0;
-    link_actor carrier;
+    link_actor link_handle;
     /// Only while the node has classes.
     std::unique_ptr<lane_turns> turns;
     std::size_t packets = 0;

@@ -80,7 +80,7 @@ private:
     bool is_asked_for = false;
   };
 
-  struct carrier {
+  struct known_link {
     link_actor handle;
     link_path path;
     tag_pool tags;
@@ -107,7 +107,7 @@ private:
   rt::self<link_group_actor> self_;
   node_context& node_;
   std::map<connection_key, member> members_;
-  std::map<link_id, carrier> links_;
+  std::map<link_id, known_link> links_;
   std::map<link_id, lane> lanes_;
   std::uint64_t peer_incarnation_ = 0;
   bool uses_tickets_ = false;

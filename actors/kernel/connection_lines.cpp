@@ -3,6 +3,7 @@
 #include "actors/events/raise.hpp"
 #include "actors/runtime/log.hpp"
 #include "transport/journal/log.hpp"
+#include "transport/protocol/kernel/courtship.hpp"
 
 namespace rdsd {
 namespace {
@@ -26,13 +27,13 @@ void connection_lines::inherit(const journal::connection_image& known) {
   intake_.inherit(known);
 }
 
-void connection_lines::meet(transport_kind carrier) {
+void connection_lines::meet(transport_kind bearer) {
   // The kernel remembers the numbers of whoever had our address, and drops retransmissions below.
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   state_.offset =
       static_cast<sequence>(std::max<std::int64_t>(1, now / std::chrono::nanoseconds{1}));
   state_.epochs = {parts_.node.draw(), parts_.node.draw()};
-  state_.carrier = index_of(carrier);
+  state_.bearer = index_of(bearer);
   intake_.forget_numbers();
   write_journal();
 }
@@ -50,7 +51,7 @@ void connection_lines::on(kernel_link_ready& message) {
   // A kernel never repeats its probe, and our answer may have gone with an earlier link. It also
   // remembers how many paths the address's last owner had.
   added.owes_probe = added.owes_probe_answer = message.transport == tcp;
-  if (message.transport == carrier())
+  if (message.transport == bearer())
     carry_on(added);
 }
 
@@ -68,7 +69,7 @@ void connection_lines::on(kernel_input& message) {
       parts_.sender.announce({.restarted_as = epoch});
     }
     if (from != nullptr) {
-      from->last_arrived = each.messages.first + each.messages.count - 1;
+      from->acks.note_arrival(each.messages.first + each.messages.count - 1);
       from->owes_probe_answer |= message.transport == tcp && kernel_intake::is_probe(each.messages);
     }
     for (auto& fresh : intake_.admit(message.transport, std::move(each))) {
@@ -83,7 +84,7 @@ void connection_lines::on(kernel_input& message) {
   if (from == nullptr)
     return;
   if (wants_ack)
-    from->ack_wanted = from->last_arrived;
+    from->acks.note_request();
   if (congested_ports) {
     parts_.node.counters.add(counter::kernel_maps_received);
     std::erase(*congested_ports, ping_port);
@@ -91,7 +92,7 @@ void connection_lines::on(kernel_input& message) {
   }
   // After its own restart a kernel acks nothing of ours before it has read it on this link.
   if (const auto covered = kernel::numbering{state_.offset}.covered_by(ack);
-      message.transport == carrier() && covered <= parts_.sender.window().highest_sent())
+      message.transport == bearer() && covered <= parts_.sender.window().highest_sent())
     settle_through(covered);
 }
 
@@ -132,7 +133,7 @@ void connection_lines::advance(bool may_send) {
   intake_.deliver();
   const bool has_map_news = is_met() && intake_.take_map_news();
   if (may_send && is_met())
-    choose_carrier();
+    choose_bearer();
   for (auto& each : lines_) {
     if (!each)
       continue;
@@ -151,7 +152,7 @@ void connection_lines::advance(bool may_send) {
 }
 
 bool connection_lines::must_call() const {
-  return is_met() && carrier() == tcp && parts_.key.local.bytes < parts_.key.remote.bytes;
+  return is_met() && bearer() == tcp && kernel::we_call({parts_.key.local, parts_.key.remote});
 }
 
 connection_lines::line* connection_lines::find(link_id id) {
@@ -173,33 +174,28 @@ std::optional<transport_kind> connection_lines::best_transport() const {
   return std::nullopt;
 }
 
-void connection_lines::choose_carrier() {
+void connection_lines::choose_bearer() {
   auto& window = parts_.sender.window();
-  if (has_carrier())
+  if (has_bearer())
     window.pass_over_skips();
-  const auto best = best_transport().value_or(carrier());
-  const auto now = parts_.self.now();
-  if (best == carrier() || has_carrier())
-    stranded_since_.reset();
-  else if (!stranded_since_)
-    stranded_since_ = now;
-  if (best == carrier())
+  const auto best = best_transport().value_or(bearer());
+  using verdict = kernel::bearer_choice::verdict;
+  const auto chosen =
+      choice_.review({best != bearer(), has_bearer(), window.base() <= window.last_number()},
+                     parts_.self.now(), parts_.node.settings.peer_timeout);
+  if (const auto due = choice_.deadline())
+    check_at(*due);
+  if (chosen == verdict::stay)
     return;
-  if (window.base() <= window.last_number()) {
-    if (!stranded_since_)
-      return;
-    if (const auto limit = *stranded_since_ + parts_.node.settings.peer_timeout; now < limit)
-      return check_at(limit);
-    // The kernel could not tell these from new ones on another transport.
+  if (chosen == verdict::give_up_and_change) {
     window.peer_restarted();
     parts_.sender.write_journal();
   }
-  stranded_since_.reset();
-  if (auto& left = lines_.at(state_.carrier))
+  if (auto& left = lines_.at(state_.bearer))
     left->outlet = kernel::outlet{};
-  state_.carrier = index_of(best);
+  state_.bearer = index_of(best);
   write_journal();
-  if (auto& next = lines_.at(state_.carrier))
+  if (auto& next = lines_.at(state_.bearer))
     carry_on(*next);
 }
 
@@ -212,7 +208,7 @@ void connection_lines::carry_on(line& next) {
 void connection_lines::serve(line& each) {
   const bool hurry = parts_.hurry;
   auto& window = parts_.sender.window();
-  const bool is_carrier = each.transport == carrier();
+  const bool is_bearer = each.transport == bearer();
   if (each.owes_map && !each.packets.contains(each.map_packet)) {
     each.owes_map = false;
     each.map_packet = ++parts_.packet_number;
@@ -221,11 +217,11 @@ void connection_lines::serve(line& each) {
   }
   const bool is_leaving = each.is_closing || best_transport() != each.transport;
   for (bool sent = true; sent && each.packets.size() < max_packets_in_link;) {
-    if (is_carrier)
+    if (is_bearer)
       window.pass_over_skips();
     each.outlet.note_settled(window.base() - 1);
     const bool takes_data =
-        is_carrier && !each.is_closing && (!is_leaving || !each.outlet.has_caught_up());
+        is_bearer && !each.is_closing && (!is_leaving || !each.outlet.has_caught_up());
     sent = send_packet(each, takes_data && window.has_output(), hurry || is_leaving);
   }
   each.outlet.note_settled(window.base() - 1);
@@ -242,7 +238,7 @@ void connection_lines::serve(line& each) {
 void connection_lines::see_out(line& each) {
   if (each.transport == rdma && each.close) {
     const auto ack = ack_for(each);
-    if (ack < each.last_arrived && !each.is_paused)
+    if (!each.acks.covers_all(ack) && !each.is_paused)
       return;
     ++parts_.packet_number;
     send(each, kernel::writer::bare_ack(ack));
@@ -289,8 +285,7 @@ bool connection_lines::send_packet(line& each, bool with_data, bool hurry) {
     sender.lend(packet_number);
   send(each, std::move(out).finish());
   node.counters.add(counter::packets_sent);
-  if (ack > std::exchange(each.ack_sent, ack)) {
-    each.ack_told = ack;
+  if (each.acks.note_carried(ack)) {
     rt::tell(acks, ack_carried{{ack}});
     node.counters.add(counter::acks_piggybacked);
   }
@@ -307,17 +302,15 @@ void connection_lines::send(line& each, packet content) {
 sequence connection_lines::ack_for(const line& each) const {
   if (each.transport != rdma)
     return 0;
-  const auto waiting = intake_.oldest(state_.epochs.at(index_of(rdma)));
-  return waiting ? std::min(each.last_arrived, *waiting - 1) : each.last_arrived;
+  return each.acks.current(intake_.oldest(state_.epochs.at(index_of(rdma))));
 }
 
 void connection_lines::owe_ack(line& each) {
   const auto ack = ack_for(each);
-  if (ack <= each.ack_told)
-    return;
-  const bool urgent = each.ack_told < each.ack_wanted && each.ack_wanted <= ack;
-  each.ack_told = ack;
-  rt::tell(parts_.acks, ack_owed{each.link, each.id, std::nullopt, {ack}, 0, urgent});
+  using debt = kernel::link_acks::debt;
+  if (const auto owed = each.acks.take_debt(ack); owed != debt::none)
+    rt::tell(parts_.acks,
+             ack_owed{each.link, each.id, std::nullopt, {ack}, 0, owed == debt::urgent});
 }
 
 /// Linux does not answer a port that our map shows as congested.

@@ -3,6 +3,8 @@
 #include "actors/connection/connection_parts.hpp"
 #include "actors/kernel/kernel_intake.hpp"
 #include "actors/kernel/unfinished_work.hpp"
+#include "transport/protocol/kernel/bearer_choice.hpp"
+#include "transport/protocol/kernel/link_acks.hpp"
 #include "transport/protocol/kernel/outlet.hpp"
 #include "transport/protocol/kernel/writer.hpp"
 
@@ -11,7 +13,7 @@ namespace rdsd {
 /// The part of a connection actor that serves a Linux kernel over its links.
 ///
 /// A kernel may keep a TCP link and an RDMA link at once, and numbers them apart. Both are read.
-/// Our datagrams go over one, the *carrier*, which changes only while none is in flight.
+/// Our datagrams go over one, the *bearer*, which changes only while none is in flight.
 class connection_lines {
 public:
   explicit connection_lines(const connection_parts& parts);
@@ -19,7 +21,7 @@ public:
   /// Carries on from what the journal has.
   void inherit(const journal::connection_image& known);
   /// The peer is a kernel from now on, or is not any more.
-  void meet(transport_kind carrier);
+  void meet(transport_kind bearer);
   void part();
   bool is_met() const { return state_.offset != 0; }
 
@@ -33,11 +35,11 @@ public:
   /// Does all that has become possible. Unless it `may_send`, it only delivers.
   void advance(bool may_send);
 
-  bool has_carrier() const { return lines_.at(state_.carrier).has_value(); }
+  bool has_bearer() const { return lines_.at(state_.bearer).has_value(); }
   /// A kernel at the higher address does not ask again for a TCP link that it has lost, however
   /// much it still has to send.
   bool must_call() const;
-  sequence received() const { return intake_.received(carrier()); }
+  sequence received() const { return intake_.received(bearer()); }
 
 private:
   struct line {
@@ -54,14 +56,11 @@ private:
     bool owes_probe_answer = false;
     bool is_paused = false;
     bool is_closing = false;
-    // For RDMA's acks. A restarted kernel must not hear of a number from another link.
-    sequence last_arrived = 0;
-    sequence ack_wanted = 0;
-    sequence ack_told = 0;
-    sequence ack_sent = 0;
+    /// Over TCP nothing is acknowledged.
+    kernel::link_acks acks;
   };
 
-  transport_kind carrier() const { return static_cast<transport_kind>(state_.carrier); }
+  transport_kind bearer() const { return static_cast<transport_kind>(state_.bearer); }
   link_path path_over(transport_kind transport) const {
     return {{parts_.key.local, parts_.key.remote}, transport};
   }
@@ -70,7 +69,7 @@ private:
   void take_pongs(line* from, segment& pongs);
   void settle_through(sequence number);
   std::optional<transport_kind> best_transport() const;
-  void choose_carrier();
+  void choose_bearer();
   void carry_on(line& next);
   void serve(line& each);
   void see_out(line& each);
@@ -87,8 +86,7 @@ private:
   /// By transport.
   std::array<std::optional<line>, 2> lines_;
   std::uint16_t proof_port_;
-  /// Since when datagrams have been in flight on a carrier that is down, while the other is up.
-  std::optional<link_time> stranded_since_;
+  kernel::bearer_choice choice_;
   std::optional<unfinished_work> mark_;
   rt::timer timer_;
   link_time timer_due_;

@@ -149,8 +149,8 @@ std::vector<address_pair> group_kernel_links::to_dial(std::vector<address_pair> 
   // A kernel at the higher address does not knock again, even for a TCP link beside an RDMA one.
   for (const auto& [name, each] : slots_)
     if (const auto [ends, transport, dscp] = path_of(name);
-        transport == transport_kind::tcp && each.is_vacant() &&
-        ends.local.bytes < ends.remote.bytes && node_.settings.admission.check_kernel(ends.remote))
+        transport == transport_kind::tcp && each.is_vacant() && kernel::we_call(ends) &&
+        node_.settings.admission.check_kernel(ends.remote))
       needy.push_back(ends);
   return needy;
 }

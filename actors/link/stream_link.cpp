@@ -4,6 +4,7 @@
 #include "actors/kernel/tcp_link.hpp"
 #include "actors/link/link_base.hpp"
 #include "actors/runtime/spawn.hpp"
+#include "transport/protocol/kernel/courtship.hpp"
 #include "transport/protocol/wire/packet_queue.hpp"
 #include "transport/security/tls_session.hpp"
 
@@ -221,7 +222,7 @@ private:
   bool is_knock() const {
     const auto& link = info();
     return !link.dialed && is_at_start_ && end_ == 0 &&
-           link.local.address.bytes < link.remote.address.bytes &&
+           kernel::we_call({link.local.address, link.remote.address}) &&
            node().settings.admission.check_kernel(link.remote.address);
   }
 

@@ -1,8 +1,10 @@
-// The rules for talking to a kernel: duplicates, waiting for sockets, proofs and dialing.
+// The rules for talking to a kernel: duplicates, waiting for sockets, proofs, acks and dialing.
 #include "tests/support.hpp"
+#include "transport/protocol/kernel/bearer_choice.hpp"
 #include "transport/protocol/kernel/courtship.hpp"
 #include "transport/protocol/kernel/duplicate_filter.hpp"
 #include "transport/protocol/kernel/inbox.hpp"
+#include "transport/protocol/kernel/link_acks.hpp"
 #include "transport/protocol/kernel/outlet.hpp"
 
 namespace rdsd::kernel {
@@ -198,6 +200,69 @@ TEST_F(kernel_courtship, takes_a_declined_rdma_request_for_a_crossing_only_at_fi
   rules.note_link(key, transport_kind::rdma);
   EXPECT_TRUE(is_trying_after(EALREADY, start + 4s));
   EXPECT_FALSE(is_trying_after(ECONNREFUSED, start + 4s));
+}
+
+struct kernel_bearer : testing::Test {
+  using enum bearer_choice::verdict;
+  static constexpr bearer_choice::situation stranded{.other_is_better = true,
+                                                     .has_datagrams_in_flight = true};
+
+  auto review(const bearer_choice::situation& seen, link_time now) {
+    return choice.review(seen, now, 5s);
+  }
+
+  bearer_choice choice;
+};
+
+TEST_F(kernel_bearer, that_is_up_is_left_only_once_nothing_is_in_flight) {
+  auto seen = stranded;
+  seen.bearer_is_up = true;
+  EXPECT_EQ(review(seen, start), stay);
+  EXPECT_EQ(review(seen, start + 1h), stay);
+  EXPECT_EQ(choice.deadline(), std::nullopt);
+  seen.has_datagrams_in_flight = false;
+  EXPECT_EQ(review(seen, start + 1h), change);
+}
+
+TEST_F(kernel_bearer, that_is_down_is_awaited_for_ever_while_there_is_no_other) {
+  EXPECT_EQ(review({.has_datagrams_in_flight = true}, start), stay);
+  EXPECT_EQ(review({.has_datagrams_in_flight = true}, start + 1h), stay);
+  EXPECT_EQ(review({}, start + 1h), stay);
+}
+
+TEST_F(kernel_bearer, that_stays_down_beside_another_is_given_up_and_a_return_renews_its_time) {
+  EXPECT_EQ(review(stranded, start), stay);
+  EXPECT_EQ(review({true, true, true}, start + 4s), stay);
+  EXPECT_EQ(review(stranded, start + 4s), stay);
+  EXPECT_EQ(review(stranded, start + 8s), stay);
+  EXPECT_EQ(choice.deadline(), start + 9s);
+  EXPECT_EQ(review(stranded, start + 9s), give_up_and_change);
+  EXPECT_EQ(choice.deadline(), std::nullopt);
+}
+
+TEST(kernel_acks, stop_short_of_a_datagram_that_waits_for_its_socket) {
+  link_acks acks;
+  acks.note_arrival(9);
+  EXPECT_EQ(acks.current(5), 4U);
+  EXPECT_FALSE(acks.covers_all(4));
+  EXPECT_EQ(acks.current(std::nullopt), 9U);
+  EXPECT_TRUE(acks.covers_all(9));
+  EXPECT_EQ(link_acks{}.current(5), 0U) << "it arrived over an earlier link";
+}
+
+TEST(kernel_acks, are_owed_once_and_urgently_when_they_first_meet_a_request) {
+  using enum link_acks::debt;
+  link_acks acks;
+  acks.note_arrival(5);
+  acks.note_request();
+  acks.note_arrival(9);
+  EXPECT_EQ(acks.take_debt(4), ordinary);
+  EXPECT_EQ(acks.take_debt(4), none);
+  EXPECT_EQ(acks.take_debt(6), urgent);
+  EXPECT_EQ(acks.take_debt(7), ordinary);
+  EXPECT_TRUE(acks.note_carried(9));
+  EXPECT_FALSE(acks.note_carried(9));
+  EXPECT_EQ(acks.take_debt(9), none);
 }
 
 } // namespace

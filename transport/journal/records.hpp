@@ -133,7 +133,7 @@ struct kernel_met {
   /// A kernel numbers TCP and RDMA apart. These stand for `peer_epoch` in what came over each.
   std::array<std::uint64_t, 2> epochs{};
   /// The transport that our numbers are sent over.
-  std::uint64_t carrier = 0;
+  std::uint64_t bearer = 0;
 };
 
 /// The connection was made for this user's datagrams.

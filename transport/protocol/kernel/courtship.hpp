@@ -9,6 +9,11 @@
 
 namespace rdsd::kernel {
 
+/// Over TCP, Linux keeps only a link that the lower address has dialed.
+inline bool we_call(const address_pair& ends) {
+  return ends.local.bytes < ends.remote.bytes;
+}
+
 /// What a link group dials for the sake of a peer that may be a kernel. Native dials come first and
 /// set the pace. On TCP they serve for both dialects: a kernel at the higher address takes the
 /// link, and one at the lower takes it for a knock, resets it and calls back.

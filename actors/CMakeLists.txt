@@ -60,7 +60,8 @@ add_library(rdsd_actors STATIC
   socket/socket_inlet.cpp
   socket/socket_memory.cpp
   socket/socket_outlet.cpp
-  socket/socket_outlet_status.cpp)
+  socket/socket_outlet_status.cpp
+  socket/socket_reports.cpp)
 target_link_libraries(rdsd_actors
   PUBLIC rdsd_runtime rdsd_journal rdsd_channel rdsd_security PRIVATE rdsd_tcp)
 

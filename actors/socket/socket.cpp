@@ -5,13 +5,11 @@
 #include "actors/runtime/spawn.hpp"
 #include "actors/socket/socket_inlet.hpp"
 #include "actors/socket/socket_outlet.hpp"
+#include "actors/socket/socket_reports.hpp"
 #include "api/channel/compatible_rules.hpp"
 #include "api/channel/node/idle_pages.hpp"
 #include "api/channel/node/look_pace.hpp"
 #include "api/channel/token_gate.hpp"
-#include "transport/journal/log.hpp"
-
-#include <linux/rds.h>
 
 namespace rdsd {
 namespace {
@@ -142,15 +140,13 @@ public:
     status.user = charges_.account().user();
     status.memory_bytes = charges_.bytes();
     status.loop = node_.loop_index;
-    status.send_buffer_bytes = state_.send_buffer_bytes();
-    status.receive_buffer_bytes = state_.receive_buffer_bytes();
     status.unacknowledged_datagrams = outlet_.queue().outstanding();
     status.oldest_unacknowledged = outlet_.longest_wait();
     status.flows = outlet_.describe_flows();
     status.unacknowledged = outlet_.list_datagrams(message.datagrams_listed);
-    describe_options(status);
+    describe_options(state_, status);
     gate_.describe(status);
-    count_setbacks();
+    count_setbacks(state_, node_);
     if (is_open() && check(inlet_->refresh())) {
       status.held_senders = inlet_->held_senders();
       status.congested = inlet_->queue().is_congested();
@@ -168,26 +164,6 @@ private:
   std::string name() const {
     return fmt::format("socket {} of process {}", bound_ ? to_string(*bound_) : "without a port",
                        pid_);
-  }
-
-  void describe_options(socket_status& status) const {
-    status.compatible = channel::is_compatible(state_);
-    if (const auto connects = state_.connects.load(); connects != 0)
-      status.connected = state_.peers[connects % 2].load();
-    status.inode = state_.inode;
-    if (const auto chosen = state_.chosen_transport.load(); chosen != 0)
-      status.transport = chosen - 1 == RDS_TRANS_IB ? transport_kind::rdma : transport_kind::tcp;
-    status.tos = state_.tos;
-    status.chosen_class = state_.chosen_class;
-  }
-
-  /// Moves the client's counts to the node's.
-  void count_setbacks() {
-    constexpr std::array counters{counter::sends_buffer_full, counter::sends_port_congested,
-                                  counter::sends_port_awaited};
-    for (std::size_t i = 0; i < counters.size(); ++i)
-      if (auto& count = state_.send.setbacks[i]; count != 0)
-        node_.counters.add(counters[i], count.exchange(0));
   }
 
   void bind(const endpoint& where) {
@@ -367,7 +343,7 @@ private:
     if (!is_open())
       return;
     auto released = farewell();
-    count_setbacks();
+    count_setbacks(state_, node_);
     if (inlet_->refresh()) {
       node_.counters.add(counter::datagrams_unread_at_close, inlet_->queue().unread_count());
       released.unread = inlet_->queue().unread_by_sender();
@@ -391,19 +367,8 @@ private:
     log::debug("{}: closed", name());
   }
 
-  /// The journal knows who has delivered to the socket, even under an earlier daemon.
   port_released farewell() const {
-    port_released news{id_, bound_ ? bound_->port : std::uint16_t{0}};
-    const auto& known = node_.journal->state();
-    const auto found = known.sockets.find(id_);
-    if (found == known.sockets.end() || found->second.released)
-      return news;
-    for (const auto epoch : found->second.connections)
-      if (const auto connection = known.connections.find(epoch);
-          connection != known.connections.end())
-        news.connections.push_back(connection->second.key);
-    news.local_senders = {found->second.local_senders.begin(), found->second.local_senders.end()};
-    return news;
+    return farewell_of(node_, id_, bound_ ? bound_->port : std::uint16_t{0});
   }
 
   bool check(const result<>& done) {

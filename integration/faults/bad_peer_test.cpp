@@ -35,9 +35,8 @@ std::string frame_of(const auto& value, connection_tag tag = {}) {
 std::string data_frame(sequence number, std::string_view payload, connection_tag tag = {}) {
   return frames(
       [&](frame_writer& writer) {
-        writer.begin_data(number, flow);
-        writer.add_datagram(std::as_bytes(std::span{payload}), nullptr);
-        writer.end_data();
+        const queued_datagram one{std::as_bytes(std::span{payload})};
+        writer.write_datagrams(number, flow, {&one, 1}, nullptr, false);
       },
       tag);
 }

@@ -26,10 +26,10 @@ void write_segment(frame_writer& out, const segment& numbers) {
           "a segment holds exactly its count of payloads");
   payload_walker next{numbers.records};
   out.set_member(numbers.member);
-  out.begin_data(numbers.first, numbers.flow, numbers.stops_flow);
-  for (std::uint32_t i = 0; i < numbers.count; ++i)
-    out.add_datagram(next(), nullptr);
-  out.end_data();
+  std::vector<queued_datagram> datagrams(numbers.count);
+  for (auto& each : datagrams)
+    each.payload = next();
+  out.write_datagrams(numbers.first, numbers.flow, datagrams, nullptr, numbers.stops_flow);
 }
 
 std::string wire_form(const tagged_frame& each) {
@@ -188,13 +188,13 @@ bool run_rdma(script& input) {
     const auto added = reassembler.add(*header, payload);
     if (!added)
       return false;
-    auto& lane = gathered.at(static_cast<std::size_t>(header->lane)).append(text_of(payload));
-    require(lane.size() <= max_packet_bytes, "a packet is within its limit");
-    require(added->has_value() == (!header->only_grants() && lane.size() == header->packet_bytes),
+    auto& strand = gathered.at(static_cast<std::size_t>(header->strand)).append(text_of(payload));
+    require(strand.size() <= max_packet_bytes, "a packet is within its limit");
+    require(added->has_value() == (!header->only_grants() && strand.size() == header->packet_bytes),
             "a packet is complete with its last byte");
     if (*added)
-      require(text_of((*added)->bytes) == std::exchange(lane, {}),
-              "a packet is its lane's fragments, in order");
+      require(text_of((*added)->bytes) == std::exchange(strand, {}),
+              "a packet is its strand's fragments, in order");
   }
   return true;
 }
@@ -271,7 +271,7 @@ seed rdma_seed(std::uint32_t fragment_payload, std::uint32_t packet_bytes) {
   for (std::uint32_t offset = 0, number = 0; offset < packet_bytes; offset += fragment_payload) {
     add({.packet_bytes = packet_bytes, .offset = offset},
         std::min(fragment_payload, packet_bytes - offset));
-    add({.lane = rdma::lane::control, .packet_number = number++, .packet_bytes = 4}, 4);
+    add({.strand = rdma::strand::control, .packet_number = number++, .packet_bytes = 4}, 4);
   }
   add({.credits = 3}, 0);
   return made;

@@ -41,10 +41,8 @@ std::string fragment(const std::string& payload, std::uint32_t offset, connectio
 std::string one_of_each() {
   return written([](frame_writer& out) {
     out.write(sync_frame{{ip("10.0.0.1"), ip("10.0.0.2")}, 5, 6, 7, 8, {80, 443}});
-    out.begin_data(1, some_flow);
-    out.add_datagram(bytes_of("hi"), {});
-    out.add_datagram({}, {});
-    out.end_data();
+    const std::array<queued_datagram, 2> two{{{bytes_of("hi")}, {}}};
+    out.write_datagrams(1, some_flow, two, nullptr, false);
     out.write_skip(3, 2);
     out.write_rewind(5, some_flow);
     out.write(ack_frame{1, 2, 3});

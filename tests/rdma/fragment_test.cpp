@@ -27,7 +27,8 @@ bytes with_version(bytes made, std::uint8_t version) {
 }
 
 TEST(rdma_fragment, the_header_has_the_documented_bytes) {
-  const fragment_header header{lane::control, 0x0201, 0x06050403, 0x070809, 0x0a0b0c, 0x0e0d, true};
+  const fragment_header header{strand::control, 0x0201, 0x06050403, 0x070809,
+                               0x0a0b0c,        0x0e0d, true};
   const auto made = fragment(header, 0);
   EXPECT_EQ(std::string(reinterpret_cast<const char*>(made.data()), made.size()),
             std::string("\1\1\1\2\3\4\5\6\11\10\7\0\14\13\12\0\15\16\1\0\174\0\246\321", 24));
@@ -36,34 +37,34 @@ TEST(rdma_fragment, the_header_has_the_documented_bytes) {
 
 TEST(rdma_fragment, any_flipped_bit_of_a_header_is_noticed) {
   for (std::size_t bit = 0; bit < fragment_header_bytes * 8; ++bit) {
-    auto made = fragment({lane::data, 3, 9, 100, 0}, 100);
+    auto made = fragment({strand::data, 3, 9, 100, 0}, 100);
     made[bit / 8] ^= std::byte{1} << bit % 8;
     EXPECT_FALSE(parse_fragment_header(made)) << "bit " << bit;
   }
 }
 
 TEST(rdma_fragment, a_malformed_one_ends_its_own_link_only_and_delivers_nothing) {
-  const auto first_half = fragment({lane::data, 0, 0, 2 * full, 0}, full);
+  const auto first_half = fragment({strand::data, 0, 0, 2 * full, 0}, full);
   const std::vector<std::pair<std::string, std::vector<bytes>>> cases{
       {"shorter than a header", {{}}},
       {"shorter than a header", {bytes(fragment_header_bytes - 1)}},
       {"bad header checksum", {bytes(fragment_header_bytes)}},
-      {"unknown version 2", {with_version(fragment({lane::data, 0, 0, 1, 0}, 1), 2)}},
-      {"unknown lane", {fragment({lane{2}, 0, 0, 1, 0}, 1)}},
-      {"above the limit", {fragment({lane::data, 0, 0, max_packet_bytes + 1, 0}, full)}},
-      {"packet number 1", {fragment({lane::data, 0, 1, 1, 0}, 1)}},
-      {"offset 1", {fragment({lane::data, 0, 0, 2, 1}, 1)}},
-      {"payload size 9", {fragment({lane::data, 0, 0, 10, 0}, 9)}},
-      {"payload size 11", {fragment({lane::data, 0, 0, 10, 0}, 11)}},
-      {"payload size", {fragment({lane::data, 0, 0, 2 * full, 0}, full - 1)}},
-      {"packet number 1", {first_half, fragment({lane::data, 0, 1, 2 * full, full}, full)}},
-      {"packet size", {first_half, fragment({lane::data, 0, 0, 3 * full, full}, full)}},
+      {"unknown version 2", {with_version(fragment({strand::data, 0, 0, 1, 0}, 1), 2)}},
+      {"unknown strand", {fragment({strand{2}, 0, 0, 1, 0}, 1)}},
+      {"above the limit", {fragment({strand::data, 0, 0, max_packet_bytes + 1, 0}, full)}},
+      {"packet number 1", {fragment({strand::data, 0, 1, 1, 0}, 1)}},
+      {"offset 1", {fragment({strand::data, 0, 0, 2, 1}, 1)}},
+      {"payload size 9", {fragment({strand::data, 0, 0, 10, 0}, 9)}},
+      {"payload size 11", {fragment({strand::data, 0, 0, 10, 0}, 11)}},
+      {"payload size", {fragment({strand::data, 0, 0, 2 * full, 0}, full - 1)}},
+      {"packet number 1", {first_half, fragment({strand::data, 0, 1, 2 * full, full}, full)}},
+      {"packet size", {first_half, fragment({strand::data, 0, 0, 3 * full, full}, full)}},
       {"offset 0", {first_half, first_half}},
-      {"offset", {first_half, fragment({lane::control, 0, 0, 2 * full, full}, full)}},
-      {"neither", {fragment({lane::control, 0, 0, 0, 0}, 0)}},
-      {"more credits", {fragment({lane::data, 0, 0, 1, 0, 0, true}, 1)}},
-      {"neither", {fragment({lane::control, 1, 0, 0, 0}, 1)}},
-      {"more credits", {fragment({lane::data, UINT16_MAX, 0, 1, 0}, 1)}},
+      {"offset", {first_half, fragment({strand::control, 0, 0, 2 * full, full}, full)}},
+      {"neither", {fragment({strand::control, 0, 0, 0, 0}, 0)}},
+      {"more credits", {fragment({strand::data, 0, 0, 1, 0, 0, true}, 1)}},
+      {"neither", {fragment({strand::control, 1, 0, 0, 0}, 1)}},
+      {"more credits", {fragment({strand::data, UINT16_MAX, 0, 1, 0}, 1)}},
   };
   const auto pool = make_pool();
   link_pair bystander{pool};

@@ -98,9 +98,8 @@ void seen_link::send(const std::string& payload) {
     if (bytes.size() > fragment_bytes) {
       offset = writer.write_fragment(number, flow, bytes, offset, owner, false);
     } else {
-      writer.begin_data(number, flow);
-      writer.add_datagram(bytes, owner);
-      writer.end_data();
+      const queued_datagram one{bytes};
+      writer.write_datagrams(number, flow, {&one, 1}, owner, false);
     }
     rt::tell(info.handle, transmit{info.id, std::move(writer).finish_data()});
   } while (offset != 0 && offset < bytes.size());
@@ -227,7 +226,7 @@ void raw_peer::send_fragment(byte_view bytes) {
 
 void raw_peer::send_packet(byte_view bytes) {
   std::vector<std::byte> fragment(fragment_header_bytes);
-  encode({lane::control, 0, packets_sent_++, static_cast<std::uint32_t>(bytes.size())}, fragment);
+  encode({strand::control, 0, packets_sent_++, static_cast<std::uint32_t>(bytes.size())}, fragment);
   fragment.insert(fragment.end(), bytes.begin(), bytes.end());
   send_fragment(fragment);
 }

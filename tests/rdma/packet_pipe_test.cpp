@@ -12,7 +12,7 @@ std::vector<std::string> starting_with(char mark, std::vector<std::string> packe
   return packets;
 }
 
-void expect_same_in_each_lane(const std::vector<std::string>& sent, const link_end& receiver) {
+void expect_same_in_each_strand(const std::vector<std::string>& sent, const link_end& receiver) {
   EXPECT_FALSE(receiver.error);
   for (const char mark : {'c', 'd'})
     EXPECT_TRUE(starting_with(mark, sent) == starting_with(mark, receiver.received)) << mark;
@@ -56,8 +56,8 @@ TEST(rdma_pipe, saturated_ends_with_tiny_rings_never_deadlock_whoever_wins_each_
         expect_refill_if_empty(link.b);
     }
     link.run_until_idle();
-    expect_same_in_each_lane(sent[0], link.b);
-    expect_same_in_each_lane(sent[1], link.a);
+    expect_same_in_each_strand(sent[0], link.b);
+    expect_same_in_each_strand(sent[1], link.a);
   }
 }
 

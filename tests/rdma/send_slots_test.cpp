@@ -10,7 +10,7 @@ using testing::IsEmpty;
 
 struct rdma_send_slots : testing::Test {
   std::uint64_t take(const std::string& name) {
-    return slots.take(lane::data, {}, [this, name](bool succeeded) {
+    return slots.take(strand::data, {}, [this, name](bool succeeded) {
       calls.push_back(name + (succeeded ? " sent" : " failed"));
     });
   }
@@ -45,14 +45,14 @@ TEST_F(rdma_send_slots, an_id_that_is_not_in_flight_touches_nothing) {
 
 TEST_F(rdma_send_slots, a_handler_can_take_the_slot_that_it_came_from) {
   std::uint64_t successor = 0;
-  const auto first = slots.take(lane::data, {}, [&](bool) {
-    ASSERT_TRUE(slots.has_free(lane::data));
+  const auto first = slots.take(strand::data, {}, [&](bool) {
+    ASSERT_TRUE(slots.has_free(strand::data));
     successor = take("successor");
   });
-  while (slots.has_free(lane::data))
-    slots.take(lane::data, {}, nullptr);
+  while (slots.has_free(strand::data))
+    slots.take(strand::data, {}, nullptr);
   slots.complete(first);
-  EXPECT_FALSE(slots.has_free(lane::data));
+  EXPECT_FALSE(slots.has_free(strand::data));
   slots.complete(successor);
   EXPECT_THAT(calls, ElementsAre("successor sent"));
 }

@@ -1,4 +1,6 @@
 // Daemons that die, and what a replicated service needs: events, deadlines and stopping flows.
+#include "actors/events/board.hpp"
+#include "actors/events/raise.hpp"
 #include "tests/sim/two_nodes.hpp"
 #include "transport/protocol/wire/frame_writer.hpp"
 
@@ -94,15 +96,27 @@ TEST(crash, just_after_a_socket_has_failed_never_leaves_it_open_without_its_port
   }
 }
 
+TEST_F(news, the_operator_hears_of_each_actor_of_a_peer_that_fails) {
+  link_up();
+  for (const auto* kind : {"ack machine", "link group", "connection"}) {
+    clear_first_errors(net.enter(0), {});
+    net.kill_actor(0, kind);
+    net.run_for(2s);
+    const auto errors = describe_events(net.enter(0), std::nullopt)->errors;
+    const auto fault = std::ranges::find(errors, node_event_kind::node_fault,
+                                         [](const first_error& each) { return each.event.kind; });
+    ASSERT_NE(fault, errors.end()) << kind;
+    EXPECT_THAT(fault->event.text, testing::HasSubstr(kind));
+  }
+}
+
 TEST_F(restart, a_peer_that_never_moves_its_base_cannot_fill_the_journal) {
   auto& line = link_up();
   line.ends[1].held = true;
   for (sequence next = 2; net.count(1, counter::malformed_frames) == 0 && next < 400'000;) {
     frame_writer out{{}, max_packet_bytes};
     for (int i = 0; i < 5000; ++i, next += 2) {
-      out.begin_data(next, {});
-      out.add_datagram({}, {});
-      out.end_data();
+      out.write_datagrams(next, {}, std::array<queued_datagram, 1>{}, nullptr, false);
       out.write_skip(next + 1, 1);
     }
     line.ends[1].incoming += test::text_of(std::move(out).finish_data().parts.at(0));

@@ -20,7 +20,7 @@ std::uint32_t checksum_of(byte_view header) {
 void encode(const fragment_header& header, std::span<std::byte> out) {
   byte_writer writer{out};
   writer.put(framing_version)
-      .put(header.lane)
+      .put(header.strand)
       .put(header.credits)
       .put(header.packet_number)
       .put(header.packet_bytes)
@@ -33,7 +33,7 @@ void encode(const fragment_header& header, std::span<std::byte> out) {
 result<fragment_header> parse_fragment_header(byte_view fragment) {
   byte_reader reader{fragment};
   const auto version = reader.take<std::uint8_t>();
-  const fragment_header header{reader.take<lane>(),
+  const fragment_header header{reader.take<strand>(),
                                reader.take<std::uint16_t>(),
                                reader.take<std::uint32_t>(),
                                reader.take<std::uint32_t>(),
@@ -47,8 +47,8 @@ result<fragment_header> parse_fragment_header(byte_view fragment) {
     return failure{EPROTO, "RDMA fragment has a bad header checksum"};
   if (version != framing_version)
     return failure{EPROTO, fmt::format("RDMA fragment has the unknown version {}", version)};
-  if (header.lane != lane::data && header.lane != lane::control)
-    return failure{EPROTO, "RDMA fragment names an unknown lane"};
+  if (header.strand != strand::data && header.strand != strand::control)
+    return failure{EPROTO, "RDMA fragment names an unknown strand"};
   if (header.packet_bytes > max_packet_bytes)
     return failure{EPROTO, fmt::format("RDMA packet of {} bytes is above the limit of {}",
                                        header.packet_bytes, max_packet_bytes)};

@@ -10,14 +10,15 @@ inline constexpr std::uint32_t fragment_header_bytes = 24;
 
 /// A link carries two streams of packets. Control fragments may come between those of a data
 /// packet.
-enum class lane : std::uint8_t { data = 0, control = 1 };
+/// A link keeps each in order by itself, so that a control packet can overtake data.
+enum class strand : std::uint8_t { data = 0, control = 1 };
 
 /// Starts every RDMA send. docs/rdma.md gives its bytes.
 struct fragment_header {
-  rdma::lane lane = lane::data;
+  rdma::strand strand = strand::data;
   /// Further fragments that the other end may send.
   std::uint16_t credits = 0;
-  /// Counts the lane's packets from 0, and wraps.
+  /// Counts the strand's packets from 0, and wraps.
   std::uint32_t packet_number = 0;
   /// 0 in a fragment that only grants credits.
   std::uint32_t packet_bytes = 0;

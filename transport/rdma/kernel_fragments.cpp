@@ -69,12 +69,12 @@ void frame_cutter::write_header(kernel::header next,
   next.write(place);
 }
 
-void frame_cutter::lane::push(packet content) {
+void frame_cutter::strand::push(packet content) {
   bytes_ += content.size;
   packets_.push_back(std::move(content));
 }
 
-void frame_cutter::lane::take(std::span<std::byte> out) {
+void frame_cutter::strand::take(std::span<std::byte> out) {
   if (out.empty())
     return;
   assert(out.size() <= packets_.front().size - taken_);
@@ -94,7 +94,7 @@ void frame_cutter::lane::take(std::span<std::byte> out) {
   }
 }
 
-void frame_cutter::lane::return_borrowed() {
+void frame_cutter::strand::return_borrowed() {
   for (auto& each : packets_)
     each.return_borrowed();
   if (!packets_.empty() && packets_.front().parts.size() == 1) {

@@ -38,7 +38,7 @@ public:
 
 private:
   /// Packets as one stream of bytes.
-  class lane {
+  class strand {
   public:
     void push(packet content);
     void take(std::span<std::byte> out);
@@ -57,8 +57,8 @@ private:
 
   void write_header(kernel::header next, std::span<std::byte, kernel_frame_bytes> out) const;
 
-  lane control_;
-  lane data_;
+  strand control_;
+  strand data_;
   kernel::header message_;
   bool is_control_ = false;
   /// Of the payload of `message_`.

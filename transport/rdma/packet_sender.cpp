@@ -49,7 +49,8 @@ result<posted_chain> packet_sender::post(credits& balance, time_point now) {
     deadline_.reset();
   else if (!deadline_ || !chain_.empty())
     deadline_ = now + send_timeout;
-  if (balance.is_grant_due() && add_send(control_, balance, {.lane = lane::control}, 0, nullptr))
+  if (balance.is_grant_due() &&
+      add_send(control_, balance, {.strand = strand::control}, 0, nullptr))
     ++posted_.grants;
   if (chain_.empty())
     return posted_;
@@ -80,8 +81,8 @@ void packet_sender::release(bool device_has_let_go) {
 
 void packet_sender::return_borrowed(time_point now) {
   loans_.recall(now);
-  for (auto* each_lane : {&data_, &control_})
-    for (auto& each : each_lane->waiting)
+  for (auto* each_strand : {&data_, &control_})
+    for (auto& each : each_strand->waiting)
       each.return_borrowed();
 }
 
@@ -90,7 +91,7 @@ std::optional<packet_sender::time_point> packet_sender::recall_deadline() const 
   return since ? std::optional{*since + recall_timeout} : std::nullopt;
 }
 
-void packet_sender::add_fragments(lane_state& from, credits& balance) {
+void packet_sender::add_fragments(strand_state& from, credits& balance) {
   while (!from.waiting.empty() && balance.may_send()) {
     auto& first = from.waiting.front();
     const auto total = static_cast<std::uint32_t>(first.size);
@@ -110,7 +111,7 @@ void packet_sender::add_fragments(lane_state& from, credits& balance) {
   }
 }
 
-std::optional<gather_list> packet_sender::add_send(lane_state& from, credits& balance,
+std::optional<gather_list> packet_sender::add_send(strand_state& from, credits& balance,
                                                    fragment_header header,
                                                    std::size_t payload_bytes,
                                                    std::shared_ptr<void>* receipt) {
@@ -133,11 +134,11 @@ std::optional<gather_list> packet_sender::add_send(lane_state& from, credits& ba
   if (receipt != nullptr && *receipt)
     done = [held = std::move(*receipt)](bool /*succeeded*/) mutable { held.reset(); };
   const auto id = slots_.take(from.which, std::move(registered), std::move(done), size);
-  chain_.push_back({.id = id, .is_inline = is_inline, .signalled = from.which == lane::control});
+  chain_.push_back({.id = id, .is_inline = is_inline, .signalled = from.which == strand::control});
   return gather_list{chain_.back(), bytes, key, fragment_header_bytes, queue_->most_pieces()};
 }
 
-void packet_sender::add_payload(const lane_state& from, std::size_t length, gather_list& out) {
+void packet_sender::add_payload(const strand_state& from, std::size_t length, gather_list& out) {
   std::size_t skip = from.offset;
   for (auto part = from.waiting.front().parts.begin(); length > 0; ++part) {
     const auto skipped = std::min(skip, part->size());
@@ -151,10 +152,10 @@ void packet_sender::add_payload(const lane_state& from, std::size_t length, gath
   }
 }
 
-std::size_t packet_sender::add_piece(const lane_state& from, byte_view bytes, bool ends_send,
+std::size_t packet_sender::add_piece(const strand_state& from, byte_view bytes, bool ends_send,
                                      gather_list& out) {
   const auto& content = from.waiting.front();
-  const auto area = from.which == lane::data && out.can_refer(ends_send)
+  const auto area = from.which == strand::data && out.can_refer(ends_send)
                         ? area_around(content, bytes.data())
                         : std::nullopt;
   if (auto opening = area ? memory_.windows->find(*area, bytes.data()) : nullptr) {

@@ -71,30 +71,31 @@ public:
   std::optional<time_point> recall_deadline() const;
 
 private:
-  struct lane_state {
-    lane which;
+  struct strand_state {
+    strand which;
     std::deque<packet> waiting;
     /// Of the first waiting packet.
     std::uint32_t number = 0;
     std::uint32_t offset = 0;
   };
 
-  void add_fragments(lane_state& from, credits& balance);
+  void add_fragments(strand_state& from, credits& balance);
   /// Appends a send with its header to the chain, if there is a slot and a buffer for it.
   /// `receipt` is then moved into the slot.
-  std::optional<gather_list> add_send(lane_state& from, credits& balance, fragment_header header,
+  std::optional<gather_list> add_send(strand_state& from, credits& balance, fragment_header header,
                                       std::size_t payload_bytes, std::shared_ptr<void>* receipt);
-  /// Each adds bytes of the lane's first packet to the chain's last send. The second takes as many
-  /// as can go one way, and returns how many.
-  void add_payload(const lane_state& from, std::size_t length, gather_list& out);
-  std::size_t add_piece(const lane_state& from, byte_view bytes, bool ends_send, gather_list& out);
+  /// Each adds bytes of the strand's first packet to the chain's last send. The second takes as
+  /// many as can go one way, and returns how many.
+  void add_payload(const strand_state& from, std::size_t length, gather_list& out);
+  std::size_t add_piece(const strand_state& from, byte_view bytes, bool ends_send,
+                        gather_list& out);
   void choose_signals();
 
   std::shared_ptr<work_queue> queue_;
   std::uint32_t fragment_payload_;
   send_memory memory_;
-  lane_state data_{lane::data};
-  lane_state control_{lane::control};
+  strand_state data_{strand::data};
+  strand_state control_{strand::control};
   send_slots slots_;
   loans loans_;
   posted_chain posted_;

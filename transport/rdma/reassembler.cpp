@@ -22,7 +22,7 @@ result<std::optional<whole_packet>> reassembler::add(const fragment_header& head
       return failure{EPROTO, "RDMA fragment is neither part of a packet nor a grant of credits"};
     return maybe_packet{};
   }
-  auto& open = lanes_.at(static_cast<std::size_t>(header.lane));
+  auto& open = strands_.at(static_cast<std::size_t>(header.strand));
   if (auto verdict = check(open, header, payload); !verdict)
     return verdict.error();
   if (open.received == 0) {

@@ -13,7 +13,7 @@ struct whole_packet {
   byte_view bytes;
 };
 
-/// Puts packets together again, one at a time in each lane. It copies, so that no reader further
+/// Puts packets together again, one at a time in each strand. It copies, so that no reader further
 /// on can hold a receive buffer.
 class reassembler {
 public:
@@ -36,7 +36,7 @@ private:
                  byte_view payload) const;
 
   std::uint32_t fragment_payload_;
-  std::array<partial_packet, 2> lanes_;
+  std::array<partial_packet, 2> strands_;
 };
 
 } // namespace rdsd::rdma

@@ -4,7 +4,7 @@
 
 namespace rdsd::rdma {
 
-std::uint64_t send_slots::take(lane which, buffer payload, handler done, std::size_t bytes) {
+std::uint64_t send_slots::take(strand which, buffer payload, handler done, std::size_t bytes) {
   assert(has_free(which));
   ++busy_[index(which)];
   at(next_) = {which, std::move(payload), std::move(done), bytes};

@@ -205,7 +205,7 @@ void add_kernel_dialect(sample_list& all) {
 }
 
 void add_rdma(sample_list& all) {
-  static constexpr rdma::fragment_header header{rdma::lane::control, 2, 3, 5, 4, 6, true};
+  static constexpr rdma::fragment_header header{rdma::strand::control, 2, 3, 5, 4, 6, true};
   bytes fragment(rdma::fragment_header_bytes + 1, std::byte{'x'});
   rdma::encode(header, fragment);
   all.push_back(of_bytes("rdma fragment", fragment, [](byte_view stored) {

@@ -76,22 +76,21 @@ std::uint32_t frame_writer::write_fragment(sequence number, const flow_name& flo
   out_.put(number);
   put(flow);
   out_.put(total).put(offset);
-  add_payload(payload.subspan(offset, length), owner);
+  if (const auto part = payload.subspan(offset, length); part.size() < borrow_from_bytes)
+    out_.put(part);
+  else
+    borrow(part, owner);
   end();
   return offset + length;
 }
 
-void frame_writer::begin_data(sequence first, const flow_name& flow, bool stops_flow) {
+void frame_writer::write_datagrams(sequence first, const flow_name& flow,
+                                   std::span<const queued_datagram> datagrams,
+                                   const std::shared_ptr<const lender>& owner, bool stops_flow) {
   begin_payload(frame_type::data, stops_flow);
   out_.put(first);
   put(flow);
-  count_field_ = out_.position();
-  count_ = 0;
-  out_.put(count_);
-}
-
-void frame_writer::add_datagrams(std::span<const queued_datagram> datagrams,
-                                 const std::shared_ptr<const lender>& owner) {
+  out_.put(static_cast<std::uint32_t>(datagrams.size()));
   auto out = out_; // A copy can stay in registers.
   for (const auto& each : datagrams) {
     const auto payload = each.payload;
@@ -104,11 +103,6 @@ void frame_writer::add_datagrams(std::span<const queued_datagram> datagrams,
     }
   }
   out_ = out;
-  count_ += static_cast<std::uint32_t>(datagrams.size());
-}
-
-void frame_writer::end_data() {
-  patch(count_field_, count_);
   end();
 }
 

@@ -38,25 +38,10 @@ public:
   void write_rewind(sequence number, const flow_name& flow) override;
   void write_datagrams(sequence first, const flow_name& flow,
                        std::span<const queued_datagram> datagrams,
-                       const std::shared_ptr<const lender>& owner, bool stops_flow) override {
-    begin_data(first, flow, stops_flow);
-    add_datagrams(datagrams, owner);
-    end_data();
-  }
+                       const std::shared_ptr<const lender>& owner, bool stops_flow) override;
   std::uint32_t write_fragment(sequence number, const flow_name& flow, byte_view payload,
                                std::uint32_t offset, const std::shared_ptr<const lender>& owner,
                                bool stops_flow) override;
-
-  /// A data frame is begun, given at least one datagram, and ended.
-  void begin_data(sequence first, const flow_name& flow, bool stops_flow = false);
-  void add_datagram(byte_view payload, const std::shared_ptr<const lender>& owner) {
-    out_.put(static_cast<std::uint32_t>(payload.size()));
-    add_payload(payload, owner);
-    ++count_;
-  }
-  void add_datagrams(std::span<const queued_datagram> datagrams,
-                     const std::shared_ptr<const lender>& owner);
-  void end_data();
 
   packet finish_data() &&;
   packet finish_control() &&;
@@ -66,12 +51,6 @@ private:
   void begin_payload(frame_type type, bool stops_flow);
   void end();
   void put(const flow_name& flow);
-  void add_payload(byte_view payload, const std::shared_ptr<const lender>& owner) {
-    if (payload.size() < borrow_from_bytes)
-      out_.put(payload);
-    else
-      borrow(payload, owner);
-  }
   void borrow(byte_view payload, const std::shared_ptr<const lender>& owner);
   byte_view unsealed() const { return {unsealed_begin_, out_.position()}; }
   void seal();
@@ -81,11 +60,9 @@ private:
   byte_writer out_;
   /// Written bytes from here on are not yet among the packet's parts.
   std::byte* unsealed_begin_;
-  /// The open frame: where its length and count go, and the packet's size when its body began.
+  /// The open frame: where its length goes, and the packet's size when its body began.
   std::byte* length_field_ = nullptr;
-  std::byte* count_field_ = nullptr;
   std::size_t body_begin_ = 0;
-  std::uint32_t count_ = 0;
   std::uint32_t fragment_bytes_ = fragment_bytes;
 };
 

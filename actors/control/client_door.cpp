@@ -47,8 +47,7 @@ void client_door::admit_own(unique_fd connection) {
 
 void client_door::turn_away(const unique_fd& connection) {
   node_.counters.add(counter::refusals_shortage);
-  raise_event(node_, {.kind = node_event_kind::pool_low,
-                      .text = "descriptors: the daemon is at its limit, and turns clients away"});
+  raise_descriptors_low(node_);
   refuse(connection, {EMFILE, fmt::format("{}: it is at its limit of {} descriptors", connecting,
                                           descriptor_limit())});
 }

@@ -6,6 +6,7 @@
 #include "actors/control/socket_opening.hpp"
 #include "actors/control/subscriber_line.hpp"
 #include "actors/daemon/reloader.hpp"
+#include "actors/events/raise.hpp"
 #include "actors/management/office.hpp"
 #include "actors/runtime/log.hpp"
 #include "actors/runtime/spawn.hpp"
@@ -303,6 +304,8 @@ private:
     auto opening = prepare_socket(node_, keepers_);
     if (!opening) {
       node_.counters.add(counter::refusals_shortage);
+      if (opening.error().code == EMFILE)
+        raise_descriptors_low(node_);
       return finish(opening.error());
     }
     auto& [request, descriptors] = *opening;

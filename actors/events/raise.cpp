@@ -62,6 +62,11 @@ void raise_rail_events(node_context& node, const std::vector<rail>& before,
                   {.kind = rail_down, .local = {each.address}, .text = "its address has gone"});
 }
 
+void raise_descriptors_low(node_context& node) {
+  raise_event(node, {.kind = node_event_kind::pool_low,
+                     .text = "descriptors: the daemon is at its limit, and refuses new work"});
+}
+
 bool check_memory_reserve(node_context& node) {
   const bool is_whole = memory_reserve::is_whole();
   if (!is_whole)

@@ -35,6 +35,8 @@ void raise_socket_dropped(node_context& node, socket_id socket, std::string why)
 void raise_rail_events(node_context& node, const std::vector<rail>& before,
                        const std::vector<rail>& after);
 
+void raise_descriptors_low(node_context& node);
+
 /// `memory_reserve::is_whole`, which raises `memory_low` if it is not.
 bool check_memory_reserve(node_context& node);
 

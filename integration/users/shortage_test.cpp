@@ -29,6 +29,7 @@ TEST_F(shortage, of_descriptors_refuses_sockets_and_then_connections) {
                    sockets.push_back(home.open_as(user)),
                std::runtime_error);
   EXPECT_TRUE(says(home.refusal_for(bob), EMFILE, "its limit of 128 descriptors"));
+  EXPECT_TRUE(eventually([&] { return home.status().at("first_errors").contains("pool_low"); }));
   others.check();
 
   const control::request question{.what = control::verb::source_for, .address = home.address()};

@@ -202,6 +202,7 @@ TEST_F(near_end, traffic_rides_out_cut_rails_and_devices_that_come_and_go) {
   expect_marked_rdma_packets();
   stream.dismiss_far_end();
   EXPECT_GE(home.counter("failovers"), 2U);
+  EXPECT_TRUE(home.status().at("first_errors").contains("device_lost"));
   EXPECT_EQ(home.counter("malformed_frames") + home.counter("actor_failures"), 0U);
 }
 

@@ -16,7 +16,8 @@ static void require(int has_worked) {
 }
 
 static struct rds_node* start_node(const char* address, int flags) {
-  const char* const options[] = {"--address", address, NULL};
+  /* Otherwise the node that stops last would warn that its link is lost. */
+  const char* const options[] = {"--address", address, "--log-level", "error", NULL};
   struct rds_node* node = rds_node_start(options, flags);
   require(node != NULL);
   return node;

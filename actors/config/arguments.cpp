@@ -34,7 +34,10 @@ std::string help_for(const setting& what) {
   constexpr std::size_t room = 96 - indent;
   auto lines = fmt::format("{} --{} {}", what.when == changes::live ? '*' : ' ', what.name,
                            what.placeholder);
-  lines.resize(std::max(lines.size() + 1, indent), ' ');
+  if (lines.size() < indent)
+    lines.resize(indent, ' ');
+  else
+    lines.append("\n").append(indent, ' ');
   auto text = fmt::format("{}{}", what.help, what.value.form == shape::list ? "; repeatable" : "");
   while (text.size() > room) {
     const auto end = std::min(text.rfind(' ', room), text.size());

@@ -19,18 +19,19 @@
 #include "api/channel/mapping.hpp"
 #include "transport/journal/file.hpp"
 
+#include <fmt/format.h>
+
 #include <random>
+#include <ranges>
 
 namespace rdsd {
 namespace {
 
 std::string address_list(const node_settings& settings) {
-  std::string list;
-  for (const auto& each : settings.addresses)
-    list += (list.empty() ? "" : ", ") + to_string(each);
-  if (list.empty())
-    list = settings.on_demand ? "the addresses that get bound" : "every local address";
-  return list;
+  if (settings.addresses.empty())
+    return settings.on_demand ? "the addresses that get bound" : "every local address";
+  const auto text_of = [](const ip_address& each) { return to_string(each); };
+  return fmt::to_string(fmt::join(std::views::transform(settings.addresses, text_of), ", "));
 }
 
 reloader::fitter fitter_for(const host::role& part) {
@@ -110,9 +111,8 @@ failure cannot_take_over(const failure& why) {
 }
 
 void log_start(const node_context& node) {
-  std::string transports;
-  for (const auto& driver : node.drivers)
-    transports.append(transports.empty() ? "" : " or ").append(to_string(driver->kind()));
+  const auto name_of = [](const auto& driver) { return to_string(driver->kind()); };
+  auto transports = fmt::to_string(fmt::join(std::views::transform(node.drivers, name_of), " or "));
   if (node.settings.transport == transport_choice::automatic && !node.rdma_unavailable.empty())
     transports += " (no RDMA: " + node.rdma_unavailable + ")";
   log::info("rdsd {} is ready at {}, on {}, over {}", RDSD_VERSION, node.settings.socket_path,

@@ -185,7 +185,7 @@ const char* rds_reason_text(uint32_t reason) {
   case RDSD_REASON_CANCELLED:
     return "cancelled";
   case RDSD_REASON_NO_ROUTE:
-    return "no address of this node reaches the destination";
+    return "no address of this node reaches the destination, or it is not allowed";
   case RDSD_REASON_NODE_LIMIT:
     return "the node is at its limit of peers, connections or memory";
   case RDSD_REASON_USER_LIMIT:

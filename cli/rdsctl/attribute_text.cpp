@@ -102,15 +102,19 @@ std::string attributes_text(const json& items, bool is_bare) {
 
 std::string cleared_text(const json& items) {
   std::vector<table_row> rows;
+  std::uint64_t cleared = 0;
   for (const auto& each : items) {
     const auto& value = each.at("value");
+    if (value.is_null()) // A kind of error that has not happened.
+      continue;
+    ++cleared;
     auto count = value.is_array() ? json(value.size()) : value;
     if (value.is_object()) // A first error, or a histogram.
       count = value.value(value.contains("total") ? "total" : "count", json{});
     if (count != 0 && !count.is_null())
       rows.push_back({cell(each, "name"), value_text(count)});
   }
-  return format_table(std::move(rows)) + "cleared " + count_text(items.size(), "counter") + '\n';
+  return format_table(std::move(rows)) + "cleared " + count_text(cleared, "counter") + '\n';
 }
 
 } // namespace rdsd::cli

@@ -33,13 +33,19 @@ Example:
   rdsctl ping --count 10 127.0.0.2
 )";
 
+/// A refusal does not end a wait for datagrams.
+constexpr auto look_every = 200ms;
+
 double round_trip_ms(rds::socket& socket, const rds::endpoint& node, const deadline& patience) {
   socket.send({});
-  while (const auto answer = socket.receive({}, patience.remaining()))
-    if (answer->from == node)
+  do {
+    const auto turn = std::chrono::milliseconds{patience.remaining().milliseconds()};
+    const auto answer = socket.receive({}, turn < 0ms ? look_every : std::min(turn, look_every));
+    if (answer && answer->from == node)
       return std::chrono::duration<double, std::milli>{patience.elapsed()}.count();
-  // If the ping was refused, this throws the reason.
-  static_cast<void>(socket.flush(0s));
+    // If the ping was refused, this throws the reason.
+    static_cast<void>(socket.flush(0s));
+  } while (!patience.has_passed());
   const auto status = control::fetch_status();
   const auto why = why_silent(status, socket, node);
   if (status) // A ping that is cut off by the close would count as a lost datagram.

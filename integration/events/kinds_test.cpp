@@ -109,6 +109,7 @@ TEST(node_events, merge_a_flood_of_violations_and_count_each) {
   EXPECT_EQ(await_event(events, kind::address_violation).uid, geteuid());
   rdsctl(guarded, {"clear", "first_errors/address_violation"});
   EXPECT_EQ(rdsctl(guarded, {"errors"}), "no errors\n");
+  EXPECT_EQ(rdsctl(guarded, {"clear", "first_errors"}), "cleared 0 counters\n");
 }
 
 TEST(node_events, tell_of_a_caller_that_breaks_the_protocol) {

@@ -122,6 +122,13 @@ TEST_F(rdsctl, ping_says_why_a_node_does_not_answer) {
   EXPECT_THAT(pinged.errors, AllOf(IsOneLine(), HasSubstr("no answer"), HasSubstr("refused")));
 }
 
+TEST_F(rdsctl, ping_that_is_refused_ends_even_without_a_timeout) {
+  const node guarded{{.flags = {"--allow-peer", a_text}}};
+  const auto pinged = run_on(guarded, {"rdsctl", "ping", "--timeout", "0", b_text});
+  EXPECT_EQ(pinged.status, 1);
+  EXPECT_THAT(pinged.errors, AllOf(IsOneLine(), HasSubstr("was refused")));
+}
+
 TEST_F(rdsctl, reset_breaks_only_the_named_peers_link) {
   const auto stranger = to_string(fresh_loopback_address());
   EXPECT_EQ(run_on(a, {"rdsctl", "reset", stranger}).output, "reset 0 links\n");

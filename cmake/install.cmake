@@ -14,3 +14,9 @@ install(TARGETS rdsd-preload)
 
 install(FILES LICENSE README.md TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC PATTERN __pycache__ EXCLUDE)
+# The manual links to the headers by their place in the source tree.
+file(RELATIVE_PATH doc_to_include ${CMAKE_INSTALL_FULL_DOCDIR}/api/include
+  ${CMAKE_INSTALL_FULL_INCLUDEDIR}/rdsd)
+file(CREATE_LINK ${doc_to_include} ${PROJECT_BINARY_DIR}/headers.link SYMBOLIC)
+install(FILES ${PROJECT_BINARY_DIR}/headers.link RENAME rdsd
+  DESTINATION ${CMAKE_INSTALL_DOCDIR}/api/include)

@@ -70,5 +70,10 @@ for library in librdsd librdsd-embedded; do
   done
 done
 
+step "Links between the installed pages"
+while IFS=: read -r file target; do
+  [[ -e ${file%/*}/$target ]] || fail "$file links to $target, which is not installed"
+done < <(grep -roP --include='*.md' '\]\(\K(?!https?:)[^)#]+' "$work/prefix/share/doc")
+
 page 7 rdsd-guarantees rdsd-library >/dev/null
 expect_same "groff's warnings" "" "$(<"$work/warnings")"

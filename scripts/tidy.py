@@ -11,6 +11,7 @@ import functools
 import hashlib
 import json
 import re
+import shlex
 import subprocess
 import sys
 import time
@@ -40,6 +41,12 @@ def read_commands(database: Path) -> dict[Path, list[str]]:
     for entry in json.loads(database.read_text()):
         commands.setdefault(Path(entry["file"]).resolve(), []).append(entry["command"])
     return commands
+
+
+def flags_of(command: str) -> list[str]:
+    """CMake writes them between the compiler and the output."""
+    words = shlex.split(command)
+    return words[1:words.index("-o")]
 
 
 def members_of(unit: Path) -> set[Path]:
@@ -103,14 +110,15 @@ def main() -> int:
         if passed.exists():
             passed.touch()
             return "unchanged"
-        runs = [[str(unit)]] + [[ALIAS_CHECK, str(source)] for source in members_of(unit) - {unit}
+        runs = [[str(unit)]] + [[str(source), ALIAS_CHECK, "--", *flags_of(commands[unit][0])]
+                                for source in members_of(unit) - {unit}
                                 if ALIAS.search(source.read_text())]
         for run in runs:
             tidy = subprocess.run([*TIDY, "-p", args.build, *run], stdout=subprocess.PIPE,
                                   stderr=subprocess.STDOUT, text=True, errors="replace",
                                   check=False)
             if tidy.returncode != 0:
-                print(f"clang-tidy rejects {run[-1]}:\n{tidy.stdout}", flush=True)
+                print(f"clang-tidy rejects {run[0]}:\n{tidy.stdout}", flush=True)
                 return "failed"
         print(f"clang-tidy: {unit.relative_to(ROOT)}", flush=True)
         if unit in includes:

@@ -105,6 +105,21 @@ TEST(send_queue, says_so_when_unread_failures_hold_all_space) {
   EXPECT_EQ(rig.send(destination(0), largest), admission::accepted);
 }
 
+TEST(send_queue, tells_of_a_port_that_clears_though_another_send_found_no_space) {
+  channel_rig rig;
+  ASSERT_EQ(rig.send(destination(0), "first"), admission::accepted);
+  rig.settle_all();
+  rig.reader.set_congested(0, true);
+  ASSERT_EQ(rig.send(destination(1), "to a dead peer"), admission::accepted);
+  rig.state.send.exhausted = 1;
+  ASSERT_EQ(rig.send(destination(0), "turned away"), admission::congested);
+  std::vector<flow_change> changes;
+  ASSERT_TRUE(succeeds(rig.reader.collect(false, changes)));
+  EXPECT_FALSE(rig.reader.announce().writable);
+  rig.reader.set_congested(0, false);
+  EXPECT_TRUE(rig.reader.announce().writable);
+}
+
 TEST(send_queue, works_on_when_its_index_wraps) {
   channel_rig rig;
   rig.sending.enable_events();

@@ -192,7 +192,8 @@ void send_reader::post(notice_kind kind, const endpoint& about, std::uint32_t co
 }
 
 void send_reader::set_congested(std::uint32_t slot, bool congested) {
-  wake_due_ = wake_due_ || (flows_[slot].congested && !congested);
+  if (flows_[slot].congested && !congested)
+    progressed_ = wake_due_ = true;
   flows_[slot].congested = congested;
   side_.slots[slot].congested = congested ? 1 : 0;
 }

@@ -49,6 +49,7 @@ bool client_socket::is_nonblocking() {
 }
 
 bool client_socket::has_hung_up() {
+  const uncancellable to_the_end;
   if (pollfd entry{fd_, 0, 0}; poll(&entry, 1, 0) > 0)
     dead_ = true;
   return dead_;
@@ -79,6 +80,7 @@ void client_socket::add_ballast() {
 }
 
 void client_socket::arm_writable_edge() {
+  const uncancellable to_the_end;
   // The kernel wakes writers whenever the node takes something. One byte is too light to end
   // POLLOUT.
   const std::byte mark{};

@@ -2,7 +2,12 @@
 # manual.
 set(programs rdsd_daemon rds-send rds-recv rdsctl)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_property(TARGET ${programs} APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+set(run_path "$ORIGIN/${bin_to_lib}" "$ORIGIN/../lib") # The second is for the build tree.
+list(REMOVE_DUPLICATES run_path)
+set_property(TARGET ${programs} APPEND PROPERTY INSTALL_RPATH ${run_path})
+# CMake would pad a run path that it has to change with empty entries, which mean the current folder.
+set_target_properties(${programs} rdsd_embedded rdsd_testing rdsd-preload PROPERTIES
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS ${programs})
 
 install(TARGETS rdsd_embedded EXPORT rdsd)

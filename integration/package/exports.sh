@@ -32,3 +32,6 @@ expect_among "the shim exports more than the calls that it stands in for" \
 names=$(nm --dynamic --defined-only --demangle "$libraries/librdsd-testing.so" | cut -d' ' -f3-)
 ! grep -Ev '^(rds::testing::(cluster|scope)::~?[a-z_]+\(.*|p?poll|__p?poll_chk|epoll_p?wait)$' \
   <<<"$names" || fail "librdsd-testing exports the names above, which are not public"
+
+! readelf --dynamic "$libraries"/*.so "$libraries"/../bin/{rdsd,rdsctl,rds-send,rds-recv} |
+  grep -E 'RUNPATH.*(\[:|::|:\])' || fail "an empty run path loads libraries from the current folder"

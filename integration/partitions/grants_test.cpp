@@ -103,8 +103,15 @@ TEST_F(grants, can_be_set_at_run_time_and_are_not_read_by_other_users) {
   ASSERT_EQ(set.status, 0) << set.errors;
   EXPECT_EQ(standing_of(hers), "red limited");
   EXPECT_THAT(run_on(*home, {"rdsctl", "get", "partition"}).output, HasSubstr("61003"));
-  const auto pried =
-      run_on(*home, {"rdsctl", "get", "partition"}, {.prepare = [] { become(bob); }});
+  const scratch_folder folder; // The way to the build may be closed to bob.
+  const std::filesystem::path rdsctl = program_path("rdsctl");
+  std::filesystem::copy(rdsctl, folder.path());
+  std::filesystem::copy(rdsctl.parent_path() / "../lib/librdsd.so.0", folder.path());
+  open_to_all(folder.path());
+  const auto pried = run({folder.path() / "rdsctl", "get", "partition"},
+                         {.environment = {{"RDSD_SOCKET", home->socket_path().string()},
+                                          {"LD_LIBRARY_PATH", folder.path().string()}},
+                          .prepare = [] { become(bob); }});
   EXPECT_THAT(pried.errors, HasSubstr("rdsctl: "));
   EXPECT_THAT(pried.output, testing::Not(HasSubstr("61003")));
 }

@@ -1,6 +1,7 @@
 #include "actors/node/socket_directory.hpp"
 
 #include "actors/classes/choice.hpp"
+#include "actors/events/raise.hpp"
 #include "actors/node/inheritance.hpp"
 #include "actors/runtime/log.hpp"
 #include "actors/socket/client_line.hpp"
@@ -253,6 +254,8 @@ void socket_directory::share(share_request& request) {
   request.reply->error = shared ? failure{} : shared.error();
   if (shared)
     request.reply->attachment = std::move(*shared);
+  else if (shared.error().code == EMFILE)
+    raise_descriptors_low(node_);
 }
 
 void socket_directory::close_all() {

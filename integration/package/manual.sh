@@ -44,7 +44,7 @@ commands=$(grep -oP '(?<=\{")[a-z]+(?=", \w+_command\})' "$root/cli/rdsctl/main.
 expect_among "rdsctl's completion lacks" "$commands" "$(offers rdsctl '')"
 rdsctl_page=$(page 1 rdsctl)
 for command in $commands; do
-  section=$(awk -v name="$command" '/^ {0,3}[^ ]/ || /^   [a-z]/ { is_its = $0 ~ "^   (.*, )?" name "(,|$)" } is_its' \
+  section=$(awk -v name="$command" '/^ ? ? ?[^ ]/ { is_its = $0 ~ "^   (.*, )?" name "(,|$)" } is_its' \
     <<<"$rdsctl_page")
   check_flags "$section" rdsctl "$command"
 done
@@ -71,9 +71,10 @@ for library in librdsd librdsd-embedded; do
 done
 
 step "Links between the installed pages"
+links=$(grep -roP --include='*.md' '\]\(\K(?!https?:)[^)#]+' "$work/prefix/share/doc")
 while IFS=: read -r file target; do
   [[ -e ${file%/*}/$target ]] || fail "$file links to $target, which is not installed"
-done < <(grep -roP --include='*.md' '\]\(\K(?!https?:)[^)#]+' "$work/prefix/share/doc")
+done <<<"$links"
 
 page 7 rdsd-guarantees rdsd-library >/dev/null
 expect_same "groff's warnings" "" "$(<"$work/warnings")"

@@ -11,6 +11,7 @@
 
 namespace {
 thread_local bool is_being_woken = false;
+thread_local int counts_raised = 0;
 } // namespace
 
 // NOLINTNEXTLINE(cert-dcl50-cpp, readability-inconsistent-declaration-parameter-name)
@@ -20,8 +21,10 @@ extern "C" [[gnu::visibility("default")]] int ioctl(int fd, unsigned long reques
   auto* argument = va_arg(rest, int*);
   va_end(rest);
   const auto returned = static_cast<int>(syscall(SYS_ioctl, fd, request, argument));
-  if (is_being_woken && request == SIOCOUTQ && returned == 0)
+  if (is_being_woken && request == SIOCOUTQ && returned == 0) {
     ++*argument;
+    ++counts_raised;
+  }
   return returned;
 }
 
@@ -40,6 +43,7 @@ TEST_F(writable_edge, comes_for_a_send_that_fails_while_the_last_is_being_report
   is_being_woken = true;
   fill(dead);
   is_being_woken = false;
+  ASSERT_GT(counts_raised, 0);
   sender.cancel(dead);
   EXPECT_EQ(::epoll_wait(set.get(), &entry, 1, patience_ms()), 1);
 }

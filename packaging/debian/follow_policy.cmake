@@ -4,6 +4,7 @@ set(share "${CPACK_TEMPORARY_DIRECTORY}/usr/share")
 set(doc "${share}/doc/rdsd")
 
 file(RENAME "${doc}/LICENSE" "${doc}/copyright")
+file(CREATE_LINK copyright "${doc}/LICENSE" SYMBOLIC) # The README links to it.
 
 string(TIMESTAMP date "%a, %d %b %Y %H:%M:%S +0000" UTC)
 file(WRITE "${doc}/changelog" "\

@@ -8,9 +8,8 @@ namespace rdsd::rdma {
 inline constexpr std::uint8_t framing_version = 1;
 inline constexpr std::uint32_t fragment_header_bytes = 24;
 
-/// A link carries two streams of packets. Control fragments may come between those of a data
-/// packet.
-/// A link keeps each in order by itself, so that a control packet can overtake data.
+/// A link carries two streams of packets, each in order. Control fragments may come between those
+/// of a data packet.
 enum class strand : std::uint8_t { data = 0, control = 1 };
 
 /// Starts every RDMA send. docs/rdma.md gives its bytes.

@@ -2,6 +2,11 @@
 
 #include "testing/stage.hpp"
 
+/// Null unless the program runs under ThreadSanitizer. That sees no lock from within `poll` or
+/// `epoll_wait`, where a turn may pass, so it is told.
+extern "C" [[gnu::weak]] void sanitizer_release(void* address) asm("__tsan_release");
+extern "C" [[gnu::weak]] void sanitizer_acquire(void* address) asm("__tsan_acquire");
+
 namespace rdsd::sim {
 namespace {
 
@@ -215,6 +220,8 @@ void scheduler::run(std::uint64_t id) {
 }
 
 void scheduler::pass_turn(program* to) {
+  if (sanitizer_release != nullptr)
+    sanitizer_release(&turn_);
   {
     const std::lock_guard lock{turn_mutex_};
     turn_ = to;
@@ -226,6 +233,8 @@ void scheduler::await_turn(program* self) {
   const client::uncancellable to_the_end;
   std::unique_lock lock{turn_mutex_};
   (self == nullptr ? director_has_turn_ : self->has_turn).wait(lock, [&] { return turn_ == self; });
+  if (sanitizer_acquire != nullptr)
+    sanitizer_acquire(&turn_);
 }
 
 } // namespace rdsd::sim

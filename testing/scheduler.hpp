@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <exception>
@@ -92,7 +93,7 @@ private:
 
   std::mutex turn_mutex_;
   /// Null while it is the director's.
-  program* turn_ = nullptr;
+  std::atomic<program*> turn_ = nullptr;
   std::condition_variable director_has_turn_;
 };
 

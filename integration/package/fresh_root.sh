@@ -13,6 +13,10 @@ install_inside() { quietly inside apt-get install --yes --no-install-recommends 
 step "debootstrap"
 quietly debootstrap --variant=minbase bookworm "$system"
 cp /etc/hosts "$system/etc/hosts"
+# An installed system gets security updates too.
+sed 's| bookworm |-security bookworm-security |' "$system/etc/apt/sources.list" \
+  >"$system/etc/apt/sources.list.d/security.list"
+quietly inside apt-get update
 
 if [[ $1 == --readme ]]; then
   git clone --quiet "file://$root" "$system/root/rdsd"

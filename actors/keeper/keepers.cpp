@@ -22,6 +22,13 @@ constexpr auto hand_over_patience = 10s;
 constexpr int max_hand_over_rounds = 1000;
 /// A keeper that takes nothing for this long while its queue is full is replaced.
 constexpr timeval send_patience{1, 0};
+/// Waking the shelf's thread for each socket would take a fifth of a large restart.
+constexpr std::size_t shelved_at_once = 64;
+
+/// The kernel gives out the lowest free numbers, so a high one means that many are in use.
+std::uint64_t highest_descriptor_of(const kept_socket& socket) {
+  return static_cast<std::uint64_t>(std::max(socket.channel.get(), socket.node_end.get()));
+}
 
 result<unique_fd> open_private_folder(const std::string& path) {
   if (mkdir(path.c_str(), S_IRWXU) != 0 && errno != EEXIST)
@@ -95,6 +102,8 @@ result<> keepers::take_over() {
 result<bool> keepers::take_from(control::keeper::found_keeper found) {
   const int connection = found.connection.get();
   control::keeper::tell(connection, {keeper_verb::hand_over});
+  const auto limit = descriptor_limit();
+  std::vector<std::shared_ptr<kept_socket>> unshelved;
   for (std::set<socket_id> its_sockets;;) {
     control::descriptors attached;
     const auto said = control::keeper::hear(connection, attached, 0);
@@ -102,6 +111,8 @@ result<bool> keepers::take_from(control::keeper::found_keeper found) {
       return failure{ETIMEDOUT,
                      "a keeper in " + control::keeper::folder_of(daemon_path_) +
                          " does not answer; continue it, or kill it to lose its sockets"};
+    if (!said || said->what == keeper_verb::handed_over)
+      shelve_channels(std::exchange(unshelved, {}));
     if (!said)
       return false;
     if (said->what == keeper_verb::handed_over) {
@@ -115,7 +126,10 @@ result<bool> keepers::take_from(control::keeper::found_keeper found) {
     held_.take(*said, std::move(attached));
     if (said->what == keeper_verb::hold_socket) {
       its_sockets.insert(said->socket);
-      shelve_channel(*held_.sockets.at(said->socket));
+      const auto& taken = *unshelved.emplace_back(held_.sockets.at(said->socket));
+      if (unshelved.size() == shelved_at_once ||
+          highest_descriptor_of(taken) + shelved_at_once >= limit)
+        shelve_channels(std::exchange(unshelved, {}));
     }
   }
 }
@@ -134,17 +148,25 @@ void keepers::hold(socket_id id, std::shared_ptr<kept_socket> socket) {
   held_.sockets[id] = std::move(socket);
   if (!place(id) || std::ranges::any_of(keepers_, &keeper::has_failed))
     mend();
-  shelve_channel(*held_.sockets.at(id));
+  shelve_channels({held_.sockets.at(id)});
 }
 
-void keepers::shelve_channel(kept_socket& socket) {
-  // The kernel gives out the lowest free numbers, so a high one means that many are in use.
-  const auto highest = std::max(socket.channel.get(), socket.node_end.get());
-  if (!are_wanted_ || static_cast<std::uint64_t>(highest) < descriptor_limit() / 8)
+void keepers::shelve_channels(std::vector<std::shared_ptr<kept_socket>> sockets) {
+  std::erase_if(sockets, [plenty = descriptor_limit() / 8](const auto& each) {
+    return highest_descriptor_of(*each) < plenty;
+  });
+  if (!are_wanted_ || sockets.empty())
     return;
-  socket.shelved_channel = shelf_.put(socket.channel);
-  if (socket.shelved_channel)
-    socket.channel.reset();
+  std::vector<int> channels;
+  channels.reserve(sockets.size());
+  for (const auto& each : sockets)
+    channels.push_back(each->channel.get());
+  auto shelved = shelf_.put(channels);
+  for (std::size_t i = 0; i < sockets.size(); ++i) {
+    sockets[i]->shelved_channel = std::move(shelved[i]);
+    if (sockets[i]->shelved_channel)
+      sockets[i]->channel.reset();
+  }
 }
 
 void keepers::hold_events(socket_id id) {

@@ -53,8 +53,8 @@ private:
   keeper* keeper_of(socket_id id);
   /// Whether a keeper could be found or started for it.
   bool place(socket_id id);
-  /// Leaves the socket one descriptor in place of two, once those are getting scarce.
-  void shelve_channel(kept_socket& socket);
+  /// Leaves each socket one descriptor in place of two, once those are getting scarce.
+  void shelve_channels(std::vector<std::shared_ptr<kept_socket>> sockets);
   void check(keeper& told, int error);
   void mend();
 

@@ -4,12 +4,13 @@
 
 #include <fcntl.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include <condition_variable>
 #include <filesystem>
 #include <mutex>
 #include <thread>
-#include <vector>
+#include <utility>
 
 namespace rdsd {
 namespace {
@@ -37,12 +38,15 @@ public:
     thread_.join();
   }
 
-  /// Returns the file's number in the thread's table, or -1.
-  int open(std::string path) {
-    change([&] { to_open_ = std::move(path); });
+  /// Returns each file's number in the thread's table, or -1.
+  std::vector<int> open(std::vector<std::string> paths) {
+    change([&] {
+      opened_.reserve(paths.size()); // The thread must not run out of memory.
+      to_open_ = std::move(paths);
+    });
     std::unique_lock lock{mutex_};
     changed_.wait(lock, [this] { return to_open_.empty(); });
-    return opened_;
+    return std::exchange(opened_, {});
   }
   void close(int number) {
     change([&] { to_close_.push_back(number); });
@@ -68,9 +72,10 @@ private:
         syscall(SYS_close, number);
       to_close_.clear();
       if (!to_open_.empty()) {
-        opened_ = has_table
-                      ? static_cast<int>(syscall(SYS_openat, AT_FDCWD, to_open_.c_str(), O_RDWR))
-                      : -1;
+        for (const auto& path : to_open_)
+          opened_.push_back(
+              has_table ? static_cast<int>(syscall(SYS_openat, AT_FDCWD, path.c_str(), O_RDWR))
+                        : -1);
         to_open_.clear();
         changed_.notify_all();
       }
@@ -81,8 +86,8 @@ private:
   std::mutex mutex_;
   std::condition_variable changed_;
   std::string folder_;
-  std::string to_open_;
-  int opened_ = -1;
+  std::vector<std::string> to_open_;
+  std::vector<int> opened_;
   std::vector<int> to_close_;
   bool is_ending_ = false;
   std::thread thread_;
@@ -96,15 +101,24 @@ shelved_file::~shelved_file() {
   holder_->close(number_);
 }
 
-std::unique_ptr<shelved_file> shelf::put(const unique_fd& memfd) {
+std::vector<std::unique_ptr<shelved_file>> shelf::put(const std::vector<int>& memfds) {
+  std::vector<std::unique_ptr<shelved_file>> files(memfds.size());
   try {
     if (!thread_)
       thread_ = std::make_shared<shelf_thread>();
   } catch (const std::system_error&) { // The process may have no more threads.
-    return nullptr;
+    return files;
   }
-  const int number = thread_->open(own_descriptor_folder() + std::to_string(memfd.get()));
-  return number < 0 ? nullptr : std::make_unique<shelved_file>(thread_, number);
+  const auto folder = own_descriptor_folder();
+  std::vector<std::string> paths;
+  paths.reserve(memfds.size());
+  for (const int each : memfds)
+    paths.push_back(folder + std::to_string(each));
+  const auto numbers = thread_->open(std::move(paths));
+  for (std::size_t i = 0; i < files.size(); ++i)
+    if (numbers[i] >= 0)
+      files[i] = std::make_unique<shelved_file>(thread_, numbers[i]);
+  return files;
 }
 
 } // namespace rdsd

@@ -1,9 +1,8 @@
 #pragma once
 
-#include "api/base/unique_fd.hpp"
-
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace rdsd {
 
@@ -30,8 +29,9 @@ private:
 /// these lie in that of a thread which does nothing else. It starts with the first.
 class shelf {
 public:
-  /// Takes a copy. Null if the shelf is full, or the kernel is older than Linux 5.9.
-  std::unique_ptr<shelved_file> put(const unique_fd& memfd);
+  /// Takes a copy of each, in one exchange with the thread. An entry is null if the shelf is full,
+  /// or the kernel is older than Linux 5.9.
+  std::vector<std::unique_ptr<shelved_file>> put(const std::vector<int>& memfds);
 
 private:
   std::shared_ptr<shelf_thread> thread_;

@@ -71,6 +71,19 @@ TEST_F(shortage, of_descriptors_does_not_keep_channels_from_a_new_keeper_or_daem
   }
 }
 
+TEST_F(shortage,
+       of_descriptors_lets_a_new_daemon_take_over_as_many_sockets_as_the_last_could_open) {
+  shared_node home{{}, {.descriptor_limit = 512}};
+  std::list<client> sockets;
+  EXPECT_THROW(for (uid_t user = alice; sockets.size() < 512; ++user)
+                   sockets.push_back(home.open_as(user)),
+               std::runtime_error);
+  ASSERT_GT(sockets.size(), 400U);
+  home.restart();
+  for (const auto& each : sockets)
+    exchange(each, sockets.front());
+}
+
 TEST_F(shortage, of_heap_refuses_sockets_and_peers) {
   if (is_sanitized)
     GTEST_SKIP() << "a sanitizer's allocator ends the process when it runs out";

@@ -22,7 +22,7 @@ constexpr auto hand_over_patience = 10s;
 constexpr int max_hand_over_rounds = 1000;
 /// A keeper that takes nothing for this long while its queue is full is replaced.
 constexpr timeval send_patience{1, 0};
-/// Waking the shelf's thread for each socket would take a fifth of a large restart.
+/// Waking the shelf's thread for each socket would add a tenth to a large restart.
 constexpr std::size_t shelved_at_once = 64;
 
 /// The kernel gives out the lowest free numbers, so a high one means that many are in use.
